@@ -1,0 +1,1 @@
+//! The mount: file system logic, and a kernel adapter over it.

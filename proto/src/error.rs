@@ -1,0 +1,54 @@
+use std::fmt::Display;
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ErrorKind;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A kind for programs to act on, and a message for people.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl ErrorKind {
+    pub fn because(self, message: impl Display) -> Error {
+        Error { kind: self, message: message.to_string() }
+    }
+}
+
+impl Error {
+    /// Says what was being done when the error happened.
+    #[must_use]
+    pub fn context(self, doing: impl Display) -> Self {
+        self.kind.because(format_args!("{doing}: {}", self.message))
+    }
+
+    /// Whether the same call may succeed later, or at another node.
+    pub fn is_transient(&self) -> bool {
+        matches!(self.kind, ErrorKind::Unavailable | ErrorKind::Moved)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let kind = match error.kind() {
+            io::ErrorKind::NotFound => ErrorKind::NotFound,
+            io::ErrorKind::AlreadyExists | io::ErrorKind::AddrInUse => ErrorKind::Exists,
+            io::ErrorKind::PermissionDenied => ErrorKind::Denied,
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => ErrorKind::NoSpace,
+            _ => ErrorKind::Io,
+        };
+        kind.because(error)
+    }
+}
+
+impl From<prost::DecodeError> for Error {
+    fn from(error: prost::DecodeError) -> Self {
+        ErrorKind::Invalid.because(error)
+    }
+}

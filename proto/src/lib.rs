@@ -1,0 +1,21 @@
+//! The wire contract of a stamp, and the client that speaks it.
+
+mod backoff;
+mod credential;
+mod error;
+pub mod grpc;
+mod ids;
+mod transport;
+
+pub use api::{ErrorKind, Service};
+pub use backoff::Backoff;
+pub use credential::{Credential, Secret};
+pub use error::{Error, Result};
+pub use ids::{Address, Epoch, ExtentId, NodeId, PartitionId, RequestId, Timestamp};
+pub use transport::{Handler, MAX_MESSAGE_BYTES, Message, Network, decode, encode};
+
+/// The messages of the `.proto` files in `contract/`.
+#[allow(clippy::large_enum_variant, clippy::doc_overindented_list_items, unreachable_pub)]
+pub mod api {
+    include!(concat!(env!("OUT_DIR"), "/wasctl.v1.rs"));
+}

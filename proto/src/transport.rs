@@ -1,0 +1,74 @@
+//! Calls between processes, apart from what carries them: gRPC, or the simulation.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Address, Credential, ErrorKind, Result, Service};
+
+/// The most that the head and the data of a message may hold together.
+pub const MAX_MESSAGE_BYTES: usize = 20 << 20;
+
+/// A request or a reply.
+#[derive(Clone, Debug, Default)]
+pub struct Message {
+    pub head: Bytes,
+    /// Bulk bytes, which are passed along without being encoded.
+    pub data: Bytes,
+}
+
+impl Message {
+    /// A message between nodes.
+    pub fn pack(head: &impl Serialize) -> Result<Self> {
+        Ok(Self { head: encode(head)?, data: Bytes::new() })
+    }
+
+    pub fn unpack<T: DeserializeOwned>(&self) -> Result<T> {
+        decode(&self.head)
+    }
+
+    /// A message of the public contract.
+    pub fn from_proto(head: &impl prost::Message) -> Self {
+        Self { head: head.encode_to_vec().into(), data: Bytes::new() }
+    }
+
+    pub fn to_proto<T: prost::Message + Default>(&self) -> Result<T> {
+        Ok(T::decode(self.head.clone())?)
+    }
+
+    #[must_use]
+    pub fn with_data(self, data: Bytes) -> Self {
+        Self { data, ..self }
+    }
+
+    pub fn size(&self) -> usize {
+        self.head.len() + self.data.len()
+    }
+}
+
+/// The encoding of values that only nodes read, on the wire and on disk. It names no fields, so a
+/// format that uses it carries a version.
+pub fn encode(value: &impl Serialize) -> Result<Bytes> {
+    postcard::to_stdvec(value).map(Bytes::from).map_err(|error| ErrorKind::Io.because(error).context("cannot encode"))
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(bytes).map_err(|error| ErrorKind::Damaged.because(error).context("cannot decode"))
+}
+
+/// Connections to nodes, all under one credential.
+#[async_trait]
+pub trait Network: Send + Sync + 'static {
+    /// Sends one request, once. Calls may overtake each other. `Unavailable` means that no reply
+    /// came within `limit` or that the connection broke; the request may still be carried out.
+    async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message>;
+}
+
+/// Answers calls. Each runs in a task of its own, to its end, whether or not the caller still waits.
+#[async_trait]
+pub trait Handler: Send + Sync + 'static {
+    async fn handle(&self, caller: &Credential, service: Service, request: Message) -> Result<Message>;
+}

@@ -1,0 +1,1 @@
+//! The front end: authenticates requests and routes them.

@@ -1,0 +1,15 @@
+//! What a node takes from its machine: disks, connections, clocks, randomness and tasks.
+//!
+//! The layers above reach the outside only through a [`Host`] and its [`Disk`]s, so a whole stamp
+//! can run in one thread, from a seed, on the machines of [`sim`].
+
+mod clock;
+mod disk;
+mod host;
+mod local_disk;
+pub mod sim;
+
+pub use clock::{Clock, SystemClock};
+pub use disk::{Directory, Disk, File, Space};
+pub use host::{Host, Role};
+pub use local_disk::LocalDisk;

@@ -1,0 +1,1 @@
+//! The object layer: accounts, blobs, tables and queues as rows.

@@ -1,0 +1,1 @@
+//! The partition layer: ordered key ranges with transactions, kept in streams.

@@ -1,0 +1,1 @@
+//! The stream layer: append-only, replicated extents.

@@ -1,0 +1,1 @@
+//! Tests across layers: the simulation, and stamps of real processes.
