@@ -22,6 +22,7 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(3);
 /// One connection for each node and service, made when first needed and again after it breaks.
 pub struct GrpcNetwork {
     credential: Credential,
+    trust: Trust,
     connections: Mutex<HashMap<(Address, Service), Arc<Connection>>>,
     next_call: AtomicU64,
 }
@@ -50,8 +51,8 @@ impl Drop for Waiting<'_> {
 }
 
 impl GrpcNetwork {
-    pub fn new(credential: Credential) -> Arc<Self> {
-        Arc::new(Self { credential, connections: Mutex::default(), next_call: AtomicU64::new(0) })
+    pub fn new(credential: Credential, trust: Trust) -> Arc<Self> {
+        Arc::new(Self { credential, trust, connections: Mutex::default(), next_call: AtomicU64::new(0) })
     }
 
     fn connection(&self, to: &Address, service: Service) -> Arc<Connection> {
@@ -60,7 +61,7 @@ impl GrpcNetwork {
         if let Some(connection) = connections.get(&key).filter(|connection| connection.calls.lock().is_ok()) {
             return connection.clone();
         }
-        let connection = Arc::new(Connection::open(to.clone(), service, self.credential.clone()));
+        let connection = Arc::new(Connection::open(to.clone(), service, self.credential.clone(), self.trust.clone()));
         connections.insert(key, connection.clone());
         connection
     }
@@ -78,13 +79,13 @@ impl Network for GrpcNetwork {
 }
 
 impl Connection {
-    fn open(to: Address, service: Service, credential: Credential) -> Self {
+    fn open(to: Address, service: Service, credential: Credential, trust: Trust) -> Self {
         let (requests, outgoing) = mpsc::channel(QUEUED_FRAMES);
         let calls = Arc::new(Mutex::new(Ok(HashMap::new())));
         let driver = tokio::spawn({
             let calls = calls.clone();
             async move {
-                let Err(error) = drive(&to, service, &credential, outgoing, &calls).await;
+                let Err(error) = drive(&to, service, &credential, &trust, outgoing, &calls).await;
                 *calls.lock() = Err(error.context(to));
             }
         });
@@ -109,6 +110,7 @@ async fn drive(
     to: &Address,
     service: Service,
     credential: &Credential,
+    trust: &Trust,
     outgoing: mpsc::Receiver<Frame>,
     calls: &Calls,
 ) -> Result<Infallible> {
@@ -120,16 +122,15 @@ async fn drive(
     request.metadata_mut().insert(VERSION_HEADER, MetadataValue::from_static(WIRE_VERSION));
     request.metadata_mut().insert(SERVICE_HEADER, i32::from(service).into());
 
-    let channel = Endpoint::from_shared(format!("http://{to}"))
-        .map_err(|_| ErrorKind::Invalid.because("not an address of the form host:port"))?
-        .connect_timeout(CONNECT_LIMIT)
+    let endpoint = endpoint(to, trust)?
         .max_frame_size(HTTP2_FRAME_BYTES)
         .initial_stream_window_size(HTTP2_WINDOW_BYTES)
         .initial_connection_window_size(HTTP2_WINDOW_BYTES)
         .http2_keep_alive_interval(KEEPALIVE)
-        .keep_alive_timeout(KEEPALIVE)
-        .connect()
+        .keep_alive_timeout(KEEPALIVE);
+    let channel = tokio::time::timeout(CONNECT_LIMIT, endpoint.connect())
         .await
+        .map_err(|_| ErrorKind::Unavailable.because("no answer to a new connection"))?
         .map_err(|error| ErrorKind::Unavailable.because(root_cause(&error)))?;
     let mut client = NodeClient::new(channel).max_decoding_message_size(MAX_FRAME_BYTES);
     let mut replies = client.exchange(request).await.map_err(from_status)?.into_inner();
@@ -139,6 +140,19 @@ async fn drive(
             caller.send(reply).ok();
         }
     }
+}
+
+fn endpoint(to: &Address, trust: &Trust) -> Result<Endpoint> {
+    let at = |scheme| {
+        Endpoint::from_shared(format!("{scheme}://{to}"))
+            .map_err(|_| ErrorKind::Invalid.because("not an address of the form host:port"))
+    };
+    if is_loopback(to) {
+        return at("http");
+    }
+    at("https")?.tls_config(trust.for_client()).map_err(|error| {
+        ErrorKind::Invalid.because(root_cause(&error)).context("the stamp's certificate cannot be used")
+    })
 }
 
 fn closed() -> Error {

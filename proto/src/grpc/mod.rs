@@ -2,11 +2,13 @@
 
 mod client;
 mod server;
+mod tls;
 
 use std::time::Duration;
 
 pub use client::GrpcNetwork;
 pub use server::serve;
+pub use tls::{NODE_NAME, Trust, is_loopback};
 
 use crate::api::{Failure, Frame};
 use crate::{ErrorKind, MAX_MESSAGE_BYTES, Message, Result, Service};

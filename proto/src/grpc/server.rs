@@ -16,22 +16,32 @@ const BUDGET_BYTES: usize = 64 << 20;
 /// What a request counts for at least, which bounds their number too.
 const LEAST_CHARGE_BYTES: usize = 32 << 10;
 
-/// Answers calls on `listener` until the future is dropped.
-pub async fn serve(listener: TcpListener, handler: Arc<dyn Handler>) -> Result<()> {
+/// Answers calls on `listener` until the future is dropped. Only a loopback listener may go without `tls`.
+pub async fn serve(listener: TcpListener, handler: Arc<dyn Handler>, tls: Option<Trust>) -> Result<()> {
+    let mut server = Server::builder();
+    if let Some(trust) = &tls {
+        server = server.tls_config(trust.for_server()).map_err(|error| ErrorKind::Invalid.because(error))?;
+    } else if !listener.local_addr()?.ip().is_loopback() {
+        return Err(ErrorKind::Invalid.because("a node that listens beyond loopback needs an address beyond loopback"));
+    }
+    let door = Door { handler, tls: tls.is_some() };
     let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-    Server::builder()
+    server
         .max_frame_size(HTTP2_FRAME_BYTES)
         .initial_stream_window_size(HTTP2_WINDOW_BYTES)
         .initial_connection_window_size(HTTP2_WINDOW_BYTES)
         .max_concurrent_streams(1)
         .http2_keepalive_interval(Some(KEEPALIVE))
         .http2_keepalive_timeout(Some(KEEPALIVE))
-        .serve_with_incoming(NodeServer::new(Door(handler)).max_decoding_message_size(MAX_FRAME_BYTES), incoming)
+        .serve_with_incoming(NodeServer::new(door).max_decoding_message_size(MAX_FRAME_BYTES), incoming)
         .await
         .map_err(|error| ErrorKind::Io.because(error))
 }
 
-struct Door(Arc<dyn Handler>);
+struct Door {
+    handler: Arc<dyn Handler>,
+    tls: bool,
+}
 
 type Replies = mpsc::Sender<Result<Frame, Status>>;
 
@@ -52,8 +62,11 @@ impl Node for Door {
         let caller = header(CREDENTIAL_HEADER)
             .and_then(Credential::from_header)
             .ok_or_else(|| Status::unauthenticated("the request carries no credential"))?;
+        if self.tls && matches!(caller, Credential::Node(_)) && request.peer_certs().is_none() {
+            return Err(Status::unauthenticated("a node has to show a certificate from the stamp's authority"));
+        }
         let (replies, outgoing) = mpsc::channel(QUEUED_FRAMES);
-        tokio::spawn(answer(self.0.clone(), Arc::new(caller), service, request.into_inner(), replies));
+        tokio::spawn(answer(self.handler.clone(), Arc::new(caller), service, request.into_inner(), replies));
         Ok(Response::new(ReceiverStream::new(outgoing)))
     }
 }
