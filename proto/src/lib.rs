@@ -3,6 +3,7 @@
 mod backoff;
 mod credential;
 mod error;
+pub mod front;
 pub mod grpc;
 mod ids;
 mod transport;

@@ -1,0 +1,49 @@
+use crate::api::front_request;
+use crate::api::{self, Done};
+
+/// A message that a front end takes, and what it answers.
+pub trait Call: Send {
+    type Answer: prost::Message + Default;
+    /// Whether it needs a request id.
+    const CHANGES: bool;
+
+    fn into_request(self) -> front_request::Call;
+}
+
+macro_rules! calls {
+    ($($call:ident -> $answer:ty, changes: $changes:literal;)*) => {$(
+        impl Call for api::$call {
+            type Answer = $answer;
+            const CHANGES: bool = $changes;
+
+            fn into_request(self) -> front_request::Call {
+                front_request::Call::$call(self)
+            }
+        }
+    )*};
+}
+
+calls! {
+    Hello -> Done, changes: false;
+    ListFrontEnds -> api::FrontEnds, changes: false;
+    GetSpace -> api::Space, changes: false;
+
+    CreateAccount -> api::Account, changes: true;
+    GetAccount -> api::Account, changes: false;
+    ListAccounts -> api::AccountPage, changes: false;
+    DeleteAccount -> Done, changes: true;
+
+    BeginSession -> Done, changes: true;
+    RenewSession -> api::SessionRenewed, changes: false;
+    EndSession -> Done, changes: true;
+    AwaitRecalls -> api::Recalls, changes: false;
+    SetLock -> api::LockAnswer, changes: true;
+    TestLock -> api::LockAnswer, changes: false;
+
+    Walk -> api::Walked, changes: false;
+    ViewDirectory -> api::DirectoryView, changes: false;
+    ReadFile -> api::FileRead, changes: false;
+    MapFile -> api::FileMap, changes: false;
+    Upload -> api::Uploaded, changes: false;
+    Change -> api::Changed, changes: true;
+}

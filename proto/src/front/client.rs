@@ -1,0 +1,244 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use prost::Message as _;
+use rand::RngExt;
+use rand::rngs::StdRng;
+use tokio::time::Instant;
+
+use super::Call;
+use crate::api::{
+    Change, Changed, FrontEnds, FrontReply, FrontRequest, Hello, ListFrontEnds, Once, Upload, front_request,
+};
+use crate::{Address, Backoff, ErrorKind, Message, Network, Result, Service, Timestamp};
+
+/// How long a front end is given before the next one is tried. It doubles with each that is silent.
+const FIRST_TRY: Duration = Duration::from_secs(2);
+const LONGEST_TRY: Duration = Duration::from_secs(30);
+const SLOWEST_BYTES_A_SECOND: f64 = (2 << 20) as f64;
+/// For this long after a front end has failed, a hint that it is nearer is ignored.
+const SHUNNED_FOR: Duration = Duration::from_secs(60);
+/// Less data than this travels with its change.
+const LEAST_STAGED_BYTES: usize = 1 << 20;
+
+/// Calls to the front ends of one stamp, under one credential. It is a cheap handle: clone it freely.
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    network: Arc<dyn Network>,
+    patience: Duration,
+    id: u64,
+    state: Mutex<State>,
+}
+
+struct State {
+    random: StdRng,
+    sequence: u64,
+    /// The first is the one to try next.
+    endpoints: Vec<Address>,
+    failed: BTreeMap<Address, Instant>,
+    seen: Timestamp,
+    /// When `seen` arrived.
+    heard: Option<Instant>,
+}
+
+/// The data of a change that is yet to be made. It may be in the stamp already.
+pub struct Staged {
+    data: Bytes,
+    /// The front end that has it, and its name for it.
+    ticket: Option<(Address, u64)>,
+}
+
+impl From<Bytes> for Staged {
+    fn from(data: Bytes) -> Self {
+        Self { data, ticket: None }
+    }
+}
+
+struct Answered {
+    endpoint: Address,
+    answer: Bytes,
+    data: Bytes,
+}
+
+impl Client {
+    /// A call is retried, at each of `endpoints` in turn, for as long as `patience`.
+    pub fn new(network: Arc<dyn Network>, endpoints: Vec<Address>, patience: Duration) -> Self {
+        Self::with_random(network, endpoints, patience, rand::make_rng())
+    }
+
+    /// As [`Client::new`], with ids drawn from `random`.
+    pub fn with_random(
+        network: Arc<dyn Network>,
+        endpoints: Vec<Address>,
+        patience: Duration,
+        mut random: StdRng,
+    ) -> Self {
+        let id = random.random();
+        let state = State { random, sequence: 0, endpoints, failed: BTreeMap::new(), seen: Timestamp(0), heard: None };
+        Self(Arc::new(Shared { network, patience, id, state: Mutex::new(state) }))
+    }
+
+    /// The stamp's front ends, as last learnt. While a [`Session`](super::Session) runs they stay current.
+    pub fn endpoints(&self) -> Vec<Address> {
+        let mut endpoints = self.0.state.lock().endpoints.clone();
+        endpoints.sort();
+        endpoints
+    }
+
+    pub(super) async fn learn_endpoints(&self) -> Result<()> {
+        let answered = self.perform(ListFrontEnds {}.into_request(), false, &Bytes::new().into()).await?;
+        let listed = FrontEnds::decode(answered.answer)?.addresses;
+        // The one that answered stays, even if the stamp knows it by another address.
+        let others = listed.iter().map(Address::new).filter(|address| *address != answered.endpoint);
+        let endpoints: Vec<_> = [answered.endpoint.clone()].into_iter().chain(others).collect();
+        let mut state = self.0.state.lock();
+        state.failed.retain(|address, _| endpoints.contains(address));
+        state.endpoints = endpoints;
+        Ok(())
+    }
+
+    pub(super) fn draw(&self) -> u64 {
+        self.0.state.lock().random.random()
+    }
+
+    pub async fn call<C: Call>(&self, call: C) -> Result<C::Answer> {
+        Ok(self.call_with(call, Bytes::new()).await?.0)
+    }
+
+    /// A call with bulk bytes, either way.
+    pub async fn call_with<C: Call>(&self, call: C, data: Bytes) -> Result<(C::Answer, Bytes)> {
+        let answered = self.perform(call.into_request(), C::CHANGES, &data.into()).await?;
+        Ok((C::Answer::decode(answered.answer)?, answered.data))
+    }
+
+    /// Tries once, at one front end, a call that changes nothing.
+    pub async fn call_at<C: Call>(&self, endpoint: &Address, call: C, limit: Duration) -> Result<C::Answer> {
+        let request = Message::from_proto(&self.request(call.into_request(), None));
+        let reply: FrontReply = self.0.network.call(endpoint, Service::FrontEnd, request, limit).await?.to_proto()?;
+        Ok(C::Answer::decode(reply.answer)?)
+    }
+
+    /// Starts the data of a change on its way, if there is enough of it for that to pay.
+    pub async fn stage(&self, data: Bytes) -> Result<Staged> {
+        let mut staged = Staged::from(data);
+        if staged.data.len() >= LEAST_STAGED_BYTES {
+            let answered = self.perform(Upload {}.into_request(), false, &staged).await?;
+            staged.ticket = Some((answered.endpoint, <Upload as Call>::Answer::decode(answered.answer)?.ticket));
+        }
+        Ok(staged)
+    }
+
+    pub async fn change(&self, change: Change, data: &Staged) -> Result<Changed> {
+        Ok(Changed::decode(self.perform(change.into_request(), true, data).await?.answer)?)
+    }
+
+    /// The stamp's time, as this client knows it.
+    pub async fn now(&self) -> Result<Timestamp> {
+        if self.0.state.lock().heard.is_none() {
+            self.hello().await?;
+        }
+        let state = self.0.state.lock();
+        Ok(state.seen.plus(state.heard.map(|heard| heard.elapsed()).unwrap_or_default()))
+    }
+
+    async fn hello(&self) -> Result<()> {
+        self.retry(self.request(Hello {}.into_request(), None), &Bytes::new().into(), &mut 0).await.map(drop)
+    }
+
+    async fn perform(&self, call: front_request::Call, changes: bool, data: &Staged) -> Result<Answered> {
+        let mut tries = 0;
+        if !changes {
+            return self.retry(self.request(call, None), data, &mut tries).await;
+        }
+        match self.retry(self.request(call.clone(), Some(self.once().await?)), data, &mut tries).await {
+            // After a suspend the client's idea of the time is old, and so is an id made from it.
+            // The only try was refused, so the change can safely go under another id.
+            Err(error) if error.kind == ErrorKind::Expired && tries == 1 => {
+                self.hello().await?;
+                self.retry(self.request(call, Some(self.once().await?)), data, &mut 0).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn once(&self) -> Result<Once> {
+        let issued = self.now().await?.0;
+        let mut state = self.0.state.lock();
+        state.sequence += 1;
+        Ok(Once { issued, sequence: state.sequence })
+    }
+
+    fn request(&self, call: front_request::Call, once: Option<Once>) -> FrontRequest {
+        FrontRequest { client: self.0.id, seen: self.0.state.lock().seen.0, once, call: Some(call) }
+    }
+
+    async fn retry(&self, mut request: FrontRequest, staged: &Staged, tries: &mut usize) -> Result<Answered> {
+        let mut backoff = Backoff::within(self.0.patience);
+        let mut limit = FIRST_TRY + Duration::from_secs_f64(staged.data.len() as f64 / SLOWEST_BYTES_A_SECOND);
+        let mut ticket = staged.ticket.clone();
+        loop {
+            *tries += 1;
+            let (endpoint, data) = match &ticket {
+                Some((endpoint, _)) => (endpoint.clone(), Bytes::new()),
+                None => (self.preferred()?, staged.data.clone()),
+            };
+            if let Some(front_request::Call::Change(change)) = &mut request.call {
+                change.ticket = ticket.take().map(|(_, ticket)| ticket);
+            }
+            let sent = Instant::now();
+            let message = Message::from_proto(&request).with_data(data);
+            let error = match self.exchange(&endpoint, message, limit.min(backoff.remaining())).await {
+                Err(error) if error.is_transient() => error,
+                outcome => return outcome,
+            };
+            if error.kind == ErrorKind::Unavailable {
+                self.turn_from(endpoint);
+            }
+            if sent.elapsed() >= limit {
+                limit = LONGEST_TRY.min(limit * 2);
+            }
+            if !backoff.wait().await {
+                let doing = format_args!("the stamp did not answer within {:.0?}", self.0.patience);
+                return Err(ErrorKind::Unavailable.because(error).context(doing));
+            }
+        }
+    }
+
+    fn preferred(&self) -> Result<Address> {
+        self.0
+            .state
+            .lock()
+            .endpoints
+            .first()
+            .cloned()
+            .ok_or_else(|| ErrorKind::Invalid.because("the stamp lists no node"))
+    }
+
+    async fn exchange(&self, endpoint: &Address, request: Message, limit: Duration) -> Result<Answered> {
+        let message = self.0.network.call(endpoint, Service::FrontEnd, request, limit).await?;
+        let reply: FrontReply = message.to_proto()?;
+        let mut state = self.0.state.lock();
+        if reply.timestamp >= state.seen.0 {
+            (state.seen, state.heard) = (Timestamp(reply.timestamp), Some(Instant::now()));
+        }
+        if let Some(nearer) = state.endpoints.iter().position(|other| Some(other.as_str()) == reply.nearer.as_deref())
+            && state.failed.get(&state.endpoints[nearer]).is_none_or(|failed| failed.elapsed() > SHUNNED_FOR)
+        {
+            state.endpoints.rotate_left(nearer);
+        }
+        Ok(Answered { endpoint: endpoint.clone(), answer: reply.answer, data: message.data })
+    }
+
+    fn turn_from(&self, endpoint: Address) {
+        let mut state = self.0.state.lock();
+        if state.endpoints.first() == Some(&endpoint) {
+            state.endpoints.rotate_left(1);
+        }
+        state.failed.insert(endpoint, Instant::now());
+    }
+}
