@@ -1,5 +1,6 @@
 //! The wire contract of a stamp, and the client that speaks it.
 
+pub mod admin;
 mod backoff;
 mod credential;
 mod error;
