@@ -1,1 +1,28 @@
 //! The partition layer: ordered key ranges with transactions, kept in streams.
+//!
+//! The layer above registers a [`Procedure`] for each [`Table`] with [`start_server`], and calls it
+//! through [`Partitions`]. The voters run [`start_manager`] over a [`PartitionMap`].
+
+mod client;
+mod clock;
+mod engine;
+mod manager;
+mod name;
+mod outcome;
+mod protocol;
+mod report;
+mod row;
+mod server;
+mod store;
+mod transaction;
+mod tuning;
+
+pub use client::{MAX_SNAPSHOT_LIFETIME, Partitions};
+pub use manager::{Balancing, PartitionMap, Step, start_manager};
+pub use name::{MAX_NAME_BYTES, MAX_ROW_KEY_BYTES, NameRange, PartitionName, RowRange, Table};
+pub use outcome::OUTCOME_LIFETIME;
+pub use report::{Collected, PartitionReport, PartitionStats, Problem};
+pub use row::{Blob, MAX_ROW_BYTES, Row};
+pub use server::start_server;
+pub use transaction::{MAX_TRANSACTION_BYTES, Note, Page, Procedure, TablePage, Transaction};
+pub use tuning::Tuning;

@@ -1,0 +1,90 @@
+//! Garbage collection over the whole stamp. What is live is decided by each partition alone, in the
+//! order of its commits. The sums here only choose what is worth copying.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::de::DeserializeOwned;
+use wasctl_proto::{ErrorKind, ExtentId, PartitionId, Result};
+
+use super::{CALL_LIMIT, Partitions};
+use crate::Collected;
+use crate::engine::{Usage, owner_of_stream, stream_names};
+use crate::protocol::{Chore, ManagerRequest};
+
+/// An extent is emptied once no more than this many hundredths of it are live.
+const MOST_LIVE_PERCENT: u64 = 50;
+
+impl Partitions {
+    /// Frees the space of everything that was deleted or replaced before this call and that no snapshot
+    /// keeps, except where it lies in an extent that is mostly live or that an upload still lists.
+    pub async fn collect_garbage(&self) -> Result<Collected> {
+        self.ask_manager_within::<()>(&ManagerRequest::Sweep, CALL_LIMIT, CALL_LIMIT).await?;
+        let (before, mut usages) = (self.blob_bytes().await?, BTreeMap::new());
+        for route in self.fetch_map().await?.iter() {
+            let id = route.placement.id;
+            usages.insert(id, self.chore_unless_gone::<Usage>(id, Chore::Tidy).await?);
+        }
+        let victims = self.choose_victims(&usages).await?;
+        let mut copied_bytes = 0;
+        for (&id, usage) in &usages {
+            let mut by_policy = BTreeMap::<&String, BTreeSet<ExtentId>>::new();
+            for (extent, policy) in usage.keys().filter_map(|extent| victims.get_key_value(extent)) {
+                by_policy.entry(policy).or_default().insert(*extent);
+            }
+            for (&policy, victims) in &by_policy {
+                let chore = Chore::Evacuate { victims: victims.clone(), policy: policy.clone() };
+                copied_bytes += self.chore_unless_gone::<u64>(id, chore).await?;
+            }
+            if !by_policy.is_empty() {
+                self.chore_unless_gone::<Usage>(id, Chore::Tidy).await?;
+            }
+        }
+        Ok(Collected { freed_bytes: before.saturating_sub(self.blob_bytes().await?), copied_bytes })
+    }
+
+    /// A partition that was split or merged meanwhile is left to the next pass.
+    async fn chore_unless_gone<T: DeserializeOwned + Default>(&self, id: PartitionId, chore: Chore) -> Result<T> {
+        match self.chore(id, chore).await {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(T::default()),
+            outcome => outcome,
+        }
+    }
+
+    /// Each with its policy.
+    async fn choose_victims(&self, usages: &BTreeMap<PartitionId, Usage>) -> Result<BTreeMap<ExtentId, String>> {
+        let mut live = Usage::new();
+        for (&extent, bytes) in usages.values().flatten() {
+            *live.entry(extent).or_default() += bytes;
+        }
+        let mut victims = BTreeMap::new();
+        let mut after = ExtentId(0);
+        loop {
+            let page = self.0.streams.extents(after).await?;
+            let Some(last) = page.last() else { return Ok(victims) };
+            after = last.id;
+            for extent in page.iter().filter(|extent| extent.sealed) {
+                let mostly_dead =
+                    live.get(&extent.id).is_some_and(|live| live * 100 <= extent.length * MOST_LIVE_PERCENT);
+                if mostly_dead && extent.streams.iter().all(|stream| owner_of_stream(stream).is_some()) {
+                    victims.insert(extent.id, extent.policy.clone());
+                }
+            }
+        }
+    }
+
+    /// The size of the sealed extents that hold the partitions' blobs, in their logs or beyond.
+    pub(crate) async fn blob_bytes(&self) -> Result<u64> {
+        let mut lengths = BTreeMap::new();
+        for route in self.fetch_map().await?.iter() {
+            let [_, log, _, blobs] = stream_names(route.placement.id);
+            for stream in [log, blobs] {
+                let extents = match self.0.streams.stream(&stream).await {
+                    Err(error) if error.kind == ErrorKind::NotFound => continue,
+                    report => report?.extents,
+                };
+                lengths.extend(extents.iter().filter_map(|extent| Some((extent.id, extent.sealed_length?))));
+            }
+        }
+        Ok(lengths.values().sum())
+    }
+}

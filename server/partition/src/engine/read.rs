@@ -1,0 +1,193 @@
+//! Reads at a snapshot. They take no lock, and may see commits that are not synced yet: each says how
+//! far the log has to be synced before what it found may be told.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
+
+use super::gaps::Gap;
+use super::{Partition, Snapshot, conflict};
+use crate::Note;
+use crate::name::{Key, KeyRange, NameRange, Space, successor};
+use crate::row::{Entry, Row};
+use crate::store::{Cursor, Layers, Reading};
+
+/// A scan ends early once it has found this much.
+const PAGE_BYTES: usize = 4 << 20;
+/// A run of this many deletions is worth remembering.
+const GAP_ROWS: usize = 32;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Scanned {
+    pub(crate) rows: Vec<(Key, Row)>,
+    /// The first row of the range that is not among them.
+    pub(crate) next: Option<Key>,
+}
+
+impl Partition {
+    pub(crate) async fn get(&self, snapshot: &Snapshot, key: &Key) -> Result<(Option<Row>, Timestamp)> {
+        if snapshot.doubtful.contains(&key.name) {
+            return Err(conflict());
+        }
+        loop {
+            let layers = self.layers_at(snapshot.at)?;
+            match layers.get(&self.context.reader, key, snapshot.at).await {
+                Ok(None) => return Ok((None, Timestamp(0))),
+                Ok(Some(found)) if found.row.as_ref().is_some_and(Row::has_attached) => self.synced(found.at).await?,
+                Ok(Some(found)) => return Ok((found.row, found.at)),
+                Err(error) => Box::pin(self.excuse(&layers, error)).await?,
+            }
+        }
+    }
+
+    pub(crate) async fn scan(
+        &self,
+        snapshot: &Snapshot,
+        range: &KeyRange,
+        limit: usize,
+    ) -> Result<(Scanned, Timestamp)> {
+        loop {
+            let layers = self.layers_at(snapshot.at)?;
+            match self.scan_layers(&layers, snapshot.at, range, limit).await {
+                Ok((found, newest)) if found.rows.iter().any(|(_, row)| row.has_attached()) => {
+                    self.synced(newest).await?
+                }
+                Ok((found, newest)) => {
+                    let seen = found.covered(range);
+                    let sure = !snapshot.doubtful.iter().any(|name| seen.touches(name));
+                    return if sure { Ok((found, newest)) } else { Err(conflict()) };
+                }
+                Err(error) => Box::pin(self.excuse(&layers, error)).await?,
+            }
+        }
+    }
+
+    /// A page of rows as they are now, for the engine's own work: it waits for no holder and no sync.
+    pub(crate) async fn glance(&self, range: &KeyRange, limit: usize) -> Result<Scanned> {
+        loop {
+            let snapshot = Snapshot { at: self.look(|state| state.latest), doubtful: Vec::new() };
+            match self.scan(&snapshot, range, limit).await {
+                Err(error) if error.kind == ErrorKind::Conflict => {}
+                found => return Ok(found?.0),
+            }
+        }
+    }
+
+    pub(crate) fn note(&self, snapshot: &Snapshot, name: &Bytes) -> Result<Note> {
+        let (key, state) = (Key::first_of(Space::Notes, name), self.state.lock());
+        if snapshot.doubtful.contains(name) || state.changed(snapshot.at, |changed| *changed == key) {
+            return Err(conflict());
+        }
+        let value = state.notes.get(name).filter(|(_, until)| *until > Instant::now()).map(|(value, _)| value.clone());
+        Ok(Note {
+            value: value.unwrap_or_default(),
+            kept_for: self.context.host.lease_time().saturating_sub(self.loaded_at),
+        })
+    }
+
+    /// The snapshot at a time that was pinned.
+    pub(crate) fn pinned(&self, at: Timestamp) -> Result<Snapshot> {
+        let state = self.state.lock();
+        if !(state.layers.horizon..=state.latest).contains(&at) {
+            return Err(ErrorKind::Expired.because("the snapshot is no longer kept; start the query again"));
+        }
+        Ok(Snapshot { at, ..state.snapshot() })
+    }
+
+    pub(super) async fn second_name(&self) -> Result<Option<Bytes>> {
+        let first = self.glance(&KeyRange::of_names(Space::Rows, &self.names), 0).await?.next;
+        let Some(first) = first else { return Ok(None) };
+        let rest = NameRange { start: successor(&first.name), end: self.names.end.clone() };
+        Ok(self.glance(&KeyRange::of_names(Space::Rows, &rest), 0).await?.next.map(|key| key.name))
+    }
+
+    fn layers_at(&self, at: Timestamp) -> Result<Arc<Layers>> {
+        let layers = self.look(|state| state.layers.clone());
+        if at < layers.horizon { Err(conflict()) } else { Ok(layers) }
+    }
+
+    /// Succeeds if a read failed only because compaction has replaced what it was reading.
+    async fn excuse(&self, layers: &Arc<Layers>, error: Error) -> Result<()> {
+        if error.is_transient() {
+            return Err(error);
+        }
+        self.confirm_lease().await?;
+        if self.look(|state| Arc::ptr_eq(&state.layers, layers)) {
+            return Err(ErrorKind::Damaged.because(error).context(format_args!("partition {}", self.id)));
+        }
+        Ok(())
+    }
+
+    async fn scan_layers(
+        &self,
+        layers: &Layers,
+        at: Timestamp,
+        range: &KeyRange,
+        limit: usize,
+    ) -> Result<(Scanned, Timestamp)> {
+        let (mut found, mut newest, mut bytes) = (Scanned::default(), Timestamp(0), 0);
+        let mut rest = range.clone();
+        // The deletions since the last row, and where that row ended.
+        let (mut deleted, mut run_start) = (0, range.start.clone());
+        'seek: loop {
+            while let Some(gap) = self.look(|state| state.gaps.around(&rest.start, at).cloned()) {
+                newest = newest.max(gap.emptied);
+                let Some(end) = gap.range.end.filter(|end| range.reaches(end)) else { break 'seek };
+                rest.start = end;
+            }
+            let mut cursor =
+                Cursor::new(&self.context.reader, layers.memtables(), &layers.checkpoints, &rest, Reading::At(at));
+            while let Some(Entry { key, version }) = cursor.next().await? {
+                newest = newest.max(version.at);
+                let Some(row) = version.row else {
+                    if deleted == 0
+                        && let Some((before, _)) = found.rows.last()
+                    {
+                        run_start = before.successor();
+                    }
+                    deleted += 1;
+                    if deleted % GAP_ROWS == 0 && self.look(|state| state.gaps.around(&key, at).is_some()) {
+                        rest.start = key;
+                        continue 'seek;
+                    }
+                    tokio::task::consume_budget().await;
+                    continue;
+                };
+                if std::mem::take(&mut deleted) >= GAP_ROWS {
+                    self.add_gap(KeyRange { start: run_start.clone(), end: Some(key.clone()) }, at, newest);
+                }
+                if found.rows.len() >= limit || bytes >= PAGE_BYTES {
+                    found.next = Some(key);
+                    break;
+                }
+                bytes += key.size() + row.size() + size_of::<Entry>();
+                found.rows.push((key, row));
+            }
+            break;
+        }
+        if deleted >= GAP_ROWS {
+            self.add_gap(KeyRange { start: run_start, end: range.end.clone() }, at, newest);
+        }
+        Ok((found, newest))
+    }
+
+    fn add_gap(&self, range: KeyRange, found_at: Timestamp, newest: Timestamp) {
+        let mut state = self.state.lock();
+        if !state.changed(found_at, |key| range.contains(key)) {
+            state.gaps.add(Gap { range, emptied: newest });
+        }
+    }
+}
+
+impl Scanned {
+    /// The part of the scanned range that the result depends on.
+    pub(crate) fn covered(&self, range: &KeyRange) -> KeyRange {
+        KeyRange {
+            start: range.start.clone(),
+            end: self.next.as_ref().map(Key::successor).or_else(|| range.end.clone()),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Checkpoints and compaction. Each writes new rows, then a manifest, and only then lets old extents go.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::sleep;
+use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
+use wasctl_stream::Writer;
+
+use super::Partition;
+use super::manifest::{Manifest, Writers, trim};
+use crate::OUTCOME_LIFETIME;
+use crate::store::{Layers, Retention, Rewrite, worth_compacting};
+
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
+
+/// Whoever has this may replace the checkpoints.
+pub(super) struct Upkeep {
+    metadata: Writer,
+    log: Writer,
+    rows: Writer,
+    /// The last one written.
+    pub(super) manifest: Manifest,
+    manifest_extent: ExtentId,
+}
+
+impl Upkeep {
+    pub(super) fn new(writers: Writers, manifest: Manifest) -> Self {
+        let Writers { metadata, log, rows, .. } = writers;
+        Self { metadata, log, rows, manifest, manifest_extent: ExtentId(0) }
+    }
+}
+
+impl Partition {
+    pub(super) async fn keep_up(self: Arc<Self>) {
+        loop {
+            if let Err(error) = self.catch_up().await {
+                tracing::warn!(partition = %self.id, %error, "cannot compact");
+                // Rows that cannot be read must not stop the checkpoints that commits wait for.
+                tokio::select! {
+                    biased;
+                    () = self.checkpoint_due.notified() => {}
+                    () = sleep(PAUSE_AFTER_FAILURE) => {}
+                }
+            } else {
+                self.checkpoint_due.notified().await;
+            }
+        }
+    }
+
+    async fn catch_up(&self) -> Result<()> {
+        let upkeep = &mut *self.upkeep.lock().await;
+        self.checkpoint_if_due(upkeep).await?;
+        let sizes: Vec<u64> = upkeep.manifest.checkpoints.iter().map(|checkpoint| checkpoint.bytes()).collect();
+        if let Some(count) = worth_compacting(&sizes) {
+            self.merge_newest(upkeep, count).await?;
+            self.checkpoint_due.notify_one();
+        }
+        Ok(())
+    }
+
+    /// Writes out the memory table and empties the log.
+    pub(crate) async fn checkpoint(&self) -> Result<()> {
+        self.flush(&mut *self.upkeep.lock().await).await?;
+        self.checkpoint_due.notify_one();
+        Ok(())
+    }
+
+    /// Leaves one checkpoint, with nothing in it that was deleted or replaced before this call.
+    pub(crate) async fn compact(&self) -> Result<()> {
+        let upkeep = &mut *self.upkeep.lock().await;
+        self.flush(upkeep).await?;
+        self.merge_newest(upkeep, upkeep.manifest.checkpoints.len()).await
+    }
+
+    pub(super) async fn checkpoint_if_due(&self, upkeep: &mut Upkeep) -> Result<()> {
+        if self.look(|state| state.fill(&self.context.tuning)) >= 1 { self.flush(upkeep).await } else { Ok(()) }
+    }
+
+    /// A table that was frozen and not written out cannot be thawed, so a failure closes the partition.
+    async fn flush(&self, upkeep: &mut Upkeep) -> Result<()> {
+        self.try_flush(upkeep).await.map_err(|error| self.fail(error))
+    }
+
+    async fn try_flush(&self, upkeep: &mut Upkeep) -> Result<()> {
+        let mut manifest = upkeep.manifest.clone();
+        let (frozen, cut) = self.change(|state| {
+            let frozen = state.layers.memtable.clone();
+            state.layers =
+                Layers { memtable: Arc::default(), frozen: Some(frozen.clone()), ..(*state.layers).clone() }.into();
+            let now = state.tick();
+            let retried_since = Timestamp(now.0.saturating_sub(OUTCOME_LIFETIME.as_nanos() as u64));
+            manifest.checkpointed = now;
+            manifest.horizon = manifest.horizon.max(state.pins.oldest(now).unwrap_or(now));
+            manifest.outcome_floor = manifest.outcome_floor.max(retried_since);
+            manifest.pins = state.pins.clone();
+            Ok((frozen, state.log.cut()))
+        })?;
+        let log_tail = cut.await.map_err(|_| ErrorKind::Unavailable.because("the commit log has failed"))?;
+
+        let tools = (&self.context.reader, &upkeep.rows, &self.context.tuning);
+        let retention = retention(&manifest, manifest.checkpoints.is_empty());
+        let mut rewrite = Rewrite::new(tools, (Some(&frozen), &[]), self.names.clone(), retention);
+        let writing = async {
+            while rewrite.step().await? {}
+            Ok(())
+        };
+        futures::try_join!(writing, self.link_log_extents())?;
+        manifest.checkpoints.splice(..0, rewrite.finish());
+        self.install(upkeep, manifest).await?;
+        trim(&upkeep.log, |extent| extent <= log_tail).await
+    }
+
+    async fn merge_newest(&self, upkeep: &mut Upkeep, count: usize) -> Result<()> {
+        let (rows, before) = (upkeep.rows.clone(), upkeep.manifest.clone());
+        let below = before.checkpoints.len() - count;
+        // The output gets extents of its own, so that those of the inputs can go whole.
+        rows.seal().await?;
+        let tools = (&self.context.reader, &rows, &self.context.tuning);
+        let inputs = (None, &before.checkpoints[..count]);
+        let mut rewrite = Rewrite::new(tools, inputs, self.names.clone(), retention(&before, below == 0));
+        while rewrite.step().await? {
+            self.checkpoint_if_due(upkeep).await?;
+        }
+        rows.seal().await?;
+
+        let mut manifest = upkeep.manifest.clone();
+        let end = manifest.checkpoints.len() - below;
+        manifest.checkpoints.splice(end - count..end, rewrite.finish());
+        let needed: BTreeSet<_> = manifest.checkpoints.iter().flat_map(|checkpoint| checkpoint.extents()).collect();
+        self.install(upkeep, manifest).await.map_err(|error| self.fail(error))?;
+        trim(&rows, |extent| !needed.contains(&extent)).await
+    }
+
+    async fn install(&self, upkeep: &mut Upkeep, manifest: Manifest) -> Result<()> {
+        let extent = manifest.write(&upkeep.metadata).await?;
+        self.change(|state| {
+            let (memtable, checkpoints) = (state.layers.memtable.clone(), manifest.checkpoints.clone());
+            state.layers = Layers { memtable, frozen: None, checkpoints, horizon: manifest.horizon }.into();
+            state.outcome_floor = manifest.outcome_floor;
+            state.log.truncated();
+            Ok(())
+        })?;
+        upkeep.manifest = manifest;
+        if std::mem::replace(&mut upkeep.manifest_extent, extent) != extent {
+            trim(&upkeep.metadata, |older| older < extent).await?;
+        }
+        Ok(())
+    }
+}
+
+fn retention(manifest: &Manifest, is_bottom: bool) -> Retention {
+    Retention { horizon: manifest.horizon, outcome_floor: manifest.outcome_floor, is_bottom }
+}

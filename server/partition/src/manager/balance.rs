@@ -1,0 +1,197 @@
+//! Decides which partitions to split, merge and move. [`plan`] is the whole strategy.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use wasctl_proto::{ErrorKind, NodeId, PartitionId, Result, Timestamp};
+
+use super::Placement;
+
+/// How long a partition is left alone after an operator changed it.
+const OPERATOR_GRACE: Duration = Duration::from_mins(10);
+/// After any change a partition waits this many periods to be split or moved, and this many to be merged.
+const PERIODS_TO_SETTLE: u32 = 1;
+const PERIODS_TO_MERGE: u32 = 4;
+
+/// The stamp's settings for the balancer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Balancing {
+    pub enabled: bool,
+    /// How often it looks, and over how long it measures.
+    pub period: Duration,
+    /// A partition is split when it gets more requests a second than this, or has more bytes of rows.
+    pub split_requests: u64,
+    pub split_bytes: u64,
+    /// Neighbours are merged when together they get fewer requests a second than this, and have under a
+    /// quarter of `split_bytes`.
+    pub merge_requests: u64,
+}
+
+impl Default for Balancing {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            period: Duration::from_secs(15),
+            split_requests: 3000,
+            split_bytes: 4 << 30,
+            merge_requests: 20,
+        }
+    }
+}
+
+impl Balancing {
+    pub(crate) fn check(&self) -> Result<()> {
+        let refusal = if !(Duration::from_secs(1)..=Duration::from_hours(24)).contains(&self.period) {
+            "the balancer's period has to be between a second and a day"
+        } else if self.split_requests == 0 || self.split_bytes == 0 {
+            "the load and the size at which a partition is split have to be above zero"
+        } else if self.merge_requests > self.split_requests / 2 {
+            "the load at which partitions are merged can be half of that at which they are split, at most"
+        } else {
+            return Ok(());
+        };
+        Err(ErrorKind::Invalid.because(refusal))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Step {
+    Split(PartitionId),
+    Merge(PartitionId, PartitionId),
+    Move(PartitionId, NodeId),
+}
+
+/// A partition that is being served, with what was measured of it over the last period.
+#[derive(Clone, Debug)]
+pub(super) struct Load {
+    pub(super) placement: Placement,
+    pub(super) requests_a_second: u64,
+    pub(super) row_bytes: u64,
+    pub(super) divisible: bool,
+}
+
+/// `loads` are in key order, and `servers` are those that may be given partitions. No partition is in two steps.
+pub(super) fn plan(settings: &Balancing, loads: &[Load], servers: &[NodeId], now: Timestamp) -> Vec<Step> {
+    let rested = |load: &Load, periods: u32| {
+        let Placement { changed, by_operator, .. } = load.placement;
+        load.placement.is_steady()
+            && now.since(changed) >= if by_operator { OPERATOR_GRACE } else { settings.period * periods }
+    };
+    let (mut steps, mut movable) = (Vec::new(), Vec::new());
+    let mut rest = loads.iter().peekable();
+    while let Some(load) = rest.next() {
+        let is_hot = load.requests_a_second > settings.split_requests && load.divisible;
+        let are_cold = |next: &&Load| {
+            load.placement.precedes(&next.placement)
+                && [load, next].iter().all(|load| rested(load, PERIODS_TO_MERGE))
+                && load.requests_a_second + next.requests_a_second < settings.merge_requests
+                && load.row_bytes + next.row_bytes < settings.split_bytes / 4
+        };
+        if !rested(load, PERIODS_TO_SETTLE) {
+            continue;
+        } else if is_hot || load.row_bytes > settings.split_bytes {
+            steps.push(Step::Split(load.placement.id));
+        } else if let Some(next) = rest.next_if(are_cold) {
+            steps.push(Step::Merge(load.placement.id, next.placement.id));
+        } else {
+            movable.push(load);
+        }
+    }
+    steps.extend(relieve(settings, loads, movable, servers));
+    steps
+}
+
+/// Moves a partition only where that takes at least a fifth off the busiest server and leaves its new
+/// server less busy than that too, so no move is ever undone under the same load.
+fn relieve(settings: &Balancing, loads: &[Load], mut movable: Vec<&Load>, servers: &[NodeId]) -> Vec<Step> {
+    let mut totals: BTreeMap<NodeId, u64> = servers.iter().map(|&server| (server, 0)).collect();
+    for load in loads {
+        totals.entry(load.placement.server).and_modify(|total| *total += load.requests_a_second);
+    }
+    let mut steps = Vec::new();
+    loop {
+        let by_total = totals.iter().map(|(&server, &total)| (total, server));
+        let (Some((most, busiest)), Some((least, idlest))) = (by_total.clone().max(), by_total.min()) else {
+            return steps;
+        };
+        let peak_after = |load: &Load| (most - load.requests_a_second).max(least + load.requests_a_second);
+        let candidates = movable.iter().enumerate().filter(|(_, load)| load.placement.server == busiest);
+        let best = candidates.min_by_key(|(_, load)| peak_after(load));
+        let Some((place, _)) =
+            best.filter(|(_, load)| most > settings.split_requests / 2 && peak_after(load) * 5 <= most * 4)
+        else {
+            return steps;
+        };
+        let load = movable.remove(place);
+        totals.extend([(busiest, most - load.requests_a_second), (idlest, least + load.requests_a_second)]);
+        steps.push(Step::Move(load.placement.id, idlest));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wasctl_proto::Epoch;
+
+    use super::*;
+    use crate::{NameRange, Table};
+
+    const SERVERS: [NodeId; 2] = [NodeId(1), NodeId(2)];
+    const NOW: Timestamp = Timestamp(1 << 50);
+
+    /// Neighbours, numbered from 0, each with its server and its requests a second.
+    fn loads(partitions: &[(u64, u64)]) -> Vec<Load> {
+        let load = |(id, &(server, requests_a_second)): (u8, _)| Load {
+            placement: Placement {
+                id: PartitionId(id.into()),
+                table: Table::new("t"),
+                names: NameRange { start: vec![id].into(), end: Some(vec![id + 1].into()) },
+                epoch: Epoch(1),
+                server: NodeId(server),
+                moving_to: None,
+                parents: Vec::new(),
+                born: true,
+                changed: Timestamp(0),
+                by_operator: false,
+            },
+            requests_a_second,
+            row_bytes: 0,
+            divisible: true,
+        };
+        (0..).zip(partitions).map(load).collect()
+    }
+
+    fn steps(loads: &[Load]) -> Vec<Step> {
+        plan(&Balancing::default(), loads, &SERVERS, NOW)
+    }
+
+    #[test]
+    fn splits_what_is_hot_or_large_but_not_one_hot_name() {
+        let mut loads = loads(&[(1, 5000), (2, 5000), (2, 100)]);
+        loads[1].divisible = false;
+        loads[2].row_bytes = 5 << 30;
+        assert_eq!(steps(&loads), [Step::Split(PartitionId(0)), Step::Split(PartitionId(2))]);
+    }
+
+    #[test]
+    fn merges_cold_neighbours_in_pairs() {
+        assert_eq!(steps(&loads(&[(1, 0), (2, 1), (1, 0), (1, 500)])), [Step::Merge(PartitionId(0), PartitionId(1))]);
+    }
+
+    #[test]
+    fn spreads_load_and_then_rests() {
+        assert_eq!(steps(&loads(&[(1, 2000), (1, 1900)])), [Step::Move(PartitionId(0), NodeId(2))]);
+        assert_eq!(steps(&loads(&[(2, 2000), (1, 1900)])), []);
+        assert_eq!(steps(&loads(&[(1, 2900)])), []);
+    }
+
+    #[test]
+    fn leaves_an_operators_change_alone_for_ten_minutes() {
+        let mut loads = loads(&[(1, 5000)]);
+        loads[0].placement.by_operator = true;
+        for (minutes, count) in [(9, 0), (10, 1)] {
+            loads[0].placement.changed = Timestamp(NOW.0 - minutes * 60_000_000_000);
+            assert_eq!(steps(&loads).len(), count);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The calls between the partition layer's clients, its manager and its servers.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use wasctl_proto::{Epoch, ExtentId, NodeId, PartitionId, RequestId, Timestamp};
+use wasctl_stream::Member;
+
+use crate::engine::{NoteChange, ReadSet, TransactionId, Verdict};
+use crate::manager::{Command, Placement};
+use crate::name::{Key, KeyRange};
+use crate::row::Write;
+use crate::{PartitionName, PartitionStats, Table};
+
+/// Every request is safe to repeat. Beside each is its reply.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum ManagerRequest {
+    /// `Vec<Placement>`: the server's partitions, and with them its lease
+    Heartbeat(Heartbeat),
+    /// `Vec<Route>`, in key order
+    Map,
+    /// `Vec<PartitionId>`: the partitions that an operator's command has made or moved
+    Change(Command),
+    /// `Balancing`
+    Balancing,
+    /// `Vec<Step>`
+    Plan,
+    /// `Option<NodeId>`: where a partition that has to leave this server should go
+    Refuge(NodeId),
+    /// `()`, once the streams of partitions that were split or merged are deleted
+    Sweep,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Heartbeat {
+    pub(crate) member: Member,
+    pub(crate) tables: Vec<Table>,
+    pub(crate) serving: Vec<Serving>,
+    /// Partitions that are to move, and that this server has closed.
+    pub(crate) released: Vec<(PartitionId, Epoch)>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Serving {
+    pub(crate) id: PartitionId,
+    pub(crate) stats: PartitionStats,
+    /// Whether a split would share out its recent requests.
+    pub(crate) divisible: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Route {
+    pub(crate) placement: Placement,
+    pub(crate) server: Member,
+}
+
+/// The head of a call to a server. The head of its reply is the server's clock, then the real head.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum ServerRequest {
+    /// For whichever partition has the name.
+    Name(PartitionName, Timestamp, Request),
+    Partition(PartitionId, Chore),
+    /// The map has changed: send a heartbeat now.
+    Nudge,
+}
+
+/// Every request is safe to repeat. Beside each is its reply.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    /// Whatever the table's procedure returns. The request's data is that of the message.
+    Call { id: Option<RequestId>, resent: bool, pinned: Option<Timestamp>, head: Bytes },
+    /// `(Timestamp, Option<Bytes>)`: the time that was pinned, and the end of the partition
+    Pin(Duration),
+    /// `(View, Option<Row>)`
+    Get(Moment, Key),
+    /// `(View, Scanned)`
+    Scan(Moment, KeyRange, usize),
+    /// `(View, Note)`
+    Note(Moment),
+    /// `()`
+    LendTurn(TransactionId),
+    /// `()`
+    Validate(Validate),
+    /// `()`. The clock that comes with it is past the time of the intent.
+    Prepare(Prepare),
+    /// `()`
+    Resolve(TransactionId, Verdict),
+    /// `Verdict`
+    Verdict(TransactionId),
+}
+
+/// Work on a whole partition, which takes as long as it takes. Beside each is its reply.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Chore {
+    /// `PartitionStats`
+    Stats,
+    /// `()`
+    Checkpoint,
+    /// `()`
+    Compact,
+    /// `Option<Bytes>`
+    FindMiddle,
+    /// `Usage`
+    Tidy,
+    /// `u64`
+    Evacuate { victims: BTreeSet<ExtentId>, policy: String },
+    /// `Vec<Problem>`
+    Audit,
+}
+
+/// The snapshot at which a transaction reads a name in another partition.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct View {
+    pub(crate) run: u64,
+    pub(crate) at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Moment {
+    Now,
+    Again(View),
+    Pinned(Timestamp),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Validate {
+    pub(crate) owner: TransactionId,
+    /// None if nothing was read.
+    pub(crate) view: Option<View>,
+    pub(crate) reads: ReadSet,
+    pub(crate) notes: Vec<NoteChange>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Prepare {
+    pub(crate) validate: Validate,
+    pub(crate) home: PartitionName,
+    pub(crate) writes: Vec<Write>,
+}

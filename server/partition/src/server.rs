@@ -1,0 +1,310 @@
+//! The partition server: keeps its lease, loads what the manager gives it, and answers for it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio::sync::{Notify, watch};
+use tokio::task::AbortHandle;
+use tokio::time::{sleep, timeout};
+use wasctl_host::{Host, Role};
+use wasctl_proto::{Epoch, Error, ErrorKind, Message, PartitionId, Result, Service};
+use wasctl_stream::{Member, Streams};
+
+use crate::engine::{Context, Partition, Snapshot, conflict};
+use crate::manager::{LEASE, Placement};
+use crate::protocol::{Chore, Heartbeat, ManagerRequest, Moment, Request, ServerRequest, Serving, View};
+use crate::store::Reader;
+use crate::transaction::{Call, execute};
+use crate::{PartitionName, Partitions, Procedure, Table, Tuning};
+
+const HEARTBEAT_PERIOD: Duration = Duration::from_millis(350);
+const HEARTBEAT_RETRY: Duration = Duration::from_millis(20);
+const RELOAD_PAUSE: Duration = Duration::from_millis(200);
+/// How long a request waits for its partition to load, and how long it may take in all.
+const LOAD_LIMIT: Duration = Duration::from_secs(3);
+pub(crate) const REQUEST_LIMIT: Duration = Duration::from_secs(10);
+
+/// Serves the partitions that the manager gives to this node, until the host stops. Every node of a stamp
+/// has to bring the same tables.
+pub fn start_server(
+    host: &Host,
+    member: Member,
+    streams: Streams,
+    partitions: &Partitions,
+    procedures: Vec<(Table, Arc<dyn Procedure>)>,
+    tuning: Tuning,
+) {
+    let context = Context {
+        host: host.clone(),
+        reader: Reader::new(streams.clone(), tuning.cache_bytes),
+        streams,
+        partitions: partitions.clone(),
+        tuning,
+        lease: watch::Sender::default(),
+    };
+    let server = Arc::new(Server {
+        context: context.into(),
+        member,
+        procedures: procedures.into_iter().collect(),
+        slots: watch::Sender::default(),
+        nudged: Notify::new(),
+    });
+    partitions.attach(&server);
+    host.serve(Service::PartitionServer, Door(server.clone()));
+    host.spawn(server.keep_lease());
+}
+
+pub(crate) struct Server {
+    context: Arc<Context>,
+    member: Member,
+    procedures: BTreeMap<Table, Arc<dyn Procedure>>,
+    slots: watch::Sender<BTreeMap<PartitionId, Slot>>,
+    nudged: Notify,
+}
+
+/// A partition that the manager has given to this server. Dropping it stops the serving at once.
+struct Slot {
+    placement: Placement,
+    /// While there is none, why the last load failed, if it did.
+    loaded: Result<Arc<Partition>, Option<Error>>,
+    keeper: AbortHandle,
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.keeper.abort();
+        self.loaded.iter().for_each(|partition| partition.close());
+    }
+}
+
+impl Server {
+    async fn keep_lease(self: Arc<Self>) {
+        let mut released = Vec::new();
+        loop {
+            let serving = self.serving().into_iter().map(|partition| Serving {
+                id: partition.id,
+                stats: partition.stats(),
+                divisible: partition.middle_of_load().is_some(),
+            });
+            let tables = self.procedures.keys().copied().collect();
+            let heartbeat = Heartbeat {
+                member: self.member.clone(),
+                tables,
+                serving: serving.collect(),
+                released: released.clone(),
+            };
+            let sent = self.context.host.lease_time();
+            let request = ManagerRequest::Heartbeat(heartbeat);
+            let Ok(placements) = self.context.partitions.ask_manager_within(&request, LEASE / 2, LEASE / 2).await
+            else {
+                sleep(HEARTBEAT_RETRY).await;
+                continue;
+            };
+            // What is no longer ours is closed before the lease is renewed, and before its children load.
+            let to_release = self.obey(placements);
+            self.context.lease.send_replace(sent + LEASE);
+            if std::mem::replace(&mut released, to_release) == released || released.is_empty() {
+                timeout(HEARTBEAT_PERIOD, self.nudged.notified()).await.ok();
+            }
+        }
+    }
+
+    /// Yields the partitions that are waiting to move.
+    fn obey(self: &Arc<Self>, placements: Vec<Placement>) -> Vec<(PartitionId, Epoch)> {
+        let (leaving, staying): (Vec<_>, Vec<_>) =
+            placements.into_iter().partition(|placement| placement.moving_to.is_some());
+        self.slots.send_modify(|slots| {
+            slots.retain(|id, slot| {
+                staying.iter().any(|placement| (placement.id, placement.epoch) == (*id, slot.placement.epoch))
+            });
+            for placement in staying {
+                slots.entry(placement.id).or_insert_with(|| {
+                    let keeper = self.context.host.spawn(self.clone().keep_loaded(placement.clone())).abort_handle();
+                    Slot { placement, loaded: Err(None), keeper }
+                });
+            }
+        });
+        leaving.iter().map(|placement| (placement.id, placement.epoch)).collect()
+    }
+
+    async fn keep_loaded(self: Arc<Self>, mut placement: Placement) {
+        let (id, epoch) = (placement.id, placement.epoch);
+        let publish = |loaded| {
+            self.slots.send_modify(|slots| {
+                if let Some(slot) = slots.get_mut(&id).filter(|slot| slot.placement.epoch == epoch) {
+                    slot.loaded = loaded;
+                }
+            });
+        };
+        let Some(procedure) = self.procedures.get(&placement.table) else {
+            let refusal = format!("this node does not know the table {}; upgrade it", placement.table);
+            return publish(Err(Some(ErrorKind::Unsupported.because(refusal))));
+        };
+        loop {
+            match Partition::load(self.context.clone(), procedure.clone(), &placement).await {
+                Ok(loaded) => {
+                    tracing::info!(partition = %id, %epoch, table = %placement.table, "serving a partition");
+                    placement.born = true;
+                    publish(Ok(loaded.0.clone()));
+                    self.nudged.notify_one();
+                    loaded.0.closed().await;
+                    publish(Err(None));
+                }
+                Err(error) => {
+                    tracing::warn!(partition = %id, %error, "cannot load a partition");
+                    publish(Err(Some(error)));
+                }
+            }
+            sleep(RELOAD_PAUSE).await;
+        }
+    }
+
+    pub(crate) fn serving(&self) -> Vec<Arc<Partition>> {
+        self.slots.borrow().values().filter_map(|slot| slot.loaded.as_ref().ok().cloned()).collect()
+    }
+
+    /// Waits a while for a partition that is loading.
+    async fn find(&self, wanted: impl Fn(&Placement) -> bool) -> Result<Arc<Partition>> {
+        let look = |slots: &BTreeMap<_, Slot>| {
+            slots.values().find(|slot| wanted(&slot.placement)).map(|slot| slot.loaded.clone())
+        };
+        let mut found = look(&self.slots.borrow());
+        if let Some(Err(None)) = found {
+            timeout(LOAD_LIMIT, self.slots.subscribe().wait_for(|slots| !matches!(look(slots), Some(Err(None)))))
+                .await
+                .ok();
+            found = look(&self.slots.borrow());
+        }
+        match found {
+            Some(Ok(partition)) => Ok(partition),
+            Some(Err(Some(error))) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::Unsupported) => Err(error),
+            Some(Err(error)) => {
+                let cause = error.map_or_else(|| "it is still loading".into(), |error| error.message);
+                Err(ErrorKind::Moved
+                    .because(format_args!("{} cannot serve a partition yet: {cause}", self.member.name)))
+            }
+            None => {
+                self.nudged.notify_one();
+                Err(ErrorKind::Moved.because(format_args!("{} does not have that partition", self.member.name)))
+            }
+        }
+    }
+
+    /// Safe to cancel. It is boxed because it can call itself, by way of another partition.
+    pub(crate) fn handle<'a>(
+        &'a self,
+        name: &'a PartitionName,
+        request: Request,
+        data: Bytes,
+    ) -> BoxFuture<'a, Result<Message>> {
+        let work = async move {
+            let partition =
+                self.find(|placement| placement.table == name.table && placement.names.contains(&name.bytes)).await?;
+            partition.count_request(&name.bytes);
+            match request {
+                Request::Call { id, resent, pinned, head } => {
+                    let call = Call { id, resent, pinned, message: Message { head, data } };
+                    execute(&partition, &*partition.procedure, name, call).await
+                }
+                request => Box::pin(take_part(&partition, &name.bytes, request)).await,
+            }
+        };
+        let too_long =
+            |_| Err(ErrorKind::Unavailable.because(format_args!("a partition took over {REQUEST_LIMIT:?} to answer")));
+        timeout(REQUEST_LIMIT, work).map(move |outcome| outcome.unwrap_or_else(too_long)).boxed()
+    }
+
+    async fn do_chore(&self, id: PartitionId, chore: Chore) -> Result<Message> {
+        let partition = self.find(|placement| placement.id == id).await?;
+        let work = async {
+            match chore {
+                Chore::Stats => partition.confirm_lease().await.and_then(|()| Message::pack(&partition.stats())),
+                Chore::Checkpoint => Message::pack(&partition.checkpoint().await?),
+                Chore::Compact => Message::pack(&partition.compact().await?),
+                Chore::FindMiddle => match partition.middle_of_load() {
+                    None => Message::pack(&partition.middle_of_rows().await?),
+                    middle => Message::pack(&middle),
+                },
+                Chore::Tidy => Message::pack(&partition.tidy().await?),
+                Chore::Evacuate { victims, policy } => Message::pack(&partition.evacuate(&victims, &policy).await?),
+                Chore::Audit => Message::pack(&partition.audit().await?),
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = partition.closed() => Err(ErrorKind::Unavailable.because(format_args!("partition {id} was closed"))),
+            outcome = work => outcome,
+        };
+        match outcome {
+            Err(error) if error.kind == ErrorKind::Fenced => Err(ErrorKind::Unavailable.because(error)),
+            Err(error) => partition.confirm_lease().await.and(Err(error)),
+            reply => reply,
+        }
+    }
+}
+
+/// Answers a request that comes from the layer itself.
+async fn take_part(partition: &Arc<Partition>, name: &Bytes, request: Request) -> Result<Message> {
+    let view = |snapshot: &Snapshot| View { run: partition.run, at: snapshot.at };
+    match request {
+        Request::Call { .. } => Err(ErrorKind::Invalid.because("a call needs a procedure")),
+        Request::Pin(lifetime) => {
+            let at = partition.change(|state| state.pin(lifetime))?;
+            partition.synced(at).await.and_then(|()| Message::pack(&(at, &partition.names.end)))
+        }
+        Request::Get(moment, key) => {
+            let snapshot = snapshot(partition, name, moment).await?;
+            let (row, newest) = partition.get(&snapshot, &key).await?;
+            partition.synced(newest).await.and_then(|()| Message::pack(&(view(&snapshot), row)))
+        }
+        Request::Scan(moment, range, limit) => {
+            let snapshot = snapshot(partition, name, moment).await?;
+            let (found, newest) = partition.scan(&snapshot, &range, limit).await?;
+            partition.synced(newest).await.and_then(|()| Message::pack(&(view(&snapshot), found)))
+        }
+        Request::Note(moment) => {
+            let snapshot = snapshot(partition, name, moment).await?;
+            Message::pack(&(view(&snapshot), partition.note(&snapshot, name)?))
+        }
+        Request::LendTurn(owner) => Message::pack(&partition.lend_turn(name, owner).await?),
+        Request::Validate(validate) => Message::pack(&partition.validate(name, validate).await?),
+        Request::Prepare(prepare) => Message::pack(&partition.prepare(name, prepare).await?),
+        Request::Resolve(owner, verdict) => Message::pack(&partition.resolve(name, owner, verdict).await?),
+        Request::Verdict(owner) => Message::pack(&partition.verdict(name, owner).await?),
+    }
+}
+
+async fn snapshot(partition: &Partition, name: &Bytes, moment: Moment) -> Result<Snapshot> {
+    match moment {
+        Moment::Again(View { run, at }) if run == partition.run => Ok(Snapshot { at, doubtful: Vec::new() }),
+        Moment::Again(_) => Err(conflict()),
+        Moment::Now => partition.until_free(name).await.map(|()| partition.look(|state| state.snapshot())),
+        Moment::Pinned(at) => partition.until_free(name).await.and_then(|()| partition.pinned(at)),
+    }
+}
+
+struct Door(Arc<Server>);
+
+#[async_trait]
+impl Role for Door {
+    async fn answer(&self, request: Message) -> Result<Message> {
+        let (server, clock) = (&self.0, self.0.context.partitions.clock());
+        let reply = match request.unpack()? {
+            ServerRequest::Name(name, seen, inner) => {
+                clock.observe(seen);
+                server.handle(&name, inner, request.data).await?
+            }
+            ServerRequest::Partition(id, chore) => Box::pin(server.do_chore(id, chore)).await?,
+            ServerRequest::Nudge => {
+                server.nudged.notify_one();
+                Message::default()
+            }
+        };
+        Ok(Message::pack(&(clock.now(), &reply.head))?.with_data(reply.data))
+    }
+}

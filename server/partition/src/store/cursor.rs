@@ -1,0 +1,151 @@
+//! Reads several layers as one.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use wasctl_proto::{Result, Timestamp};
+
+use super::{Checkpoint, Memtable, Reader, segment};
+use crate::name::KeyRange;
+use crate::row::Entry;
+
+/// A memory table is copied out in pages that double between these sizes, since most scans are short.
+const FIRST_PAGE_KEYS: usize = 8;
+const LARGEST_PAGE_KEYS: usize = 512;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Reading {
+    /// For each key the version that was newest at this time, through the caches.
+    At(Timestamp),
+    /// Every version, a whole segment at a time, past the caches.
+    Everything,
+}
+
+pub(crate) struct Cursor<'a> {
+    reader: &'a Reader,
+    reading: Reading,
+    sources: Vec<Source<'a>>,
+}
+
+struct Source<'a> {
+    feed: Feed<'a>,
+    /// What is left to read, as far as the feed needs to know.
+    range: KeyRange,
+    page: Arc<Vec<Entry>>,
+    next: usize,
+}
+
+enum Feed<'a> {
+    Memory {
+        table: &'a Memtable,
+        keys: usize,
+    },
+    /// With no block, the next is the first in the segment that reaches the range.
+    Stored {
+        checkpoint: &'a Checkpoint,
+        segment: usize,
+        block: Option<usize>,
+    },
+    Ended,
+}
+
+impl<'a> Cursor<'a> {
+    pub(crate) fn new(
+        reader: &'a Reader,
+        memtables: impl IntoIterator<Item = &'a Arc<Memtable>>,
+        checkpoints: &'a [Arc<Checkpoint>],
+        range: &KeyRange,
+        reading: Reading,
+    ) -> Self {
+        let page = Arc::<Vec<Entry>>::default();
+        let source = |feed, range| Source { feed, range, page: page.clone(), next: 0 };
+        let memory =
+            memtables.into_iter().map(|table| source(Feed::Memory { table, keys: FIRST_PAGE_KEYS }, range.clone()));
+        let stored = checkpoints.iter().map(|checkpoint| {
+            let range = range.clip(&checkpoint.names);
+            let segment = checkpoint.segments.partition_point(|segment| segment.summary.last < range.start);
+            source(Feed::Stored { checkpoint, segment, block: None }, range)
+        });
+        Self { reader, reading, sources: memory.chain(stored).collect() }
+    }
+
+    /// Deletions are entries too.
+    pub(crate) async fn next(&mut self) -> Result<Option<Entry>> {
+        loop {
+            let Some(entry) = self.take().await? else { return Ok(None) };
+            match self.reading {
+                Reading::Everything => return Ok(Some(entry)),
+                Reading::At(at) if entry.version.at > at => {}
+                Reading::At(_) => {
+                    for source in &mut self.sources {
+                        while source.fill(self.reader, self.reading).await?.is_some_and(|older| older.key == entry.key)
+                        {
+                            source.next += 1;
+                        }
+                    }
+                    return Ok(Some(entry));
+                }
+            }
+        }
+    }
+
+    async fn take(&mut self) -> Result<Option<Entry>> {
+        for source in &mut self.sources {
+            source.fill(self.reader, self.reading).await?;
+        }
+        let heads = self.sources.iter().enumerate().filter_map(|(number, source)| Some((number, source.head()?)));
+        let Some((number, entry)) = heads.min_by_key(|(_, entry)| &entry.key) else { return Ok(None) };
+        let entry = entry.clone();
+        self.sources[number].next += 1;
+        Ok(Some(entry))
+    }
+}
+
+impl Source<'_> {
+    fn head(&self) -> Option<&Entry> {
+        self.page.get(self.next).filter(|entry| self.range.reaches(&entry.key))
+    }
+
+    async fn fill(&mut self, reader: &Reader, reading: Reading) -> Result<Option<&Entry>> {
+        while self.next >= self.page.len() && !matches!(self.feed, Feed::Ended) {
+            self.turn_page(reader, reading).await?;
+        }
+        Ok(self.head())
+    }
+
+    async fn turn_page(&mut self, reader: &Reader, reading: Reading) -> Result<()> {
+        match &mut self.feed {
+            Feed::Memory { table, keys } => {
+                let at = if let Reading::At(at) = reading { Some(at) } else { None };
+                (self.page, self.next) = (table.page(&self.range, at, *keys).into(), 0);
+                match self.page.last().filter(|_| self.page.len() >= *keys) {
+                    Some(last) => (self.range.start, *keys) = (last.key.successor(), LARGEST_PAGE_KEYS.min(*keys * 2)),
+                    None => self.feed = Feed::Ended,
+                }
+            }
+            Feed::Stored { checkpoint, segment: number, block } => {
+                let Some(segment) = checkpoint.segments.get(*number).filter(|next| self.range.reaches(&next.first))
+                else {
+                    self.feed = Feed::Ended;
+                    return Ok(());
+                };
+                if let Reading::Everything = reading {
+                    self.page = segment::entries(&Box::pin(reader.streams.read(segment.blocks())).await?)?.into();
+                    *number += 1;
+                } else {
+                    let index = reader.index(segment).await?;
+                    let wanted = block.unwrap_or_else(|| index.seek((&self.range.start, Reverse(Timestamp(u64::MAX)))));
+                    let Some(place) = index.place(wanted) else {
+                        (*number, *block) = (*number + 1, None);
+                        return Ok(());
+                    };
+                    self.page = reader.block(segment, place).await?;
+                    *block = Some(wanted + 1);
+                }
+                self.next = self.page.partition_point(|entry| entry.key < self.range.start);
+            }
+            Feed::Ended => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use parking_lot::RwLock;
+use wasctl_proto::Timestamp;
+
+use crate::name::{Key, KeyRange, Space};
+use crate::row::{Entry, Row, Version};
+
+/// The changes since the last checkpoint.
+#[derive(Default)]
+pub(crate) struct Memtable(RwLock<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    /// Oldest version first.
+    rows: BTreeMap<Key, Vec<Version>>,
+    bytes: usize,
+    growth: i64,
+}
+
+fn visible(versions: &[Version], at: Timestamp) -> Option<&Version> {
+    versions[..versions.partition_point(|version| version.at <= at)].last()
+}
+
+impl Memtable {
+    /// The entry has to be newer than every other of its key.
+    pub(crate) fn insert(&self, entry: Entry) {
+        let contents = &mut *self.0.write();
+        contents.bytes += entry.size();
+        contents.growth += entry.version.growth;
+        contents.rows.entry(entry.key).or_insert_with(|| Vec::with_capacity(1)).push(entry.version);
+    }
+
+    pub(crate) fn amend(&self, key: &Key, at: Timestamp, change: impl FnOnce(&mut Row)) {
+        let contents = &mut *self.0.write();
+        let version = contents.rows.get_mut(key).and_then(|versions| versions.iter_mut().rfind(|found| found.at == at));
+        if let Some(row) = version.and_then(|version| version.row.as_mut()) {
+            change(row);
+        }
+    }
+
+    pub(super) fn get(&self, key: &Key, at: Timestamp) -> Option<Version> {
+        visible(self.0.read().rows.get(key)?, at).cloned()
+    }
+
+    /// The first `keys` keys of the range that have a version: the one visible `at` that time, or all.
+    pub(super) fn page(&self, range: &KeyRange, at: Option<Timestamp>, keys: usize) -> Vec<Entry> {
+        let contents = self.0.read();
+        let rows = contents.rows.range(&range.start..).take_while(|(key, _)| range.reaches(key));
+        let wanted = rows.filter_map(|(key, versions)| match at {
+            Some(at) => visible(versions, at).map(|version| (key, std::slice::from_ref(version))),
+            None => Some((key, &versions[..])),
+        });
+        let mut page = Vec::new();
+        for (key, versions) in wanted.take(keys) {
+            page.extend(versions.iter().rev().map(|version| Entry { key: key.clone(), version: version.clone() }));
+        }
+        page
+    }
+
+    /// The name of every `step`th row.
+    pub(crate) fn sample_names(&self, step: usize) -> Vec<Bytes> {
+        let contents = self.0.read();
+        let keys = contents.rows.keys().take_while(|key| key.space == Space::Rows);
+        keys.step_by(step).map(|key| key.name.clone()).collect()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.read().bytes
+    }
+
+    pub(super) fn growth(&self) -> i64 {
+        self.0.read().growth
+    }
+}

@@ -1,0 +1,148 @@
+//! Makes one checkpoint out of a memory table, or out of several checkpoints.
+
+use std::sync::Arc;
+
+use wasctl_proto::{Result, Timestamp};
+use wasctl_stream::Writer;
+
+use super::segment::SegmentBuilder;
+use super::{Checkpoint, Cursor, Memtable, Reader, Reading};
+use crate::name::{KeyRange, NameRange, Space};
+use crate::row::{Entry, Row};
+use crate::{Tuning, outcome};
+
+/// This many checkpoints of about one size are merged.
+const TIER: usize = 4;
+const MOST_CHECKPOINTS: usize = 12;
+
+/// How many of the newest checkpoints to merge, given their sizes, newest first. A checkpoint is
+/// rewritten only along with half as many newer bytes, so a byte is rewritten O(log n) times.
+pub(crate) fn worth_compacting(sizes: &[u64]) -> Option<usize> {
+    let (mut newer, mut run) = (0, 0);
+    for (number, &size) in sizes.iter().enumerate() {
+        if size <= 2 * newer {
+            run = number + 1;
+        }
+        newer += size;
+    }
+    (run >= TIER).then_some(run).or((sizes.len() > MOST_CHECKPOINTS).then_some(TIER))
+}
+
+/// What a rewrite may leave out.
+#[derive(Clone, Copy)]
+pub(crate) struct Retention {
+    /// No read will be at an earlier time.
+    pub(crate) horizon: Timestamp,
+    /// Outcomes of requests issued before this are not needed.
+    pub(crate) outcome_floor: Timestamp,
+    /// No layer lies below those being rewritten, so a deletion hides nothing.
+    pub(crate) is_bottom: bool,
+}
+
+pub(crate) struct Rewrite<'a> {
+    reader: &'a Reader,
+    rows: &'a Writer,
+    tuning: &'a Tuning,
+    memtable: Option<&'a Arc<Memtable>>,
+    inputs: &'a [Arc<Checkpoint>],
+    retention: Retention,
+    spaces: std::array::IntoIter<Space, { Space::STORED.len() }>,
+    cursor: Option<Cursor<'a>>,
+    /// The last entry that was kept. Older versions may yet be folded into it.
+    kept: Option<Entry>,
+    output: Checkpoint,
+}
+
+impl<'a> Rewrite<'a> {
+    pub(crate) fn new(
+        (reader, rows, tuning): (&'a Reader, &'a Writer, &'a Tuning),
+        (memtable, inputs): (Option<&'a Arc<Memtable>>, &'a [Arc<Checkpoint>]),
+        names: NameRange,
+        retention: Retention,
+    ) -> Self {
+        let (spaces, output) = (Space::STORED.into_iter(), Checkpoint { segments: Vec::new(), names });
+        Self { reader, rows, tuning, memtable, inputs, retention, spaces, cursor: None, kept: None, output }
+    }
+
+    /// Writes the next segment. Returns false once there is none.
+    pub(crate) async fn step(&mut self) -> Result<bool> {
+        let mut builder = SegmentBuilder::default();
+        while builder.size() < self.tuning.segment_bytes
+            && let Some(entry) = self.next_kept().await?
+        {
+            builder.add(entry, self.tuning.block_bytes)?;
+        }
+        let Some((segment, index)) = builder.write(self.rows).await? else { return Ok(false) };
+        self.reader.keep_index(&segment, index);
+        self.output.segments.push(segment);
+        Ok(true)
+    }
+
+    pub(crate) fn finish(self) -> Option<Arc<Checkpoint>> {
+        (!self.output.is_empty()).then(|| self.output.into())
+    }
+
+    async fn next_kept(&mut self) -> Result<Option<Entry>> {
+        let Retention { horizon, outcome_floor, is_bottom } = self.retention;
+        loop {
+            let mut next = self.next_input().await?;
+            if let Some(entry) = &mut next {
+                let newer = self.kept.as_mut().filter(|kept| kept.key == entry.key);
+                if is_bottom {
+                    // Here the live bytes are known exactly, whatever the writers knew.
+                    let counts = newer.is_none() && entry.key.space == Space::Rows;
+                    entry.version.growth = entry.version.row.as_ref().filter(|_| counts).map_or(0, Row::live_bytes);
+                }
+                if let Some(newer) = newer.filter(|newer| newer.version.at <= horizon) {
+                    newer.version.growth += entry.version.growth;
+                    continue;
+                }
+            }
+            let Some(entry) = std::mem::replace(&mut self.kept, next) else {
+                match self.kept {
+                    Some(_) => continue,
+                    None => return Ok(None),
+                }
+            };
+            let hides_nothing = is_bottom && entry.version.row.is_none() && entry.version.at <= horizon;
+            if !hides_nothing && !outcome::is_older(&entry.key, outcome_floor) {
+                return Ok(Some(entry));
+            }
+        }
+    }
+
+    async fn next_input(&mut self) -> Result<Option<Entry>> {
+        loop {
+            if let Some(cursor) = &mut self.cursor
+                && let Some(entry) = cursor.next().await?
+            {
+                // Commits on this thread go on while a large table is written out.
+                tokio::task::consume_budget().await;
+                return Ok(Some(entry));
+            }
+            let Some(space) = self.spaces.next() else { return Ok(None) };
+            let range = KeyRange::of_names(space, &self.output.names);
+            self.cursor = Some(Cursor::new(self.reader, self.memtable, self.inputs, &range, Reading::Everything));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn checkpoints_stay_few_and_bytes_are_seldom_rewritten() {
+        let (mut sizes, mut rewritten) = (Vec::new(), 0);
+        for _ in 0..10_000 {
+            sizes.insert(0, 1);
+            while let Some(count) = worth_compacting(&sizes) {
+                let merged: u64 = sizes.drain(..count).sum();
+                sizes.insert(0, merged);
+                rewritten += merged;
+            }
+            assert!(sizes.len() <= MOST_CHECKPOINTS);
+        }
+        assert!(rewritten < 15 * 10_000, "{rewritten}");
+    }
+}

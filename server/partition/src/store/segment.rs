@@ -1,0 +1,136 @@
+//! The unit in which a checkpoint is stored: one record of the row stream.
+//!
+//! ```text
+//! segment = block, ..., index       block = entry, ...
+//! ```
+//!
+//! The manifest that lists a segment carries the version of this format.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use wasctl_proto::{ErrorKind, Result, Timestamp, encode};
+use wasctl_stream::{Span, Writer};
+
+use super::bloom::{self, Bloom};
+use crate::name::Key;
+use crate::row::Entry;
+
+/// A place in the order of entries.
+pub(super) type Position<'a> = (&'a Key, Reverse<Timestamp>);
+
+pub(super) fn position(entry: &Entry) -> Position<'_> {
+    (&entry.key, Reverse(entry.version.at))
+}
+
+/// Sums up a run of entries.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Summary {
+    pub(super) last: Key,
+    last_at: Timestamp,
+    /// Where the run ends in its segment.
+    end: u32,
+    pub(super) growth: i64,
+}
+
+impl Summary {
+    pub(super) fn is_before(&self, wanted: Position) -> bool {
+        (&self.last, Reverse(self.last_at)) < wanted
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Segment {
+    pub(super) record: Span,
+    pub(super) first: Key,
+    pub(super) summary: Summary,
+}
+
+impl Segment {
+    pub(super) fn blocks(&self) -> Span {
+        self.record.slice(0..self.summary.end)
+    }
+
+    pub(super) fn index(&self) -> Span {
+        self.record.slice(self.summary.end..self.record.len())
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Index {
+    pub(super) blocks: Vec<Summary>,
+    pub(super) bloom: Bloom,
+}
+
+impl Index {
+    /// The first block that has an entry at or after `wanted`.
+    pub(super) fn seek(&self, wanted: Position) -> usize {
+        self.blocks.partition_point(|block| block.is_before(wanted))
+    }
+
+    pub(super) fn place(&self, block: usize) -> Option<Range<u32>> {
+        let end = self.blocks.get(block)?.end;
+        Some(block.checked_sub(1).map_or(0, |before| self.blocks[before].end)..end)
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.bloom.size() + self.blocks.iter().map(|block| size_of::<Summary>() + block.last.size()).sum::<usize>()
+    }
+}
+
+/// The entries of one block, or of several in a row.
+pub(super) fn entries(mut bytes: &[u8]) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    while !bytes.is_empty() {
+        let (entry, rest) = postcard::take_from_bytes(bytes)
+            .map_err(|error| ErrorKind::Damaged.because(error).context("cannot decode a checkpoint"))?;
+        entries.push(entry);
+        bytes = rest;
+    }
+    Ok(entries)
+}
+
+/// Gathers entries, in order, into a segment.
+#[derive(Default)]
+pub(super) struct SegmentBuilder {
+    bytes: Vec<u8>,
+    first: Option<Key>,
+    blocks: Vec<Summary>,
+    /// The block that is not full yet.
+    open: Option<Summary>,
+    hashes: Vec<u64>,
+}
+
+impl SegmentBuilder {
+    pub(super) fn add(&mut self, entry: Entry, block_bytes: usize) -> Result<()> {
+        self.bytes = postcard::to_extend(&entry, std::mem::take(&mut self.bytes))
+            .map_err(|error| ErrorKind::Io.because(error).context("cannot encode"))?;
+        self.first.get_or_insert_with(|| entry.key.clone());
+        self.hashes.push(bloom::hash(&entry.key));
+        let growth = self.open.take().map_or(0, |block| block.growth) + entry.version.growth;
+        let block = Summary { last: entry.key, last_at: entry.version.at, end: self.bytes.len() as u32, growth };
+        if (block.end - self.blocks.last().map_or(0, |before| before.end)) as usize >= block_bytes {
+            self.blocks.push(block);
+        } else {
+            self.open = Some(block);
+        }
+        Ok(())
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Appends the segment to a stream, unless it is empty.
+    pub(super) async fn write(mut self, rows: &Writer) -> Result<Option<(Segment, Index)>> {
+        self.blocks.extend(self.open);
+        let (Some(first), Some(last)) = (self.first, self.blocks.last()) else { return Ok(None) };
+        let summary = Summary { growth: self.blocks.iter().map(|block| block.growth).sum(), ..last.clone() };
+        let index = Index { blocks: self.blocks, bloom: Bloom::of(&self.hashes) };
+        self.bytes.extend_from_slice(&encode(&index)?);
+        let record = rows.append(Bytes::from(self.bytes)).await?;
+        Ok(Some((Segment { record, first, summary }, index)))
+    }
+}
