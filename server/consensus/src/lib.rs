@@ -1,1 +1,31 @@
-//! A replicated state machine on Raft.
+//! A Raft group that keeps several independent state machines alike on its voters.
+//!
+//! A layer describes its state as a [`Machine`] and reaches it through a [`Replicated`]. Its clients
+//! find the node that leads through a [`Leader`]. Nothing outside this crate sees openraft or RocksDB.
+
+mod group;
+mod leader;
+mod log;
+mod machine;
+mod peers;
+mod state;
+#[cfg(test)]
+mod storage_suite;
+mod store;
+
+pub use group::{Group, GroupBuilder};
+pub use leader::Leader;
+pub use machine::{Machine, Replicated};
+use openraft_rt::deterministic_rng::DeterministicRng;
+pub use store::Store;
+
+/// Takes its randomness from a seed, so that a simulation replays.
+type Runtime = DeterministicRng<openraft::TokioRuntime>;
+type Raft = openraft::Raft<Types, state::State>;
+
+openraft::declare_raft_types!(
+    Types:
+        D = machine::Command,
+        R = bytes::Bytes,
+        AsyncRuntime = Runtime,
+);

@@ -28,6 +28,8 @@ pub trait File: Send + Sync {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
     fn length(&self) -> io::Result<u64>;
     fn set_length(&self, length: u64) -> io::Result<()>;
+    /// Drops the file's clean pages from memory, so that the next read shows what is on the disk.
+    fn forget_cached(&self) -> io::Result<()>;
     /// After an error, the bytes written since the last sync may be lost though reads still show them.
     fn sync(&self) -> io::Result<()>;
 }

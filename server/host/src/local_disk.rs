@@ -116,6 +116,10 @@ impl File for fs::File {
         self.set_len(length)
     }
 
+    fn forget_cached(&self) -> io::Result<()> {
+        Ok(rustix::fs::fadvise(self, 0, None, rustix::fs::Advice::DontNeed)?)
+    }
+
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
     }

@@ -263,6 +263,10 @@ impl File for SimFile {
         self.change(Change::SetLength(length as usize))
     }
 
+    fn forget_cached(&self) -> io::Result<()> {
+        Ok(())
+    }
+
     fn sync(&self) -> io::Result<()> {
         self.disk.begin_sync()?;
         let content = &mut *self.content()?;

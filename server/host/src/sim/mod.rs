@@ -4,6 +4,7 @@ mod disk;
 mod network;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -40,6 +41,17 @@ pub fn run<F: Future>(seed: u64, scenario: impl FnOnce(World) -> F) -> F::Output
         machines.values().filter_map(|machine| machine.host.as_ref()).for_each(Host::stop);
         outcome.expect("the scenario hangs")
     })
+}
+
+/// The seeds to run: `usual`, or those that `WASCTL_SEEDS` names as `N` or `FROM..TO`.
+///
+/// # Panics
+/// If the variable holds anything else.
+#[allow(clippy::expect_used)]
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("WASCTL_SEEDS") else { return usual };
+    let number = |text: &str| text.parse::<u64>().expect("WASCTL_SEEDS is N or FROM..TO");
+    text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to))
 }
 
 /// Everything outside the nodes' processes.

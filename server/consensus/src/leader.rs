@@ -1,0 +1,120 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::sync::{Mutex, watch};
+use tokio::time::{Instant, sleep};
+use wasctl_host::Host;
+use wasctl_proto::{Address, Backoff, ErrorKind, Message, Result, Service};
+
+use crate::peers::{Request, View};
+
+const VIEW_LIMIT: Duration = Duration::from_millis(500);
+/// However many calls fail, the voters are asked no more often than this.
+const SEARCH_GAP: Duration = Duration::from_millis(20);
+/// The voters are also asked this often, so that they cannot all be replaced unnoticed.
+const REFRESH_PERIOD: Duration = Duration::from_secs(5);
+
+/// Calls a service on whichever node leads the group. It is a cheap handle: clone it freely.
+#[derive(Clone)]
+pub struct Leader(Arc<Shared>);
+
+struct Shared {
+    host: Host,
+    leader: watch::Sender<Option<Address>>,
+    voters: watch::Sender<Vec<Address>>,
+    search: Mutex<Search>,
+}
+
+#[derive(Default)]
+struct Search {
+    ended: Option<Instant>,
+    term: u64,
+    voters_index: Option<u64>,
+}
+
+impl Leader {
+    /// `voters` is where to start asking: at least one of them has to know the group as it is now.
+    pub fn new(host: Host, voters: Vec<Address>) -> Self {
+        let (leader, voters) = (watch::Sender::new(None), watch::Sender::new(voters));
+        let this = Self(Arc::new(Shared { host: host.clone(), leader, voters, search: Mutex::default() }));
+        let refresher = this.clone();
+        host.spawn(async move {
+            loop {
+                sleep(REFRESH_PERIOD).await;
+                refresher.search().await;
+            }
+        });
+        this
+    }
+
+    /// The voters as last heard of, for a node to keep for its next start.
+    pub fn voters(&self) -> watch::Receiver<Vec<Address>> {
+        self.0.voters.subscribe()
+    }
+
+    /// Sends `request` until it is answered, or refused with an error that is not transient. It may be
+    /// carried out more than once. A try is given up after `each_try`, or when another node is seen to lead.
+    pub async fn call(
+        &self,
+        service: Service,
+        request: Message,
+        each_try: Duration,
+        in_all: Duration,
+    ) -> Result<Message> {
+        let mut backoff = Backoff::within(in_all);
+        let mut leaders = self.0.leader.subscribe();
+        let mut failure =
+            ErrorKind::Unavailable.because("the stamp's voters have no leader; a majority of them has to be up");
+        loop {
+            let leader = leaders.borrow_and_update().clone();
+            if let Some(leader) = leader {
+                let limit = each_try.min(backoff.remaining());
+                tokio::select! {
+                    biased;
+                    outcome = self.0.host.call(&leader, service, request.clone(), limit) => match outcome {
+                        Err(error) if error.is_transient() => failure = ErrorKind::Unavailable.because(error),
+                        outcome => return outcome,
+                    },
+                    _ = leaders.changed() => continue,
+                }
+            }
+            self.search().await;
+            let moved = leaders.has_changed().unwrap_or_default() && !backoff.remaining().is_zero();
+            if !moved && !backoff.wait().await {
+                return Err(failure);
+            }
+        }
+    }
+
+    /// Asks all voters, and believes the latest term among the first majority that answers.
+    async fn search(&self) {
+        let mut search = self.0.search.lock().await;
+        if search.ended.is_some_and(|ended| ended.elapsed() < SEARCH_GAP) {
+            return;
+        }
+        let voters = self.0.voters.borrow().clone();
+        let mut answers: FuturesUnordered<_> = voters.iter().map(|voter| self.view_of(voter)).collect();
+        let mut wanted = voters.len() / 2 + 1;
+        while wanted > 0
+            && let Some(answer) = answers.next().await
+        {
+            let Ok(view) = answer else { continue };
+            wanted -= 1;
+            if view.voters_index > search.voters_index {
+                search.voters_index = view.voters_index;
+                self.0.voters.send_replace(view.voters);
+            }
+            if view.leader.is_some() && view.term >= search.term {
+                search.term = view.term;
+                self.0.leader.send_if_modified(|known| std::mem::replace(known, view.leader.clone()) != view.leader);
+            }
+        }
+        search.ended = Some(Instant::now());
+    }
+
+    async fn view_of(&self, voter: &Address) -> Result<View> {
+        self.0.host.call(voter, Service::Raft, Message::pack(&Request::View)?, VIEW_LIMIT).await?.unpack()
+    }
+}

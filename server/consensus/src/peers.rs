@@ -1,0 +1,233 @@
+//! Raft's messages between voters, from both ends.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
+use openraft::network::RPCOption;
+use openraft::raft::{
+    AppendEntriesRequest, AppendError, AppendResult, SnapshotResponse, TransferLeaderRequest, TransferLeaderResponse,
+    VoteRequest, VoteResponse,
+};
+use openraft::type_config::alias::{LogIdOf, SnapshotMetaOf, SnapshotOf, VoteOf};
+use openraft::{BasicNode, RaftNetworkFactory, RaftNetworkV2, Snapshot};
+use openraft_rt::WatchReceiver;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use wasctl_host::{Host, Role};
+use wasctl_proto::{Address, ErrorKind, Message, Result, Service};
+
+use crate::group::{seeded, unavailable};
+use crate::{Raft, Types};
+
+/// Enough for a sync on a busy disk. A call that hangs holds up its peer's heartbeats for this long.
+const SHORTEST_LIMIT: Duration = Duration::from_millis(600);
+const SNAPSHOT_CHUNK_BYTES: usize = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Request {
+    Append(AppendEntriesRequest<Types>),
+    Vote(VoteRequest<Types>),
+    PreVote(VoteRequest<Types>),
+    TakeOver(TransferLeaderRequest<Types>),
+    /// The message's data is the chunk. The last one is answered with a `SnapshotResponse`.
+    SnapshotChunk(Chunk),
+    /// Answered with a [`View`].
+    View,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Appended {
+    Through(Option<LogIdOf<Types>>),
+    Conflict(LogIdOf<Types>),
+    HigherVote(VoteOf<Types>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Chunk {
+    vote: VoteOf<Types>,
+    meta: SnapshotMetaOf<Types>,
+    offset: usize,
+    total: usize,
+}
+
+/// The group, as one node sees it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct View {
+    pub(crate) term: u64,
+    pub(crate) leader: Option<Address>,
+    /// Where in the log these voters were set.
+    pub(crate) voters_index: Option<u64>,
+    pub(crate) voters: Vec<Address>,
+}
+
+pub(crate) struct Peers(pub(crate) Host);
+
+impl RaftNetworkFactory<Types> for Peers {
+    type Network = Peer;
+
+    async fn new_client(&mut self, _: u64, node: &BasicNode) -> Peer {
+        Peer { host: self.0.clone(), address: Address::new(&node.addr) }
+    }
+}
+
+pub(crate) struct Peer {
+    host: Host,
+    address: Address,
+}
+
+impl Peer {
+    async fn call<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        data: Bytes,
+        option: &RPCOption,
+    ) -> Result<T, RPCError<Types>> {
+        let call = async {
+            let (message, limit) = (Message::pack(&request)?.with_data(data), option.soft_ttl().max(SHORTEST_LIMIT));
+            self.host.call(&self.address, Service::Raft, message, limit).await?.unpack()
+        };
+        call.await.map_err(|error: wasctl_proto::Error| RPCError::Unreachable(Unreachable::new(&error)))
+    }
+}
+
+impl RaftNetworkV2<Types> for Peer {
+    type SnapshotData = Bytes;
+
+    async fn append_entries(
+        &mut self,
+        request: AppendEntriesRequest<Types>,
+        option: RPCOption,
+    ) -> Result<AppendResult<Types>, RPCError<Types>> {
+        Ok(match self.call(Request::Append(request), Bytes::new(), &option).await? {
+            Appended::Through(log_id) => Ok(log_id),
+            Appended::Conflict(log_id) => Err(AppendError::Conflict { log_id, hint: None }),
+            Appended::HigherVote(vote) => Err(AppendError::HigherVote(vote)),
+        })
+    }
+
+    async fn vote(
+        &mut self,
+        request: VoteRequest<Types>,
+        option: RPCOption,
+    ) -> Result<VoteResponse<Types>, RPCError<Types>> {
+        self.call(Request::Vote(request), Bytes::new(), &option).await
+    }
+
+    async fn pre_vote(
+        &mut self,
+        request: VoteRequest<Types>,
+        option: RPCOption,
+    ) -> Result<VoteResponse<Types>, RPCError<Types>> {
+        self.call(Request::PreVote(request), Bytes::new(), &option).await
+    }
+
+    async fn transfer_leader(
+        &mut self,
+        request: TransferLeaderRequest<Types>,
+        option: RPCOption,
+    ) -> Result<TransferLeaderResponse<Types>, RPCError<Types>> {
+        self.call(Request::TakeOver(request), Bytes::new(), &option).await
+    }
+
+    async fn full_snapshot(
+        &mut self,
+        vote: VoteOf<Types>,
+        snapshot: SnapshotOf<Types, Bytes>,
+        cancel: impl Future<Output = ReplicationClosed> + Send + 'static,
+        option: RPCOption,
+    ) -> Result<SnapshotResponse<Types>, StreamingError<Types>> {
+        let Snapshot { meta, snapshot: mut rest } = snapshot;
+        let total = rest.len();
+        let send = async {
+            loop {
+                let chunk =
+                    Request::SnapshotChunk(Chunk { vote, meta: meta.clone(), offset: total - rest.len(), total });
+                let data = rest.split_to(rest.len().min(SNAPSHOT_CHUNK_BYTES));
+                if let Some(response) = self.call(chunk, data, &option).await? {
+                    return Ok(response);
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            closed = cancel => Err(closed.into()),
+            outcome = send => outcome,
+        }
+    }
+}
+
+pub(crate) struct RaftRole {
+    host: Host,
+    raft: Raft,
+    /// The start of the snapshot that is arriving, with its first chunk's description.
+    arriving: Mutex<Option<(Chunk, Vec<u8>)>>,
+}
+
+impl RaftRole {
+    pub(crate) fn new(host: Host, raft: Raft) -> Self {
+        Self { host, raft, arriving: Mutex::default() }
+    }
+
+    async fn dispatch(&self, message: Message) -> Result<Message> {
+        let raft = &self.raft;
+        match message.unpack()? {
+            Request::Append(request) => {
+                Message::pack(&match raft.append_entries(request).await.map_err(unavailable)? {
+                    Ok(log_id) => Appended::Through(log_id),
+                    Err(AppendError::Conflict { log_id, .. }) => Appended::Conflict(log_id),
+                    Err(AppendError::HigherVote(vote)) => Appended::HigherVote(vote),
+                })
+            }
+            Request::Vote(request) => Message::pack(&raft.vote(request).await.map_err(unavailable)?),
+            Request::PreVote(request) => Message::pack(&raft.pre_vote(request).await.map_err(unavailable)?),
+            Request::TakeOver(request) => {
+                Message::pack(&raft.handle_transfer_leader(request).await.map_err(unavailable)?)
+            }
+            Request::SnapshotChunk(chunk) => Message::pack(&match self.gather(chunk, &message.data)? {
+                Some((Chunk { vote, meta, .. }, data)) => {
+                    let snapshot = Snapshot { meta, snapshot: data.into() };
+                    Some(raft.install_full_snapshot(vote, snapshot).await.map_err(unavailable)?)
+                }
+                None => None,
+            }),
+            Request::View => Message::pack(&self.view()),
+        }
+    }
+
+    /// Yields the snapshot once it is whole.
+    fn gather(&self, chunk: Chunk, data: &[u8]) -> Result<Option<(Chunk, Vec<u8>)>> {
+        let mut arriving = self.arriving.lock();
+        match &mut *arriving {
+            _ if chunk.offset == 0 => *arriving = Some((chunk, data.into())),
+            Some((first, bytes))
+                if (first.vote, &first.meta, bytes.len()) == (chunk.vote, &chunk.meta, chunk.offset) =>
+            {
+                bytes.extend_from_slice(data);
+            }
+            _ => return Err(ErrorKind::Conflict.because("a chunk of a snapshot is out of order")),
+        }
+        Ok(arriving.take_if(|(first, bytes)| bytes.len() == first.total))
+    }
+
+    fn view(&self) -> View {
+        let metrics = self.raft.server_metrics().borrow_watched().clone();
+        let members = &metrics.membership_config;
+        let address = |id| members.get_node(&id).map(|node| Address::new(&node.addr));
+        View {
+            term: metrics.vote.leader_id.term,
+            leader: metrics.current_leader.and_then(address),
+            voters_index: members.log_id().map(|id| id.index),
+            voters: members.voter_ids().filter_map(address).collect(),
+        }
+    }
+}
+
+#[async_trait]
+impl Role for RaftRole {
+    async fn answer(&self, message: Message) -> Result<Message> {
+        seeded(&self.host, self.dispatch(message)).await
+    }
+}

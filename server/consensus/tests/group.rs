@@ -1,0 +1,126 @@
+//! Whole groups, under the simulation.
+#![allow(clippy::unwrap_used)]
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+use wasctl_consensus::{Group, GroupBuilder, Leader, Machine, Replicated, Store};
+use wasctl_host::Role;
+use wasctl_host::sim::{self, Weather, World};
+use wasctl_proto::{Address, Message, NodeId, Result, Service};
+
+const SERVICE: Service = Service::StreamManager;
+
+/// Each number comes with padding, so that a snapshot takes several chunks.
+#[derive(Default, Serialize, Deserialize)]
+struct Numbers(BTreeSet<u64>, String);
+
+impl Machine for Numbers {
+    const SECTION: &'static str = "numbers";
+    type Command = u64;
+    type Reply = BTreeSet<u64>;
+
+    fn apply(&mut self, number: u64) -> BTreeSet<u64> {
+        if self.0.insert(number) {
+            self.1.push_str(&"x".repeat(30_000));
+        }
+        self.0.clone()
+    }
+}
+
+struct Adder(Replicated<Numbers>);
+
+#[async_trait]
+impl Role for Adder {
+    async fn answer(&self, request: Message) -> Result<Message> {
+        Message::pack(&self.0.propose(request.unpack()?).await?)
+    }
+}
+
+fn voter(id: u64) -> (NodeId, Address) {
+    (NodeId(id), Address::new(format!("node{id}")))
+}
+
+async fn start(world: &World, id: u64) -> Group {
+    let host = world.boot(&voter(id).1);
+    let mut builder = GroupBuilder::default();
+    builder.snapshot_every(8);
+    host.serve(SERVICE, Adder(builder.machine()));
+    builder.start(&host, NodeId(id), Store::on_disk(world.disk(&host, "raft")), &[1, 2, 3].map(voter)).await.unwrap()
+}
+
+fn client(world: &World) -> Leader {
+    Leader::new(world.boot(&Address::new("client")), [1, 2, 3].map(|id| voter(id).1).into())
+}
+
+/// Adds the next number, and checks that all before it are there.
+async fn add(leader: &Leader, number: u64) {
+    let call = leader.call(SERVICE, Message::pack(&number).unwrap(), Duration::from_secs(1), Duration::from_secs(60));
+    assert_eq!(call.await.unwrap().unpack::<BTreeSet<u64>>().unwrap(), (0..=number).collect());
+}
+
+fn crash_at_random(seed: u64) -> u32 {
+    sim::run(seed, async |world| {
+        for id in 1..=3 {
+            start(&world, id).await;
+        }
+        world.set_weather(Weather { lost: 0.01, late: 0.005, repeated: 0.01 });
+        let leader = client(&world);
+        for round in 0..5 {
+            let victim = world.random(|rng| rng.random_range(1..=3));
+            world.crash(&voter(victim).1);
+            for number in round * 16..(round + 1) * 16 {
+                add(&leader, number).await;
+            }
+            let restarted = if round % 2 == 0 { victim..=victim } else { 1..=3 };
+            restarted.clone().for_each(|id| world.crash(&voter(id).1));
+            for id in restarted {
+                start(&world, id).await;
+            }
+        }
+        add(&leader, 80).await;
+        world.fingerprint()
+    })
+}
+
+#[test]
+fn what_was_committed_survives_power_cuts_and_a_seed_replays() {
+    let prints: Vec<u32> = (0..4).map(crash_at_random).collect();
+    assert_eq!(crash_at_random(0), prints[0]);
+    assert_ne!(prints[0], prints[1]);
+}
+
+#[test]
+fn every_voter_can_be_replaced() {
+    sim::run(1, async |world| {
+        let mut groups = Vec::new();
+        for id in 1..=6 {
+            groups.push(start(&world, id).await);
+        }
+        let leader = client(&world);
+        for leaving in 1..=3 {
+            add(&leader, leaving - 1).await;
+            let leading = groups.iter().find(|group| group.leadership().borrow().is_some()).unwrap();
+            leading.set_voters(&[leaving + 1, leaving + 2, leaving + 3].map(voter)).await.unwrap();
+            world.crash(&voter(leaving).1);
+        }
+        add(&leader, 3).await;
+        assert_eq!(groups[5].voters(), [4, 5, 6].map(NodeId).into());
+    });
+}
+
+#[test]
+fn a_leader_hands_over_without_an_election_timeout() {
+    sim::run(2, async |world| {
+        let groups = [start(&world, 1).await, start(&world, 2).await, start(&world, 3).await];
+        add(&client(&world), 0).await;
+        let leading = groups.iter().position(|group| group.leadership().borrow().is_some()).unwrap();
+        let (next, began) = ((leading + 1) % 3, world.elapsed());
+        groups[leading].hand_over(NodeId(next as u64 + 1)).await.unwrap();
+        groups[next].leadership().wait_for(Option::is_some).await.unwrap();
+        assert!(world.elapsed() - began < Duration::from_millis(400));
+    });
+}

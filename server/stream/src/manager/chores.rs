@@ -1,0 +1,150 @@
+//! Planning an operator's chores, and performing their tasks.
+
+use std::collections::BTreeMap;
+
+use futures::future::try_join_all;
+use wasctl_proto::{ErrorKind, ExtentId, Result};
+
+use super::extent::{Extent, Piece, PieceState};
+use super::plan::{Case, Effort};
+use super::state::Command;
+use super::supervisor::Rank;
+use super::view::View;
+use super::{Manager, StreamState, rebalance};
+use crate::protocol::{NodeRequest, no_extent};
+use crate::{Action, Chore, Code, Coding, CopyHealth, MAX_EXTENT_BYTES, Target, Task};
+
+/// As many as fit in one reply.
+const MOST_TASKS: usize = 400_000;
+const NOW: Effort = Effort { now: true, leave: None, onto: None };
+
+pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore) -> Result<Vec<Task>> {
+    let task = |extent: &Extent, action| Task { extent: extent.id, bytes: extent.file_length(extent.id), action };
+    let cases = |only: Option<ExtentId>| {
+        let chosen = state.catalogue.all().filter(move |extent| only.is_none_or(|id| id == extent.id));
+        let exists = only.filter(|id| state.catalogue.get(*id).is_none()).map_or(Ok(()), |id| Err(no_extent(id)));
+        exists.map(|()| chosen.filter_map(|extent| Case::new(state, extent, view, NOW)))
+    };
+    let mut tasks: Vec<Task> = match *chore {
+        Chore::Repair => {
+            let rank = |case: &Case| Rank::of(case).or(case.margin().is_none().then_some(Rank::Degraded(None)));
+            let ranked = cases(None)?
+                .filter_map(|case| Some(((rank(&case)?, case.extent.id), task(case.extent, Action::Repair))));
+            ranked.collect::<BTreeMap<_, _>>().into_values().collect()
+        }
+        Chore::Scrub => state.catalogue.all().map(|extent| task(extent, Action::Scrub)).collect(),
+        Chore::Rebalance => rebalance::plan(state, view),
+        Chore::Drain(target) => {
+            state.roster.clone().set_draining(target, true)?;
+            let disks = state.roster.disks_of(target)?;
+            let held = disks.iter().flat_map(|&disk| state.catalogue.on_disk(disk, ExtentId(0)));
+            let tasks = held
+                .map(|(file, extent)| Task { bytes: extent.file_length(file), ..task(extent, Action::Leave(target)) });
+            tasks.map(|task| (task.extent, task)).collect::<BTreeMap<_, _>>().into_values().collect()
+        }
+        Chore::Encode { extent: only, code } => {
+            let mut tasks = Vec::new();
+            for case in cases(only)? {
+                match (check_codable(state, case.extent), only) {
+                    (Err(error), Some(_)) => return Err(error),
+                    (Err(_), None) => {}
+                    (Ok(()), _) => tasks.extend(
+                        code_for(&case, view, code)?.map(|code| task(case.extent, Action::Convert(Some(code)))),
+                    ),
+                }
+            }
+            tasks
+        }
+        Chore::Decode { extent: only } => {
+            let coded = cases(only)?.filter(|case| case.extent.layout.stripe.is_some());
+            coded.map(|case| task(case.extent, Action::Convert(None))).collect()
+        }
+    };
+    tasks.truncate(MOST_TASKS);
+    Ok(tasks)
+}
+
+fn check_codable(state: &StreamState, extent: &Extent) -> Result<()> {
+    match (extent.sealed_length, state.holds_blobs(extent.id)) {
+        (Some(_), true) => Ok(()),
+        (None, _) => Err(ErrorKind::Conflict.because(format_args!("extent {} is open; seal it first", extent.id))),
+        (_, false) => Err(ErrorKind::Conflict
+            .because(format_args!("extent {} holds no blob bytes, so it stays replicated", extent.id))),
+    }
+}
+
+/// The code to convert to, or None if the extent is as asked already.
+fn code_for(case: &Case, view: &View, asked: Option<Code>) -> Result<Option<Code>> {
+    let present = case.extent.layout.stripe.map(|stripe| stripe.code);
+    let of_policy = || match case.policy.coding {
+        Coding::Fixed(code) => Some(code),
+        Coding::Auto | Coding::Never => present.or_else(|| case.automatic_code()),
+    };
+    let nodes = view.staying.len();
+    match asked.or_else(of_policy) {
+        Some(code) if code.fragments() <= nodes => Ok(Some(code).filter(|code| Some(*code) != present)),
+        Some(code) => Err(ErrorKind::Conflict.because(format_args!(
+            "{code} needs {} nodes and there are {nodes}; add nodes, or name a narrower code",
+            code.fragments()
+        ))),
+        None => Err(ErrorKind::Conflict.because(format_args!(
+            "no code is both safer and smaller than policy {}'s copies on these {nodes} nodes; add nodes, or name a code",
+            case.extent.policy
+        ))),
+    }
+}
+
+impl Manager {
+    /// Yields how many damaged pieces it found.
+    pub(super) async fn perform(&self, task: &Task) -> Result<u64> {
+        let (id, mut damaged) = (task.extent, 0);
+        let effort = match task.action {
+            Action::Repair => NOW,
+            Action::Scrub => {
+                damaged = self.scrub(id).await?;
+                Effort::default()
+            }
+            Action::Move { from, to } => Effort { now: false, leave: Some(Target::Disk(from)), onto: Some(to) },
+            Action::Leave(target) => Effort { leave: Some(target), ..NOW },
+            Action::Convert(code) => self.propose(Command::Wish(id, code)).await.map(|_| NOW)?,
+        };
+        self.tend(id, effort).await?;
+        let view = self.view()?;
+        let outcome = self
+            .state
+            .read(|state| state.catalogue.get(id).and_then(|extent| shortfall(extent, &view, task.action, effort)));
+        outcome.await?.map_or(Ok(damaged), |(kind, cause)| Err(kind.because(format_args!("extent {id} {cause}"))))
+    }
+
+    pub(super) async fn sweep(&self, view: &View) -> Result<()> {
+        let up = view.sites.values().filter(|site| site.beat().is_some());
+        let audits = up.map(|site| self.work_at::<()>(site, &NodeRequest::Audit, MAX_EXTENT_BYTES));
+        try_join_all(audits.collect::<Vec<_>>()).await.map(drop)
+    }
+
+    /// An open extent is sealed first, since only then is its length known.
+    async fn scrub(&self, id: ExtentId) -> Result<u64> {
+        self.seal(id).await?;
+        let _claim = self.tending.claim(id).await;
+        let (Some(extent), view) = (self.state.peek(|state| state.catalogue.get(id).cloned()), self.view()?) else {
+            return Ok(0);
+        };
+        let is_there =
+            |piece: &&Piece| piece.state != PieceState::Lacking && view.health(piece) != CopyHealth::Unreachable;
+        self.check(&extent, &view, &extent.in_use().filter(is_there).copied().collect::<Vec<_>>()).await
+    }
+}
+
+/// Why a task has not reached its end, though no step is left.
+fn shortfall(extent: &Extent, view: &View, action: Action, effort: Effort) -> Option<(ErrorKind, &'static str)> {
+    let mut sites = extent.layout.pieces.iter().filter_map(|piece| view.sites.get(&piece.disk));
+    if extent.margin(|piece| view.is_good(piece)).is_none() {
+        Some((ErrorKind::Unavailable, "has too few pieces left on the disks that are up"))
+    } else if effort.leave.is_some_and(|target| sites.any(|site| site.is(target))) {
+        Some((ErrorKind::Conflict, "cannot move: too few other nodes are up and have room"))
+    } else if matches!(action, Action::Convert(code) if code != extent.layout.stripe.map(|stripe| stripe.code)) {
+        Some((ErrorKind::Conflict, "cannot be converted yet: too few nodes are up and have room"))
+    } else {
+        None
+    }
+}

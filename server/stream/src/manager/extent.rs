@@ -1,0 +1,90 @@
+//! What the manager records of an extent.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use wasctl_proto::{ExtentId, Timestamp};
+
+use crate::location::Stripe;
+use crate::topology::Incarnation;
+use crate::{Code, DiskId};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Extent {
+    pub(super) id: ExtentId,
+    pub(super) policy: Arc<str>,
+    /// Random. Every choice of disks for this extent follows from it.
+    pub(super) hash: u64,
+    pub(super) sealed_length: Option<u64>,
+    /// When it was made or, once it is, sealed.
+    pub(super) since: Timestamp,
+    /// The form that an operator has asked for, in place of the policy's.
+    pub(super) wish: Option<Option<Code>>,
+    /// Rises with each change, so that a change that was planned on an older state is refused.
+    pub(super) revision: u64,
+    pub(super) layout: Layout,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Layout {
+    pub(super) pieces: Vec<Piece>,
+    /// Set when readers use fragments. Any replicas are then still being made.
+    pub(super) stripe: Option<Stripe>,
+    /// Fragments that are being made, while readers use the replicas.
+    pub(super) draft: Option<Stripe>,
+}
+
+/// A file on a disk: a replica if it has the extent's id, and otherwise a fragment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Piece {
+    pub(super) file: ExtentId,
+    pub(super) disk: DiskId,
+    pub(super) state: PieceState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum PieceState {
+    /// It takes appends, for as long as its node runs in this incarnation.
+    Open(Incarnation),
+    /// It has all of the sealed length, and perhaps more.
+    Uncut,
+    /// It may be short, or not there yet.
+    Lacking,
+    Settled,
+}
+
+impl Extent {
+    /// The pieces that readers use.
+    pub(super) fn in_use(&self) -> impl Iterator<Item = &Piece> {
+        self.layout.pieces.iter().filter(|piece| match &self.layout.stripe {
+            Some(stripe) => stripe.index(piece.file).is_some(),
+            None => piece.file == self.id,
+        })
+    }
+
+    /// The stripe that `file` is a fragment of, and its place there.
+    pub(super) fn fragment(&self, file: ExtentId) -> Option<(Stripe, usize)> {
+        self.layout.stripe.iter().chain(&self.layout.draft).find_map(|stripe| Some((*stripe, stripe.index(file)?)))
+    }
+
+    /// How long a piece's file is when it is settled.
+    pub(super) fn file_length(&self, file: ExtentId) -> u64 {
+        self.fragment(file).map_or(self.sealed_length.unwrap_or_default(), |(stripe, _)| stripe.file_length())
+    }
+
+    /// How many more of the pieces that `counts` can be lost, whichever they are. None if they are too few
+    /// already.
+    pub(super) fn margin(&self, counts: impl Fn(&Piece) -> bool) -> Option<usize> {
+        let Some(stripe) = &self.layout.stripe else {
+            return self.in_use().filter(|piece| counts(piece)).count().checked_sub(1);
+        };
+        let has = |index| self.in_use().any(|piece| piece.file == stripe.file(index) && counts(piece));
+        let lost = (0..stripe.code.fragments()).filter(|&index| !has(index)).count();
+        stripe.code.tolerance().checked_sub(lost).or_else(|| stripe.code.can_decode(has).then_some(0))
+    }
+
+    /// Whether the record alone shows that there is work to do.
+    pub(super) fn is_restless(&self) -> bool {
+        self.layout.draft.is_some() || self.layout.pieces.iter().any(|piece| piece.state != PieceState::Settled)
+    }
+}

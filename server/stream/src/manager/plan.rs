@@ -1,0 +1,258 @@
+//! What to do next for one extent: the one function behind repair, drains, moves and coding.
+//!
+//! The steps always add, then mend, and only then drop, so stopping after any of them loses nothing.
+
+use std::time::Duration;
+
+use wasctl_proto::ExtentId;
+
+use super::StreamState;
+use super::extent::{Extent, Layout, Piece, PieceState};
+use super::placement;
+use super::view::{Site, View};
+use crate::location::Stripe;
+use crate::{Code, Coding, Copies, CopyHealth, DiskId, Policy, Target};
+
+/// An open extent with too few replicas is left alone for this long, in case its writer has reasons.
+const SHORT_GRACE: Duration = Duration::from_secs(5);
+/// Smaller extents are not worth coding unasked.
+const SMALLEST_CODED: u64 = 1 << 20;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Effort {
+    /// Wait out no delay.
+    pub(super) now: bool,
+    /// Move pieces off this.
+    pub(super) leave: Option<Target>,
+    /// Put new pieces nowhere but here.
+    pub(super) onto: Option<DiskId>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    Seal,
+    /// Adds pieces that are yet to be made, or gives up ones that were never in use.
+    Rearrange(Layout),
+    Mend(Vec<Piece>),
+    /// Drops pieces, once what is kept is known to be good.
+    Trim(Layout),
+    /// Starts on fragments, on these disks.
+    Draft(Code, Vec<DiskId>),
+    /// Proves the draft, and drops all else.
+    Adopt(Stripe),
+}
+
+pub(super) struct Case<'a> {
+    pub(super) extent: &'a Extent,
+    pub(super) policy: &'a Policy,
+    view: &'a View,
+    holds_blobs: bool,
+    effort: Effort,
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn new(state: &'a StreamState, extent: &'a Extent, view: &'a View, effort: Effort) -> Option<Self> {
+        let policy = state.roster.policies.get(&extent.policy)?;
+        Some(Self { extent, policy, view, holds_blobs: state.holds_blobs(extent.id), effort })
+    }
+
+    /// How many pieces the extent should have in its present form.
+    pub(super) fn wanted(&self) -> usize {
+        self.extent.layout.stripe.map_or(self.copies(), |stripe| stripe.code.fragments())
+    }
+
+    /// How many of those are good now.
+    pub(super) fn good(&self) -> usize {
+        let mut files: Vec<_> =
+            self.extent.in_use().filter(|piece| self.view.is_good(piece)).map(|piece| piece.file).collect();
+        if self.extent.layout.stripe.is_some() {
+            files.sort_unstable();
+            files.dedup();
+        }
+        files.len()
+    }
+
+    pub(super) fn margin(&self) -> Option<usize> {
+        self.extent.margin(|piece| self.view.is_good(piece))
+    }
+
+    fn copies(&self) -> usize {
+        self.policy.wanted(self.view.nodes)
+    }
+
+    fn age(&self) -> Duration {
+        self.view.now.since(self.extent.since)
+    }
+
+    pub(super) fn next_step(&self) -> Option<Step> {
+        let layout = &self.extent.layout;
+        if self.extent.sealed_length.is_none() {
+            return self.should_seal().then_some(Step::Seal);
+        }
+        let goal = self.goal();
+        if let Some(draft) = layout.draft {
+            return Some(self.advance_draft(draft, goal));
+        }
+        // Another code is reached by way of replicas. Fragments are kept up until those have places.
+        let stripe = layout.stripe.filter(|stripe| goal == Some(stripe.code) || self.replicas().len() < self.copies());
+        let (pieces, wanted) = match stripe {
+            Some(stripe) => (self.fragments(&stripe), stripe.code.fragments()),
+            None => (self.replicas(), self.copies()),
+        };
+        let (known, new): (Vec<Piece>, Vec<Piece>) = pieces.iter().partition(|piece| layout.pieces.contains(piece));
+        let has_source = |piece: &Piece| piece.state != PieceState::Lacking && self.is_up(piece);
+        if !new.is_empty() && self.extent.margin(has_source).is_some() {
+            return Some(Step::Rearrange(Layout { pieces: [&layout.pieces[..], &new].concat(), ..*layout }));
+        }
+        if let Some(mend) = self.mend(&known) {
+            return Some(mend);
+        }
+        if pieces.len() < wanted || !pieces.iter().all(|piece| self.view.is_good(piece)) {
+            return None;
+        }
+        if pieces.len() < layout.pieces.len() {
+            return Some(Step::Trim(Layout { pieces, stripe, draft: None }));
+        }
+        goal.filter(|_| stripe.is_none()).and_then(|code| self.draft(code))
+    }
+
+    fn should_seal(&self) -> bool {
+        let pieces = &self.extent.layout.pieces;
+        let is_spent = |piece: &Piece| {
+            let gone = |site: &Site| site.draining || site.is_down_for(Duration::ZERO);
+            self.view.health(piece) == CopyHealth::Lacking || self.staying_site(piece).is_none_or(gone)
+        };
+        let could_be_better = || {
+            let better = self.replicas();
+            better.len() != pieces.len() || !better.iter().all(|piece| pieces.contains(piece))
+        };
+        pieces.iter().any(is_spent)
+            || (self.holds_blobs && self.age() >= self.view.settings.cold_after)
+            || ((self.effort.now || self.age() >= SHORT_GRACE) && could_be_better())
+    }
+
+    /// The code that the extent should be in.
+    fn goal(&self) -> Option<Code> {
+        let fits = |code: &Code| code.fragments() <= self.view.staying.len();
+        let present = self.extent.layout.stripe.map(|stripe| stripe.code);
+        let is_large = self.extent.sealed_length >= Some(SMALLEST_CODED);
+        let is_ripe = self.holds_blobs && is_large && self.age() >= self.view.settings.cold_after;
+        match (self.extent.wish.filter(|wish| wish.as_ref().is_none_or(fits)), self.policy.coding) {
+            (Some(wish), _) => wish,
+            (None, Coding::Never) => None,
+            (None, Coding::Fixed(code)) => self.holds_blobs.then_some(code),
+            (None, Coding::Auto) => {
+                let keeps = present.filter(|code| fits(code) && self.is_as_safe_as_copies(*code));
+                keeps.or_else(|| is_ripe.then(|| self.automatic_code()).flatten())
+            }
+        }
+    }
+
+    fn is_as_safe_as_copies(&self, code: Code) -> bool {
+        code.tolerance() + 1 >= self.copies() && !matches!(self.policy.copies, Copies::PerDataCentre(_))
+    }
+
+    pub(super) fn automatic_code(&self) -> Option<Code> {
+        let saves = |code: &Code| code.fragments() < self.copies() * code.data_fragments();
+        self.view.safe_codes().iter().copied().find(|code| saves(code) && self.is_as_safe_as_copies(*code))
+    }
+
+    fn is_up(&self, piece: &Piece) -> bool {
+        self.view.health(piece) != CopyHealth::Unreachable
+    }
+
+    /// The piece's disk, unless the piece is to be replaced.
+    fn staying_site(&self, piece: &Piece) -> Option<&'a Site> {
+        let site = self.view.sites.get(&piece.disk)?;
+        let delay = if self.effort.now { Duration::ZERO } else { self.view.settings.repair_delay };
+        let cannot_be_mended = self.view.health(piece) == CopyHealth::Lacking && !site.takes(0, true);
+        let is_left = self.effort.leave.is_some_and(|target| site.is(target));
+        (!site.is_down_for(delay) && !cannot_be_mended && !is_left).then_some(site)
+    }
+
+    /// The pieces with this id that can stay, best first.
+    fn staying(&self, file: ExtentId) -> Vec<&'a Site> {
+        let pieces = self.extent.layout.pieces.iter().filter(|piece| piece.file == file);
+        let mut sites: Vec<_> =
+            pieces.filter_map(|piece| Some((self.staying_site(piece)?, self.view.is_good(piece)))).collect();
+        sites.sort_by_key(|(site, is_good)| (site.draining, !is_good));
+        sites.into_iter().map(|(site, _)| site).collect()
+    }
+
+    /// The disks that could take a new piece, in the strategy's order.
+    fn candidates(&self, bytes: u64, is_free: impl Fn(DiskId) -> bool) -> Vec<&'a Site> {
+        let sites = self.view.sites.values().filter(|site| {
+            let is_allowed = self.effort.onto.is_none_or(|onto| onto == site.disk);
+            let is_left = self.effort.leave.is_some_and(|target| site.is(target));
+            is_allowed && !is_left && is_free(site.disk) && site.takes(bytes, !self.holds_blobs)
+        });
+        placement::order(sites.collect(), self.policy.placement, self.extent.hash, None)
+    }
+
+    /// Adds one disk for `file` to `chosen`, and more while there are fewer than `wanted`.
+    fn choose(&self, chosen: &mut Vec<&'a Site>, file: ExtentId, wanted: usize, copies: &Copies) {
+        if chosen.len() < wanted {
+            let is_free =
+                |disk| !self.extent.layout.pieces.iter().any(|piece| (piece.file, piece.disk) == (file, disk));
+            placement::fill(chosen, &self.candidates(self.extent.file_length(file), is_free), wanted, copies);
+        }
+    }
+
+    fn piece(&self, file: ExtentId, site: &Site) -> Piece {
+        let known = self.extent.layout.pieces.iter().find(|piece| (piece.file, piece.disk) == (file, site.disk));
+        known.copied().unwrap_or(Piece { file, disk: site.disk, state: PieceState::Lacking })
+    }
+
+    /// The replicas that it should have: those that can stay, and new ones as far as there are disks.
+    fn replicas(&self) -> Vec<Piece> {
+        let (id, mut chosen) = (self.extent.id, Vec::new());
+        let staying = self.staying(id);
+        let lasting: Vec<&Site> = staying.iter().copied().filter(|site| !site.draining).collect();
+        placement::fill(&mut chosen, &lasting, self.copies(), &self.policy.copies);
+        placement::fill(&mut chosen, &staying, self.copies(), &self.policy.copies);
+        self.choose(&mut chosen, id, self.copies(), &self.policy.copies);
+        chosen.into_iter().map(|site| self.piece(id, site)).collect()
+    }
+
+    /// The same for fragments.
+    fn fragments(&self, stripe: &Stripe) -> Vec<Piece> {
+        let (mut chosen, mut placed) = (Vec::new(), Vec::new());
+        for is_new in [false, true] {
+            for file in stripe.files().filter(|file| !placed.contains(file)).collect::<Vec<_>>() {
+                let wanted = placed.len() + 1;
+                match is_new {
+                    false => placement::fill(&mut chosen, &self.staying(file), wanted, &Copies::Standard),
+                    true => self.choose(&mut chosen, file, wanted, &Copies::Standard),
+                }
+                placed.extend((chosen.len() == wanted).then_some(file));
+            }
+        }
+        placed.into_iter().zip(chosen).map(|(file, site)| self.piece(file, site)).collect()
+    }
+
+    fn mend(&self, pieces: &[Piece]) -> Option<Step> {
+        let needs_it =
+            |piece: &&Piece| self.is_up(piece) && (piece.state != PieceState::Settled || !self.view.is_good(piece));
+        let pieces: Vec<Piece> = pieces.iter().filter(needs_it).copied().collect();
+        (!pieces.is_empty()).then_some(Step::Mend(pieces))
+    }
+
+    fn draft(&self, code: Code) -> Option<Step> {
+        let bytes = self.extent.sealed_length? / code.data_fragments() as u64;
+        let sites = placement::stripe(code, &self.candidates(bytes, |_| true))?;
+        let is_asked_for = self.extent.wish.is_some() || self.policy.coding != Coding::Auto;
+        let is_fit = is_asked_for || placement::outlasts_a_domain(code, &sites, &self.view.staying);
+        is_fit.then(|| Step::Draft(code, sites.iter().map(|site| site.disk).collect()))
+    }
+
+    fn advance_draft(&self, draft: Stripe, goal: Option<Code>) -> Step {
+        let (fragments, replicas): (Vec<Piece>, Vec<Piece>) =
+            self.extent.layout.pieces.iter().partition(|piece| draft.index(piece.file).is_some());
+        let can_finish = |piece: &Piece| self.is_up(piece) && self.staying_site(piece).is_some();
+        let is_possible = fragments.len() == draft.code.fragments() && fragments.iter().all(can_finish);
+        if goal != Some(draft.code) || !is_possible || self.good() < self.copies() {
+            return Step::Rearrange(Layout { pieces: replicas, stripe: None, draft: None });
+        }
+        self.mend(&fragments).unwrap_or(Step::Adopt(draft))
+    }
+}

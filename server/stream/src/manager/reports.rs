@@ -1,0 +1,186 @@
+//! Answers to questions about streams, extents and disks.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::time::Duration;
+
+use futures::future::join_all;
+use wasctl_proto::{ErrorKind, ExtentId, Result};
+
+use super::extent::{Extent, PieceState};
+use super::plan::{Case, Effort};
+use super::state::Stream;
+use super::view::{Site, View};
+use super::{Manager, StreamState, allocate};
+use crate::node::file_name;
+use crate::protocol::{DiskBeat, Holding, NodeRequest};
+use crate::{
+    Capacity, CopyHealth, CopyReport, DEFAULT_POLICY, DiskId, DiskReport, DiskUsage, ExtentReport, Listed, NodeReport,
+    StreamReport, StreamSummary, Survey, Target,
+};
+
+const PAGE: usize = 2000;
+const QUESTION_LIMIT: Duration = Duration::from_millis(700);
+
+impl StreamState {
+    pub(super) fn listed(&self, stream: &Stream) -> Vec<Listed> {
+        let extents = stream.extents.iter().filter_map(|id| self.catalogue.get(*id));
+        extents.map(|extent| Listed { id: extent.id, sealed_length: extent.sealed_length }).collect()
+    }
+
+    pub(super) fn stream_report(&self, name: &str) -> Result<StreamReport> {
+        let stream = self
+            .streams
+            .get(name)
+            .ok_or_else(|| ErrorKind::NotFound.because(format_args!("there is no stream {name}")))?;
+        Ok(StreamReport { name: name.into(), epoch: stream.owner.epoch, extents: self.listed(stream) })
+    }
+
+    pub(super) fn stream_page(&self, after: &str) -> Vec<StreamSummary> {
+        let streams = self.streams.range::<str, _>((Bound::Excluded(after), Bound::Unbounded)).take(PAGE);
+        let summaries = streams.map(|(name, stream)| StreamSummary {
+            name: name.to_string(),
+            epoch: stream.owner.epoch,
+            extents: stream.extents.len() as u64,
+            sealed_bytes: self.listed(stream).iter().filter_map(|extent| extent.sealed_length).sum(),
+            tail: self.tail(stream).map(|extent| extent.id),
+        });
+        summaries.collect()
+    }
+
+    /// A disk that is not known gets an error, since an empty list would have its files deleted.
+    pub(super) fn inventory(&self, disk: DiskId, after: ExtentId) -> Result<Vec<Holding>> {
+        self.roster.disks_of(Target::Disk(disk))?;
+        let holdings = self.catalogue.on_disk(disk, after.next()).take(10 * PAGE).map(|(file, extent)| {
+            let mut pieces = extent.layout.pieces.iter();
+            let is_settled =
+                pieces.any(|piece| (piece.file, piece.disk, piece.state) == (file, disk, PieceState::Settled));
+            Holding { extent: file, length: is_settled.then(|| extent.file_length(file)) }
+        });
+        Ok(holdings.collect())
+    }
+
+    fn extent_report(&self, extent: &Extent, view: &View) -> Option<ExtentReport> {
+        let case = Case::new(self, extent, view, Effort::default())?;
+        let copies = extent.in_use().filter_map(|piece| {
+            let member = &view.sites.get(&piece.disk)?.member;
+            Some(CopyReport {
+                node: member.id,
+                node_name: member.name.clone(),
+                disk: piece.disk,
+                path: self.roster.disks.get(&piece.disk)?.path.join(file_name(piece.file)),
+                fragment: extent.fragment(piece.file).map(|(_, index)| index),
+                health: view.health(piece),
+            })
+        });
+        Some(ExtentReport {
+            id: extent.id,
+            sealed: extent.sealed_length.is_some(),
+            length: extent.sealed_length.unwrap_or_default(),
+            policy: extent.policy.to_string(),
+            code: extent.layout.stripe.map(|stripe| stripe.code),
+            wanted: case.wanted(),
+            margin: case.margin(),
+            copies: copies.collect(),
+            streams: self.listers(extent.id).iter().map(|name| name.to_string()).collect(),
+        })
+    }
+
+    /// Disks that are directories of one file system count once.
+    pub(super) fn capacity(&self, view: &View) -> Result<Capacity> {
+        let copies = self.roster.policy(DEFAULT_POLICY)?.1.wanted(view.nodes) as u64;
+        let devices =
+            view.sites.values().filter_map(|site| site.beat().map(|beat| ((site.member.machine(), beat.device), beat)));
+        Ok(devices.collect::<BTreeMap<_, _>>().values().fold(Capacity::default(), |sum, beat| Capacity {
+            total_bytes: sum.total_bytes + beat.total_bytes / copies,
+            free_bytes: sum.free_bytes + beat.free_bytes.saturating_sub(DiskBeat::reserve(beat.total_bytes)) / copies,
+        }))
+    }
+}
+
+impl Manager {
+    pub(super) async fn extent_page(&self, from: ExtentId, most: usize) -> Result<Vec<ExtentReport>> {
+        let view = &self.full_view().await?;
+        let page = self.state.read(|state| {
+            let extents = state.catalogue.starting_at(from).take(most.min(PAGE));
+            extents.filter_map(|extent| state.extent_report(extent, view)).collect::<Vec<_>>()
+        });
+        let mut page = page.await?;
+        let measures = page.iter_mut().filter(|report| !report.sealed).map(|report| async move {
+            let copies = report.copies.iter().filter(|copy| copy.health == CopyHealth::Good);
+            let sites: Vec<&Site> = copies.filter_map(|copy| view.sites.get(&copy.disk)).collect();
+            let lengths = self.ask_each(&sites, &NodeRequest::Length(report.id)).await;
+            report.length = lengths.into_values().min().unwrap_or_default();
+        });
+        join_all(measures.collect::<Vec<_>>()).await;
+        Ok(page)
+    }
+
+    pub(super) async fn survey(&self) -> Result<Survey> {
+        let view = self.full_view().await?;
+        let up: Vec<&Site> = view.sites.values().filter(|site| site.beat().is_some()).collect();
+        let stored = self.ask_each(&up, &NodeRequest::StoredBytes).await;
+        let progress = self.progress.lock().clone();
+        let survey = self.state.read(|state| {
+            let policy = state.roster.policy(DEFAULT_POLICY)?.1;
+            let copies = policy.wanted(view.nodes);
+            let mut survey = Survey {
+                nodes: self.node_reports(state, &view, &stored),
+                copies,
+                writable: allocate::place(&view, policy, false, 0, None, &[]).is_ok(),
+                extents: 0,
+                degraded_extents: 0,
+                unavailable_extents: 0,
+                margin: copies - 1,
+                backlog: progress.backlog,
+                last_error: progress.last_error,
+            };
+            for case in state.catalogue.all().filter_map(|extent| Case::new(state, extent, &view, Effort::default())) {
+                let margin = case.margin();
+                survey.extents += 1;
+                survey.unavailable_extents += u64::from(margin.is_none());
+                survey.degraded_extents += u64::from(margin.is_some() && case.good() < case.wanted());
+                survey.margin = survey.margin.min(margin.unwrap_or(0));
+            }
+            Ok(survey)
+        });
+        survey.await?
+    }
+
+    fn node_reports(&self, state: &StreamState, view: &View, stored: &BTreeMap<DiskId, u64>) -> Vec<NodeReport> {
+        let disk_report = |site: &Site| DiskReport {
+            id: site.disk,
+            path: state.roster.disks.get(&site.disk).map(|record| record.path.clone()).unwrap_or_default(),
+            replicas: state.catalogue.on_disk(site.disk, ExtentId(0)).count() as u64,
+            draining: site.draining,
+            usage: site.beat().map(|beat| DiskUsage {
+                device: beat.device,
+                total_bytes: beat.total_bytes,
+                free_bytes: beat.free_bytes,
+                // A disk that is slow to answer is taken to hold what it should.
+                stored_bytes: stored.get(&site.disk).copied().unwrap_or_else(|| {
+                    state.catalogue.on_disk(site.disk, ExtentId(0)).map(|(file, extent)| extent.file_length(file)).sum()
+                }),
+            }),
+        };
+        let reports = state.roster.members.values().map(|member| {
+            let faults = self.liveness.lock().node(member.id).map(<[_]>::to_vec);
+            NodeReport {
+                member: (**member).clone(),
+                up: faults.is_some(),
+                draining: state.roster.draining.contains(&Target::Node(member.id)),
+                disks: view.sites.values().filter(|site| site.member.id == member.id).map(disk_report).collect(),
+                faults: faults.unwrap_or_default(),
+            }
+        });
+        reports.collect()
+    }
+
+    /// The answers of those disks that give one in time.
+    async fn ask_each(&self, sites: &[&Site], request: &NodeRequest) -> BTreeMap<DiskId, u64> {
+        let asks = sites.iter().map(|site| async move {
+            Some((site.disk, request.ask(&self.host, &site.place(), QUESTION_LIMIT).await.ok()?))
+        });
+        join_all(asks.collect::<Vec<_>>()).await.into_iter().flatten().collect()
+    }
+}

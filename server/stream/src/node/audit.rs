@@ -1,0 +1,82 @@
+//! Holds a disk's files against the manager's list: deletes the replicas that are no longer wanted,
+//! and reports those that are missing or of the wrong length. No message ever says "delete".
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+use wasctl_consensus::Leader;
+use wasctl_proto::{ErrorKind, ExtentId, Message, Result, Service};
+
+use super::scrub::Scrubber;
+use super::volume::Volume;
+use crate::protocol::{Holding, ManagerRequest};
+
+const LOOK_PERIOD: Duration = Duration::from_secs(1);
+const AUDIT_PERIOD: Duration = Duration::from_secs(30);
+const INVENTORY_LIMIT: Duration = Duration::from_secs(2);
+
+/// Looks at the free space often, and audits at the start, after replicas were dropped, and now and then.
+pub(super) async fn keep_watch(volume: Arc<Volume>, leader: Leader) {
+    let mut drops = volume.drops.subscribe();
+    let mut due = Instant::now();
+    let mut scrubber = Scrubber::start(volume.clone());
+    loop {
+        sleep(LOOK_PERIOD).await;
+        let space = volume.disk.run(|directory| Ok(directory.space()?)).await;
+        *volume.space.lock() = space.ok();
+        let (accepted, dropped) = {
+            let drops = drops.borrow_and_update();
+            (drops.is_some(), drops.has_changed())
+        };
+        if dropped {
+            due = Instant::now();
+        }
+        if accepted && due <= Instant::now() {
+            match audit(&volume, &leader).await {
+                Ok(settled) => {
+                    scrubber.consider(&settled);
+                    due = Instant::now() + AUDIT_PERIOD;
+                }
+                Err(error) => tracing::debug!(%error, "an audit has to wait"),
+            }
+        }
+    }
+}
+
+/// The files are listed before the manager is asked, and a replica is in the manager's list before
+/// its file is made. So a file that the list lacks was dropped, unless a mend has brought it back.
+/// Yields the pieces whose lengths are settled.
+pub(super) async fn audit(volume: &Volume, leader: &Leader) -> Result<Vec<(ExtentId, u64)>> {
+    let _alone = volume.auditing.lock().await;
+    volume.ledger.lock().begin_audit(volume.claims.held());
+    let mut damaged: Vec<ExtentId> = volume.ledger.lock().damaged().collect();
+    let mut files = volume.list().await?;
+    let is_current = |extent| !volume.ledger.lock().mended_since_audit_began(extent);
+    let (mut after, mut settled) = (ExtentId::default(), Vec::new());
+    loop {
+        let request = Message::pack(&ManagerRequest::Inventory { disk: volume.id, after })?;
+        let page: Vec<Holding> =
+            leader.call(Service::StreamManager, request, INVENTORY_LIMIT, INVENTORY_LIMIT).await?.unpack()?;
+        let Some(last) = page.last() else { break };
+        after = last.extent;
+        damaged.retain(|extent| page.binary_search_by_key(extent, |holding| holding.extent).is_err());
+        for Holding { extent, length } in page {
+            let found = files.remove(&extent);
+            settled.extend(length.map(|length| (extent, length)));
+            if length.is_some() && found != length && is_current(extent) {
+                volume.distrust(extent, &ErrorKind::Damaged.because("its file is missing or of the wrong length"));
+            }
+        }
+    }
+    for extent in files.into_keys().chain(damaged) {
+        if let Some(_claim) = volume.claims.try_claim(extent)
+            && is_current(extent)
+            && let Err(error) = volume.remove(extent).await
+            && error.kind != ErrorKind::NotFound
+        {
+            return Err(error);
+        }
+    }
+    Ok(settled)
+}

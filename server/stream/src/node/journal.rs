@@ -1,0 +1,226 @@
+//! Lets small appends to many replicas share one sync, of a file that never changes its size.
+//!
+//! ```text
+//! batch = checksum: u32, length: u32, entry..., zeros to the next page      little-endian
+//! entry = extent: u64, offset: u64, length: u32, blocks
+//! ```
+//!
+//! An entry says that an extent has these bytes at this offset, which stays true for ever. So
+//! recovery replays every good batch that it finds, in any order, and a torn or rotten batch costs
+//! only itself. The file has two halves; one is overwritten only after the replicas that it speaks
+//! of have been synced.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+
+use bytes::{Buf, BufMut, Bytes};
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
+use wasctl_host::{Directory, Disk, File, Host};
+use wasctl_proto::{ErrorKind, ExtentId, Result};
+
+use super::file_name;
+use super::label::Label;
+use super::ledger::Ledger;
+
+const PAGE_BYTES: usize = 4096;
+const BATCH_HEADER_BYTES: usize = 8;
+const ENTRY_HEADER_BYTES: usize = 20;
+const QUEUED_APPENDS: usize = 1024;
+
+pub(super) struct Journal {
+    appends: mpsc::Sender<Write>,
+    /// Larger appends are better off syncing their own file than being written twice.
+    pub(super) largest_append: usize,
+}
+
+struct Write {
+    extent: ExtentId,
+    file: Arc<dyn File>,
+    offset: u64,
+    blocks: Bytes,
+    done: oneshot::Sender<Result<()>>,
+}
+
+/// Replays the disk's journal, on it or on `journal_disk`, and returns it wiped. It is wiped only after
+/// the replicas that it speaks of are synced.
+pub(super) async fn recover(
+    disk: &Disk,
+    journal_disk: Option<&Disk>,
+    label: Label,
+    size: usize,
+) -> Result<Arc<dyn File>> {
+    let name = format!("{}.journal", label.id);
+    let open = move |directory: &dyn Directory| {
+        let journal = directory.create(&name)?;
+        directory.sync()?;
+        Ok(journal)
+    };
+    // The disk's own is replayed even beside a journal disk, which may have been given to it after a crash.
+    let mut journals = vec![disk.run(open.clone()).await?];
+    if let Some(journal_disk) = journal_disk {
+        journals.push(journal_disk.run(open).await?);
+    }
+    let recover = disk.run(move |directory| {
+        for journal in &journals {
+            replay(directory, &journal.read_at(0, journal.length()? as usize)?, label.salt)?;
+        }
+        let journal = journals.remove(journals.len() - 1);
+        journals.iter().try_for_each(|unused| unused.set_length(0))?;
+        // Real zeros, so that later writes find their blocks allocated and their sync has no metadata to wait for.
+        journal.write_at(0, &vec![0; size])?;
+        journal.set_length(size as u64)?;
+        journal.sync()?;
+        Ok(journal)
+    });
+    recover.await
+}
+
+fn replay(directory: &dyn Directory, journal: &[u8], salt: u32) -> Result<()> {
+    let mut replicas = BTreeMap::new();
+    for start in (0..journal.len()).step_by(PAGE_BYTES) {
+        let mut batch = good_batch(&journal[start..], salt).unwrap_or_default();
+        while let Some((extent, offset, blocks)) = take_entry(&mut batch) {
+            let replica = match replicas.entry(extent) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(directory.create(&file_name(extent))?),
+            };
+            replica.write_at(offset, blocks)?;
+        }
+    }
+    replicas.values().try_for_each(|replica| replica.sync())?;
+    Ok(directory.sync()?)
+}
+
+fn good_batch(mut bytes: &[u8], salt: u32) -> Option<&[u8]> {
+    let (checksum, length) = (bytes.try_get_u32_le().ok()?, bytes.try_get_u32_le().ok()?);
+    bytes.get(..length as usize).filter(|entries| crc32c::crc32c_append(salt, entries) == checksum)
+}
+
+fn take_entry<'a>(batch: &mut &'a [u8]) -> Option<(ExtentId, u64, &'a [u8])> {
+    let (extent, offset) = (ExtentId(batch.try_get_u64_le().ok()?), batch.try_get_u64_le().ok()?);
+    let length = batch.try_get_u32_le().ok()?;
+    Some((extent, offset, batch.split_off(..length as usize)?))
+}
+
+fn encode_batch(writes: &[Write], salt: u32) -> Vec<u8> {
+    let length: usize = writes.iter().map(|write| ENTRY_HEADER_BYTES + write.blocks.len()).sum();
+    let mut batch = vec![0; (BATCH_HEADER_BYTES + length).next_multiple_of(PAGE_BYTES)];
+    let (mut header, entries) = batch.split_at_mut(BATCH_HEADER_BYTES);
+    let mut rest = &mut entries[..];
+    for write in writes {
+        rest.put_u64_le(write.extent.0);
+        rest.put_u64_le(write.offset);
+        rest.put_u32_le(write.blocks.len() as u32);
+        rest.put_slice(&write.blocks);
+    }
+    header.put_u32_le(crc32c::crc32c_append(salt, &entries[..length]));
+    header.put_u32_le(length as u32);
+    batch
+}
+
+impl Journal {
+    /// `file` is what [`recover`] returned.
+    pub(super) fn start(
+        host: &Host,
+        disk: Disk,
+        file: Arc<dyn File>,
+        salt: u32,
+        size: usize,
+        ledger: Arc<Mutex<Ledger>>,
+    ) -> Self {
+        let (appends, queue) = mpsc::channel(QUEUED_APPENDS);
+        let half_bytes = size / 2;
+        let keeper = Keeper {
+            host: host.clone(),
+            disk,
+            file,
+            salt,
+            ledger,
+            half_bytes,
+            half: 0,
+            used: 0,
+            dirty: BTreeMap::new(),
+            cleaning: None,
+        };
+        host.spawn(keeper.run(queue));
+        Self { appends, largest_append: half_bytes / 32 }
+    }
+
+    /// Writes `blocks` into the replica's file, and returns once they would survive a power cut.
+    pub(super) async fn append(&self, extent: ExtentId, file: Arc<dyn File>, offset: u64, blocks: Bytes) -> Result<()> {
+        let (done, outcome) = oneshot::channel();
+        self.appends.send(Write { extent, file, offset, blocks, done }).await.ok();
+        outcome.await.unwrap_or_else(|_| Err(ErrorKind::Unavailable.because("the node is stopping")))
+    }
+}
+
+struct Keeper {
+    host: Host,
+    disk: Disk,
+    file: Arc<dyn File>,
+    salt: u32,
+    ledger: Arc<Mutex<Ledger>>,
+    half_bytes: usize,
+    half: usize,
+    used: usize,
+    /// The replicas with bytes that only this half makes durable.
+    dirty: BTreeMap<ExtentId, Arc<dyn File>>,
+    /// Syncs the replicas of the other half.
+    cleaning: Option<JoinHandle<Option<()>>>,
+}
+
+impl Keeper {
+    async fn run(mut self, mut queue: mpsc::Receiver<Write>) {
+        while let Some(first) = queue.recv().await {
+            let mut bytes = first.blocks.len();
+            let mut writes = vec![first];
+            while bytes < self.half_bytes / 4
+                && let Ok(write) = queue.try_recv()
+            {
+                bytes += ENTRY_HEADER_BYTES + write.blocks.len();
+                writes.push(write);
+            }
+            self.commit(writes).await;
+        }
+    }
+
+    async fn commit(&mut self, writes: Vec<Write>) {
+        let batch = encode_batch(&writes, self.salt);
+        if self.used + batch.len() > self.half_bytes {
+            self.turn().await;
+        }
+        let (journal, at) = (self.file.clone(), (self.half * self.half_bytes + self.used) as u64);
+        self.used += batch.len();
+        self.dirty.extend(writes.iter().map(|write| (write.extent, write.file.clone())));
+        let commit = self.disk.run(move |_| {
+            let written: Vec<_> = writes.iter().map(|write| write.file.write_at(write.offset, &write.blocks)).collect();
+            let synced: Result<()> = journal.write_at(at, &batch).and_then(|()| journal.sync()).map_err(Into::into);
+            for (write, written) in writes.into_iter().zip(written) {
+                write.done.send(written.map_err(Into::into).and_then(|()| synced.clone())).ok();
+            }
+            synced
+        });
+        if let Err(error) = commit.await {
+            tracing::error!(disk = %self.disk.path().display(), %error, "cannot write the journal");
+        }
+    }
+
+    async fn turn(&mut self) {
+        if let Some(cleaning) = self.cleaning.take() {
+            cleaning.await.ok();
+        }
+        let (disk, ledger, dirty) = (self.disk.clone(), self.ledger.clone(), std::mem::take(&mut self.dirty));
+        self.cleaning = Some(self.host.spawn(async move {
+            for (extent, file) in dirty {
+                if let Err(error) = disk.run(move |_| Ok(file.sync()?)).await {
+                    tracing::error!(disk = %disk.path().display(), %extent, %error, "cannot sync a replica");
+                    ledger.lock().sync_failed(extent);
+                }
+            }
+        }));
+        (self.half, self.used) = (1 - self.half, 0);
+    }
+}
