@@ -1,1 +1,12 @@
 //! The mount: file system logic, and a kernel adapter over it.
+//!
+//! A [`FileSystem`] is made of [`tree::Tree`]s and needs no mount. [`mount`] puts the kernel in front of one.
+
+mod adapter;
+mod blobs;
+mod file_system;
+mod mount;
+pub mod tree;
+
+pub use file_system::{FileSystem, Keyring, Root};
+pub use mount::{Mount, Options, PATIENCE, mount};

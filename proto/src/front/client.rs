@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use prost::Message as _;
 use rand::RngExt;
 use rand::rngs::StdRng;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use super::Call;
 use crate::api::{
@@ -15,7 +15,8 @@ use crate::api::{
 };
 use crate::{Address, Backoff, ErrorKind, Message, Network, Result, Service, Timestamp};
 
-/// How long a front end is given before the next one is tried. It doubles with each that is silent.
+/// How long a front end may answer no call at all before the next one is tried. This doubles with
+/// each that is silent. One that does answer others is given the longest try.
 const FIRST_TRY: Duration = Duration::from_secs(2);
 const LONGEST_TRY: Duration = Duration::from_secs(30);
 const SLOWEST_BYTES_A_SECOND: f64 = (2 << 20) as f64;
@@ -41,6 +42,7 @@ struct State {
     /// The first is the one to try next.
     endpoints: Vec<Address>,
     failed: BTreeMap<Address, Instant>,
+    answered: BTreeMap<Address, Instant>,
     seen: Timestamp,
     /// When `seen` arrived.
     heard: Option<Instant>,
@@ -79,7 +81,15 @@ impl Client {
         mut random: StdRng,
     ) -> Self {
         let id = random.random();
-        let state = State { random, sequence: 0, endpoints, failed: BTreeMap::new(), seen: Timestamp(0), heard: None };
+        let state = State {
+            random,
+            sequence: 0,
+            endpoints,
+            failed: BTreeMap::new(),
+            answered: BTreeMap::new(),
+            seen: Timestamp(0),
+            heard: None,
+        };
         Self(Arc::new(Shared { network, patience, id, state: Mutex::new(state) }))
     }
 
@@ -98,6 +108,7 @@ impl Client {
         let endpoints: Vec<_> = [answered.endpoint.clone()].into_iter().chain(others).collect();
         let mut state = self.0.state.lock();
         state.failed.retain(|address, _| endpoints.contains(address));
+        state.answered.retain(|address, _| endpoints.contains(address));
         state.endpoints = endpoints;
         Ok(())
     }
@@ -114,6 +125,12 @@ impl Client {
     pub async fn call_with<C: Call>(&self, call: C, data: Bytes) -> Result<(C::Answer, Bytes)> {
         let answered = self.perform(call.into_request(), C::CHANGES, &data.into()).await?;
         Ok((C::Answer::decode(answered.answer)?, answered.data))
+    }
+
+    /// As [`Client::call`], and says which front end answered.
+    pub async fn call_noting_endpoint<C: Call>(&self, call: C) -> Result<(C::Answer, Address)> {
+        let answered = self.perform(call.into_request(), C::CHANGES, &Bytes::new().into()).await?;
+        Ok((C::Answer::decode(answered.answer)?, answered.endpoint))
     }
 
     /// Tries once, at one front end, a call that changes nothing.
@@ -192,7 +209,12 @@ impl Client {
             }
             let sent = Instant::now();
             let message = Message::from_proto(&request).with_data(data);
-            let error = match self.exchange(&endpoint, message, limit.min(backoff.remaining())).await {
+            let outcome = tokio::select! {
+                biased;
+                outcome = self.exchange(&endpoint, message, LONGEST_TRY.min(backoff.remaining())) => outcome,
+                () = self.silence(&endpoint, limit) => Err(ErrorKind::Unavailable.because(format_args!("{endpoint} is silent"))),
+            };
+            let error = match outcome {
                 Err(error) if error.is_transient() => error,
                 outcome => return outcome,
             };
@@ -205,6 +227,18 @@ impl Client {
             if !backoff.wait().await {
                 let doing = format_args!("the stamp did not answer within {:.0?}", self.0.patience);
                 return Err(ErrorKind::Unavailable.because(error).context(doing));
+            }
+        }
+    }
+
+    /// Returns once `endpoint` has answered nothing for `limit`.
+    async fn silence(&self, endpoint: &Address, limit: Duration) {
+        let mut since = Instant::now();
+        loop {
+            sleep_until(since + limit).await;
+            match self.0.state.lock().answered.get(endpoint) {
+                Some(&answered) if answered > since => since = answered,
+                _ => return,
             }
         }
     }
@@ -223,6 +257,7 @@ impl Client {
         let message = self.0.network.call(endpoint, Service::FrontEnd, request, limit).await?;
         let reply: FrontReply = message.to_proto()?;
         let mut state = self.0.state.lock();
+        state.answered.insert(endpoint.clone(), Instant::now());
         if reply.timestamp >= state.seen.0 {
             (state.seen, state.heard) = (Timestamp(reply.timestamp), Some(Instant::now()));
         }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::Timestamp;
-use crate::api::{DirectoryEntry, DirectoryId, FileTime, Inode, InodeId, SetStatusStep, Step, step};
+use crate::api::{Change, DirectoryEntry, DirectoryId, FileTime, Inode, InodeId, SetStatusStep, Step, step};
 
 pub const MAX_NAME_BYTES: usize = 255;
 pub const MAX_FILE_BYTES: u64 = i64::MAX as u64;
@@ -78,8 +78,7 @@ impl SetStatusStep {
     /// Sets the fields that the step names. An ACL is left as it is.
     pub fn apply_to(&self, inode: &mut Inode) {
         if self.clear_set_id() && inode.file_type() != mode::DIRECTORY {
-            let group = if inode.mode & mode::GROUP_EXECUTE == 0 { 0 } else { mode::SET_GROUP };
-            inode.mode &= !(mode::SET_USER | group);
+            inode.mode = without_set_id(inode.mode);
         }
         if let Some(permissions) = self.mode {
             inode.mode = inode.file_type() | permissions & mode::PERMISSIONS;
@@ -88,6 +87,29 @@ impl SetStatusStep {
         inode.gid = self.gid.or(inode.gid);
         inode.accessed = self.accessed.unwrap_or(inode.accessed);
         inode.modified = self.modified.unwrap_or(inode.modified);
+    }
+
+    /// Makes this one step, on a regular file, do what it did and then what `later` does.
+    pub fn extend(&mut self, later: Self) {
+        if later.clear_set_id() {
+            (self.clear_set_id, self.mode) = (Some(true), self.mode.map(without_set_id));
+        }
+        self.mode = later.mode.or(self.mode);
+        self.uid = later.uid.or(self.uid);
+        self.gid = later.gid.or(self.gid);
+        self.accessed = later.accessed.or(self.accessed);
+        self.modified = later.modified.or(self.modified);
+    }
+}
+
+fn without_set_id(bits: u32) -> u32 {
+    bits & !(mode::SET_USER | if bits & mode::GROUP_EXECUTE == 0 { 0 } else { mode::SET_GROUP })
+}
+
+impl Change {
+    /// The directory on whose server the change is made.
+    pub fn home(&self) -> DirectoryId {
+        self.steps.first().and_then(|step| step.inode).unwrap_or_default().home
     }
 }
 

@@ -1,0 +1,216 @@
+//! Open files, from `open` to `release`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use wasctl_proto::api::{Inode, InodeId};
+use wasctl_proto::front::mode;
+
+use super::locks::Holding;
+use super::reads::ReadAhead;
+use super::writes::Writes;
+use super::{Blobs, Moment, State};
+use crate::tree::{Attributes, Caller, Errno, NewAttributes, NewNode, OpenMode, Opened, Result};
+
+/// How often a create goes round while another client keeps making and removing the name.
+const CREATE_TRIES: usize = 64;
+
+/// Lives while it has a handle or writes to commit.
+pub(super) struct OpenFile {
+    pub(super) id: InodeId,
+    pub(super) handles: BTreeMap<u64, Handle>,
+    pub(super) writes: Writes,
+    /// By owner, and whether they are of `flock`.
+    pub(super) locks: BTreeMap<(u64, bool), Holding>,
+    /// Keeps commits and changes of locks from crossing.
+    pub(super) turn: Arc<tokio::sync::Mutex<()>>,
+}
+
+#[derive(Default)]
+pub(super) struct Handle {
+    /// It has written something that may not be committed yet.
+    pub(super) dirty: bool,
+    /// Its writes or its lock were lost. That stays its answer.
+    pub(super) failed: Option<Errno>,
+    pub(super) reads: ReadAhead,
+}
+
+impl OpenFile {
+    pub(super) fn drop_idle_reads(&mut self, now: Moment) {
+        self.handles.values_mut().for_each(|handle| handle.reads.drop_if_idle(now));
+    }
+}
+
+/// A handle that the kernel has not been given yet, which goes again unless it is kept.
+struct Opening<'a> {
+    blobs: &'a Blobs,
+    number: u64,
+    handle: Option<u64>,
+}
+
+impl Drop for Opening<'_> {
+    fn drop(&mut self) {
+        if let Some(handle) = self.handle {
+            self.blobs.state.lock().drop_handle(self.number, handle);
+        }
+    }
+}
+
+impl State {
+    fn add_handle(&mut self, id: InodeId) -> u64 {
+        let handle = self.new_handle();
+        let new = || OpenFile {
+            id,
+            handles: BTreeMap::new(),
+            writes: Writes::default(),
+            locks: BTreeMap::new(),
+            turn: Arc::default(),
+        };
+        self.files.entry(id.number).or_insert_with(new).handles.insert(handle, Handle::default());
+        handle
+    }
+
+    fn drop_handle(&mut self, number: u64, handle: u64) {
+        if let Some(file) = self.files.get_mut(&number) {
+            file.handles.remove(&handle);
+        }
+        self.drop_if_unused(number);
+    }
+
+    pub(super) fn drop_if_unused(&mut self, number: u64) {
+        if self.files.get(&number).is_some_and(|file| file.handles.is_empty() && file.writes.is_clean()) {
+            self.files.remove(&number);
+        }
+    }
+}
+
+impl Blobs {
+    pub(super) async fn open_file(&self, caller: Caller, id: InodeId, mode: OpenMode) -> Result<Opened> {
+        self.session().await?;
+        // The handle comes first, so that any census after the checks below counts it.
+        let handle = self.state.lock().add_handle(id);
+        let mut opening = Opening { blobs: self, number: id.number, handle: Some(handle) };
+        let since = self.moment();
+        self.check_paths(caller, &[id.number], since).await?;
+        let inode = self.inode(id).await?;
+        let (is_sized, keep_pages) = {
+            let state = &mut *self.state.lock();
+            let (version, is_clean) = (state.cache.latest(&inode).version, state.is_clean(id.number));
+            let node = state.nodes.get_mut(id.number).ok_or(Errno::STALE)?;
+            node.seen = node.seen.max(version);
+            (node.sized == version || !is_clean, node.paged == version)
+        };
+        // Some reads trust the kernel's size without asking, and only a lookup is sure to correct it.
+        if !is_sized && !mode.truncate && !self.is_second_try(caller, since) {
+            return Err(Errno::STALE);
+        }
+        if mode.truncate {
+            let new = NewAttributes { size: Some(0), clear_set_id: mode.clear_set_id, ..NewAttributes::default() };
+            self.set_status(id, new).await?;
+        }
+        if !keep_pages || mode.truncate {
+            self.context.kernel.drop_attributes(self.ino(id.number));
+        }
+        if let Some(node) = self.state.lock().nodes.get_mut(id.number).filter(|_| !keep_pages) {
+            node.paged = node.seen;
+        }
+        opening.handle = None;
+        Ok(Opened { handle, direct: mode.append, keep_pages })
+    }
+
+    pub(super) async fn create_file(
+        &self,
+        caller: Caller,
+        parent: InodeId,
+        name: Option<Bytes>,
+        new: NewNode,
+        mode: OpenMode,
+    ) -> Result<(Attributes, Opened)> {
+        self.session().await?;
+        let open = |state: &mut State, inode: &Inode, attributes| {
+            (attributes, Opened { handle: state.add_handle(inode.id), direct: mode.append, keep_pages: false })
+        };
+        for _ in 0..CREATE_TRIES {
+            let name = match (self.make_node(caller, parent, name.clone(), new.clone(), open).await, &name) {
+                (Err(Errno::EXIST), Some(name)) if !mode.exclusive => name,
+                (outcome, _) => return outcome,
+            };
+            if let Some(opened) = self.open_existing(caller, parent, name, mode).await? {
+                return Ok(opened);
+            }
+        }
+        Err(Errno::STALE)
+    }
+
+    /// Opens the file that another client created first. None if it is gone again.
+    ///
+    /// The kernel checks no permission on what a create returns. Unless it is plain that the caller
+    /// has them all, `ESTALE` sends it the long way, through a lookup.
+    async fn open_existing(
+        &self,
+        caller: Caller,
+        parent: InodeId,
+        name: &Bytes,
+        mode: OpenMode,
+    ) -> Result<Option<(Attributes, Opened)>> {
+        let since = self.moment();
+        let Some(id) = self.entry(parent.home, name, since).await? else { return Ok(None) };
+        let handle = self.state.lock().add_handle(id);
+        let mut opening = Opening { blobs: self, number: id.number, handle: Some(handle) };
+        let Some(inode) = self.find_inode(id, since, Vec::new).await? else { return Ok(None) };
+        let is_own = inode.uid.unwrap_or(self.context.owner.0) == caller.uid && inode.mode & 0o600 == 0o600;
+        if inode.file_type() != mode::REGULAR || !is_own {
+            return Err(Errno::STALE);
+        }
+        if mode.truncate {
+            let new = NewAttributes { size: Some(0), clear_set_id: mode.clear_set_id, ..NewAttributes::default() };
+            self.set_status(id, new).await?;
+        }
+        opening.handle = None;
+        let attributes = self.tell(&mut self.state.lock(), &inode, Some((parent.number, name.clone())), since);
+        Ok(Some((attributes, Opened { handle, direct: mode.append, keep_pages: false })))
+    }
+
+    /// Commits the handle's writes, and frees the owner's `fcntl` locks.
+    pub(super) async fn close_file(&self, id: InodeId, handle: u64, owner: u64) -> Result<()> {
+        let is_dirty = self.with_handle(id.number, handle, |handle| handle.dirty);
+        if is_dirty == Ok(true) {
+            self.drain(id.number).await.ok();
+        }
+        let unlocked = self.unlock_all(id, |(holder, flock), _| holder == owner && !flock).await;
+        self.with_handle(id.number, handle, |_| ()).and(unlocked)
+    }
+
+    /// Pages that were changed through mmap can have been written since the last close.
+    pub(super) async fn release_file(&self, id: InodeId, handle: u64) {
+        if self.with_handle(id.number, handle, |handle| handle.dirty) == Ok(true) {
+            self.drain(id.number).await.ok();
+        }
+        self.unlock_all(id, |_, holding| holding.handle == handle).await.ok();
+        self.state.lock().drop_handle(id.number, handle);
+    }
+
+    /// Fails if the handle has.
+    pub(super) fn with_handle<T>(&self, number: u64, handle: u64, look: impl FnOnce(&mut Handle) -> T) -> Result<T> {
+        let mut state = self.state.lock();
+        self.usable(&mut state, number, handle).map(look)
+    }
+
+    pub(super) fn usable<'a>(&self, state: &'a mut State, number: u64, handle: u64) -> Result<&'a mut Handle> {
+        let file = state.files.get_mut(&number).ok_or(Errno::BADF)?;
+        if !file.locks.is_empty() {
+            file.notice_lost_locks(self.session.get().map(|session| session.id()));
+        }
+        let handle = file.handles.get_mut(&handle).ok_or(Errno::BADF)?;
+        handle.failed.map_or(Ok(handle), Err)
+    }
+}
+
+/// The error of a call on an open file, which can be gone only if the mount's session ended.
+pub(super) fn handle_errno(error: wasctl_proto::Error) -> Errno {
+    crate::tree::errno(match error.kind {
+        wasctl_proto::ErrorKind::NotFound => wasctl_proto::ErrorKind::Expired.because(error),
+        _ => error,
+    })
+}

@@ -1,0 +1,116 @@
+//! Open directories. An offset stands for a name, so entries neither repeat nor vanish while others come and go.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
+use wasctl_proto::api::{DirectoryEntry, DirectoryId, Inode, InodeId};
+use wasctl_proto::front::mode;
+
+use super::cache::successor;
+use super::{Blobs, Moment};
+use crate::tree::{Caller, Errno, Listed, Position, Result, Sink};
+
+/// The offsets of "." and "..".
+const DOTS: u64 = 2;
+/// The names of this many of the latest offsets are kept, and of the older ones each so-manieth.
+const EXACT_OFFSETS: u64 = 1 << 16;
+const LANDMARK_EVERY: u64 = 256;
+const PLAIN_BATCH: usize = 256;
+const BATCH_WITH_ATTRIBUTES: usize = 64;
+const HOMES_AT_ONCE: usize = 16;
+
+pub(super) struct Listing {
+    pub(super) number: u64,
+    /// For an offset, the key of the entry that came before it.
+    keys: BTreeMap<u64, Bytes>,
+}
+
+impl Listing {
+    /// The nearest known offset that is no later, and the key from which it goes on.
+    fn resume(&self, offset: u64) -> (u64, Bytes) {
+        self.keys.range(..=offset).next_back().map_or((DOTS, Bytes::new()), |(&known, key)| (known, successor(key)))
+    }
+
+    fn note(&mut self, offset: u64, key: Bytes) {
+        self.keys.insert(offset, key);
+        if let Some(old) = offset.checked_sub(EXACT_OFFSETS).filter(|old| old % LANDMARK_EVERY != 0) {
+            self.keys.remove(&old);
+        }
+    }
+}
+
+impl Blobs {
+    pub(super) async fn open_listing(&self, caller: Caller, id: InodeId) -> Result<u64> {
+        self.check_paths(caller, &[id.number], self.moment()).await?;
+        let mut state = self.state.lock();
+        let handle = state.new_handle();
+        state.listings.insert(handle, Listing { number: id.number, keys: BTreeMap::new() });
+        Ok(handle)
+    }
+
+    pub(super) async fn read_listing(
+        &self,
+        id: InodeId,
+        at: Position,
+        with_attributes: bool,
+        sink: Sink<'_>,
+    ) -> Result<()> {
+        let since = self.moment();
+        let dots = if at.offset < DOTS { self.dots(id, since).await? } else { Vec::new() };
+        let batch = if with_attributes { BATCH_WITH_ATTRIBUTES } else { PLAIN_BATCH };
+        let (mut offset, mut from) = self.state.lock().listings.get(&at.handle).ok_or(Errno::BADF)?.resume(at.offset);
+        let (entries, inodes) = loop {
+            let mut entries = self.page(id.home, &from, batch, since).await?;
+            let Some(last) = entries.last() else { break (entries, BTreeMap::new()) };
+            from = successor(&last.key);
+            let passed = entries.len().min(at.offset.saturating_sub(offset) as usize);
+            offset += entries.drain(..passed).len() as u64;
+            let mut inodes = BTreeMap::new();
+            if with_attributes {
+                inodes = self.inodes_of(&entries, since).await?;
+                entries.retain(|entry| inodes.contains_key(&entry.inode.number));
+            }
+            if !entries.is_empty() {
+                break (entries, inodes);
+            }
+        };
+
+        for (next, (name, number)) in (1..).zip(dots).skip(at.offset as usize) {
+            if !sink(Listed { next, name, ino: self.ino(number), file_type: mode::DIRECTORY, attributes: None }) {
+                return Ok(());
+            }
+        }
+        let mut state = self.state.lock();
+        for (next, entry) in (offset + 1..).zip(entries) {
+            let (name, inode) = (entry.name(), inodes.get(&entry.inode.number));
+            let (ino, attributes) = (self.ino(entry.inode.number), inode.map(|inode| self.stat(&state, inode)));
+            if !sink(Listed { next, name: &name, ino, file_type: entry.file_type, attributes }) {
+                break;
+            }
+            if let Some(inode) = inode {
+                self.tell(&mut state, inode, Some((id.number, name)), since);
+            }
+            if let Some(listing) = state.listings.get_mut(&at.handle) {
+                listing.note(next, entry.key);
+            }
+        }
+        Ok(())
+    }
+
+    async fn dots(&self, id: InodeId, since: Moment) -> Result<Vec<(&'static [u8], u64)>> {
+        let parent = self.find_inode(id, since, Vec::new).await?.ok_or(Errno::NOENT)?.parent.unwrap_or(id.home);
+        Ok(vec![(b".", id.number), (b"..", parent.number)])
+    }
+
+    async fn inodes_of(&self, entries: &[DirectoryEntry], since: Moment) -> Result<BTreeMap<u64, Arc<Inode>>> {
+        let mut homes = BTreeMap::<DirectoryId, Vec<u64>>::new();
+        for entry in entries {
+            homes.entry(entry.inode.home).or_default().push(entry.inode.number);
+        }
+        let fetched = stream::iter(homes).map(|(home, numbers)| self.inodes(home, numbers, since));
+        let fetched: Vec<_> = fetched.buffer_unordered(HOMES_AT_ONCE).try_collect().await?;
+        Ok(fetched.into_iter().flatten().map(|inode| (inode.id.number, inode)).collect())
+    }
+}

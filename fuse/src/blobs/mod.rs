@@ -1,0 +1,196 @@
+//! The tree `ACCOUNT/blobs`: a POSIX file system over the Blob table.
+//!
+//! All that it remembers is in one [`State`] under one lock, which is never held across a wait. So
+//! a commit's outcome enters the cache in the same moment as its writes stop being pending.
+
+mod cache;
+mod calls;
+mod commits;
+mod fetch;
+mod files;
+mod listing;
+mod locks;
+mod names;
+mod nodes;
+mod paths;
+mod reads;
+mod status;
+mod writes;
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::{Arc, Once, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, OnceCell, RwLock};
+use tokio::time::sleep;
+use wasctl_proto::Address;
+use wasctl_proto::api::{DirectoryId, Inode, InodeId};
+use wasctl_proto::front::{Client, Session};
+
+use crate::tree::{Attributes, Context, Errno, Ino, LOCAL_BITS, Result, errno};
+
+const TICK: Duration = Duration::from_secs(1);
+
+/// A reading of the lease clock. No two are equal, so they also order events.
+type Moment = Duration;
+
+#[derive(Clone)]
+pub(crate) struct Blobs(Arc<Shared>);
+
+pub(crate) struct Shared {
+    context: Arc<Context>,
+    client: Client,
+    /// The number in the mount of the account's top directory.
+    root: Ino,
+    state: Mutex<State>,
+    session: OnceCell<Session>,
+    ticking: Once,
+    /// Each change under way holds this for reading.
+    changing: RwLock<()>,
+    /// Rung when a change's outcome has entered the cache.
+    changed: Notify,
+    /// Rung when this mount has released a lock.
+    unlocked: Notify,
+}
+
+struct State {
+    latest: Moment,
+    cache: cache::Cache,
+    nodes: nodes::Nodes,
+    files: BTreeMap<u64, files::OpenFile>,
+    listings: BTreeMap<u64, listing::Listing>,
+    last_handle: u64,
+    changes_under_way: usize,
+    /// The front ends at which recalls are awaited, each with when it last granted a lease.
+    listening: BTreeMap<Address, Moment>,
+}
+
+impl Deref for Blobs {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Blobs {
+    pub(crate) fn new(context: Arc<Context>, client: Client, root: Ino) -> Self {
+        let mut state = State {
+            latest: Moment::ZERO,
+            cache: cache::Cache::default(),
+            nodes: nodes::Nodes::default(),
+            files: BTreeMap::new(),
+            listings: BTreeMap::new(),
+            last_handle: 0,
+            changes_under_way: 0,
+            listening: BTreeMap::new(),
+        };
+        state.nodes.pin(DirectoryId::TOP.inode());
+        Self(Arc::new(Shared {
+            context,
+            client,
+            root,
+            state: Mutex::new(state),
+            session: OnceCell::new(),
+            ticking: Once::new(),
+            changing: RwLock::default(),
+            changed: Notify::new(),
+            unlocked: Notify::new(),
+        }))
+    }
+
+    /// Makes a directory known without a lookup, to be the root of a mount.
+    pub(crate) fn pin(&self, directory: &Inode) -> Ino {
+        self.state.lock().nodes.pin(directory.id);
+        self.ino(directory.id.number)
+    }
+
+    fn ino(&self, number: u64) -> Ino {
+        self.root | number
+    }
+
+    fn id(&self, ino: Ino) -> Result<InodeId> {
+        self.state.lock().nodes.get(number(ino)).map(|node| node.id).ok_or(Errno::STALE)
+    }
+
+    fn moment(&self) -> Moment {
+        let now = self.context.clock.lease_time();
+        let mut state = self.state.lock();
+        state.latest = now.max(state.latest + Duration::from_nanos(1));
+        state.latest
+    }
+
+    /// The attributes of `inode`, or of a later state of it, with what is yet to be committed.
+    fn stat(&self, state: &State, inode: &Inode) -> Attributes {
+        let mut inode = state.cache.latest(inode);
+        let pending = state.files.get(&inode.id.number).and_then(|file| file.writes.preview(inode));
+        inode = pending.as_ref().unwrap_or(inode);
+        Attributes {
+            ino: self.ino(inode.id.number),
+            mode: inode.mode,
+            links: inode.links,
+            uid: inode.uid.unwrap_or(self.context.owner.0),
+            gid: inode.gid.unwrap_or(self.context.owner.1),
+            size: if inode.id.is_directory() { 4096 } else { inode.size },
+            stored: inode.stored,
+            device: inode.device(),
+            accessed: inode.accessed,
+            modified: inode.modified,
+            changed: inode.changed,
+        }
+    }
+
+    /// The session starts with the first open, so a mount costs the stamp nothing for an account that it does not use.
+    async fn session(&self) -> Result<&Session> {
+        let begin = || {
+            let shared = Arc::downgrade(&self.0);
+            Session::begin(&self.client, move || {
+                shared.upgrade().map(|shared| shared.state.lock().held()).unwrap_or_default()
+            })
+        };
+        self.session.get_or_try_init(begin).await.map_err(errno)
+    }
+
+    fn start_ticking(&self) {
+        self.ticking.call_once(|| drop(tokio::spawn(tick(Arc::downgrade(&self.0)))));
+    }
+}
+
+impl State {
+    fn new_handle(&mut self) -> u64 {
+        self.last_handle += 1;
+        self.last_handle
+    }
+
+    /// The inodes that the stamp has to keep for this mount, even if they have no name.
+    fn held(&self) -> Vec<u64> {
+        let listed = self.listings.values().map(|listing| listing.number);
+        self.files.keys().copied().chain(listed).chain(self.nodes.unlinked()).collect()
+    }
+}
+
+fn number(ino: Ino) -> u64 {
+    ino & ((1 << LOCAL_BITS) - 1)
+}
+
+async fn tick(shared: Weak<Shared>) {
+    loop {
+        sleep(TICK).await;
+        let Some(blobs) = shared.upgrade().map(Blobs) else { return };
+        let now = blobs.moment();
+        blobs.seal_batches(now.saturating_sub(TICK));
+        let names = {
+            let state = &mut *blobs.state.lock();
+            state.cache.drop_idle(now);
+            state.files.values_mut().for_each(|file| file.drop_idle_reads(now));
+            state.nodes.excess(now, |number| state.files.contains_key(&number))
+        };
+        if !names.is_empty() {
+            let names = names.into_iter().map(|(parent, name)| (blobs.ino(parent), name)).collect();
+            let kernel = blobs.context.kernel.clone();
+            tokio::spawn(async move { kernel.drop_names(names).await });
+        }
+    }
+}

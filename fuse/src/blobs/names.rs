@@ -1,0 +1,124 @@
+//! The calls that find, give and take names.
+
+use bytes::Bytes;
+use wasctl_proto::api::step::Action;
+use wasctl_proto::api::{CreateStep, Inode, InodeId, LinkStep, Removal, RemoveStep, RenameStep, Replacement, Step};
+
+use super::commits::Outcome;
+use super::{Blobs, Moment, State};
+use crate::tree::{Attributes, Caller, Errno, NewNode, Result, errno};
+
+/// How far on either side of a name its neighbours' inodes are fetched with its own.
+const NEIGHBOURS: usize = 64;
+
+impl Blobs {
+    pub(super) async fn look_up(&self, caller: Caller, parent: InodeId, name: Bytes) -> Result<Attributes> {
+        let since = self.moment();
+        if let Some(id) = self.entry(parent.home, &name, since).await? {
+            let neighbours = || {
+                let state = self.state.lock();
+                state
+                    .cache
+                    .peek(parent.home)
+                    .map(|parent| parent.neighbours(&name, id.home, NEIGHBOURS))
+                    .unwrap_or_default()
+            };
+            if let Some(inode) = self.find_inode(id, since, neighbours).await? {
+                return Ok(self.tell(&mut self.state.lock(), &inode, Some((parent.number, name)), since));
+            }
+        }
+        self.check_paths(caller, &[parent.number], since).await?;
+        self.end_try(caller, Err(Errno::NOENT))
+    }
+
+    /// The reply to a call that counts as a lookup.
+    pub(super) fn tell(
+        &self,
+        state: &mut State,
+        inode: &Inode,
+        place: Option<(u64, Bytes)>,
+        now: Moment,
+    ) -> Attributes {
+        state.nodes.looked_up(state.cache.latest(inode), place, now.max(state.latest));
+        self.stat(state, inode)
+    }
+
+    pub(super) async fn make_node<T>(
+        &self,
+        caller: Caller,
+        parent: InodeId,
+        name: Option<Bytes>,
+        new: NewNode,
+        then: impl FnOnce(&mut State, &Inode, Attributes) -> T + Send,
+    ) -> Result<T> {
+        let since = self.moment();
+        self.check_paths(caller, &[parent.number], since).await?;
+        let NewNode { mode, umask, device, target } = new;
+        let (uid, gid) = (Some(caller.uid), Some(caller.gid));
+        let create = CreateStep { name: name.clone(), mode, umask, uid, gid, device, target, implicit: None };
+        let made = |state: &mut State, outcome: Outcome| {
+            let attributes = self.tell(state, &outcome.inode, name.map(|name| (parent.number, name)), since);
+            then(state, &outcome.inode, attributes)
+        };
+        self.change(vec![Step::on(parent, Action::Create(create))], made).await.map_err(errno)
+    }
+
+    pub(super) async fn add_link(
+        &self,
+        caller: Caller,
+        id: InodeId,
+        parent: InodeId,
+        name: Bytes,
+    ) -> Result<Attributes> {
+        let since = self.moment();
+        self.check_paths(caller, &[id.number, parent.number], since).await?;
+        // A name that is meant to publish a file must not get ahead of its content.
+        self.drain(id.number).await?;
+        let link = LinkStep { directory: parent.home, name: name.clone(), as_blob: false };
+        let linked =
+            |state: &mut State, outcome: Outcome| self.tell(state, &outcome.inode, Some((parent.number, name)), since);
+        self.change(vec![Step::on(id, Action::Link(link))], linked).await.map_err(errno)
+    }
+
+    pub(super) async fn remove_name(
+        &self,
+        caller: Caller,
+        parent: InodeId,
+        name: Bytes,
+        is_directory: bool,
+    ) -> Result<()> {
+        self.check_paths(caller, &[parent.number], self.moment()).await?;
+        let removal = if is_directory { Removal::EmptyDirectory } else { Removal::File };
+        let remove = RemoveStep { name: name.clone(), removal: removal.into() };
+        let gone = (parent.number, name);
+        let removed = |state: &mut State, outcome: Outcome| {
+            state.nodes.move_names(&outcome.touched, |place| (place != gone).then_some(place));
+        };
+        self.change(vec![Step::on(parent, Action::Remove(remove))], removed).await.map_err(errno)
+    }
+
+    pub(super) async fn move_name(
+        &self,
+        caller: Caller,
+        (from, name): (InodeId, Bytes),
+        (to, to_name): (InodeId, Bytes),
+        replacement: Replacement,
+    ) -> Result<()> {
+        let since = self.moment();
+        self.check_paths(caller, &[from.number, to.number], since).await?;
+        if let Some(moved) = self.entry(from.home, &name, since).await? {
+            self.drain(moved.number).await?;
+        }
+        let rename =
+            RenameStep { name: name.clone(), to: to.home, to_name: to_name.clone(), replacement: replacement.into() };
+        let (source, target) = ((from.number, name), (to.number, to_name));
+        let renamed = |state: &mut State, outcome: Outcome| {
+            state.nodes.move_names(&outcome.touched, |place| match place {
+                _ if place == source => Some(target.clone()),
+                _ if place == target => (replacement == Replacement::Exchange).then(|| source.clone()),
+                _ => Some(place),
+            });
+        };
+        self.change(vec![Step::on(from, Action::Rename(rename))], renamed).await.map_err(errno)
+    }
+}

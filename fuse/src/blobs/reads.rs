@@ -1,0 +1,149 @@
+//! Reads, with read-ahead that grows for as long as a handle reads in order.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio_util::task::AbortOnDropHandle;
+use wasctl_proto::api::{InodeId, MapFile, ReadFile};
+use wasctl_proto::front::Client;
+
+use super::files::handle_errno;
+use super::{Blobs, Moment};
+use crate::tree::{Errno, Result};
+
+const MAX_CHUNK_BYTES: u64 = 1 << 20;
+const MAX_WINDOW_BYTES: u64 = 8 << 20;
+/// Reading ahead starts once this much has been read in order.
+const LEAST_RUN_BYTES: u64 = 128 << 10;
+const IDLE: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub(super) struct ReadAhead {
+    /// Where the last read ended, and how much was read in order up to there.
+    next: u64,
+    run: u64,
+    used: Moment,
+    /// Each starts where the one before ends.
+    chunks: VecDeque<Chunk>,
+}
+
+#[derive(Clone)]
+struct Chunk {
+    offset: u64,
+    end: u64,
+    /// The version of the file, and its bytes.
+    content: Shared<BoxFuture<'static, Option<(u64, Bytes)>>>,
+    _budget: Arc<OwnedSemaphorePermit>,
+}
+
+impl ReadAhead {
+    pub(super) fn drop_if_idle(&mut self, now: Moment) {
+        if self.used + IDLE < now {
+            self.chunks = VecDeque::new();
+        }
+    }
+
+    /// The chunks that hold all of the range, if there are such. Fetches ahead of it, up to `size`.
+    fn take(&mut self, blobs: &Blobs, id: InodeId, offset: u64, end: u64, size: u64) -> Vec<Chunk> {
+        while self.chunks.front().is_some_and(|chunk| chunk.end <= offset) {
+            self.chunks.pop_front();
+        }
+        let is_ahead = self.chunks.front().is_some_and(|chunk| chunk.offset <= offset);
+        if !is_ahead {
+            self.chunks.clear();
+        }
+        self.run = if is_ahead || offset == self.next { self.run.saturating_add(end - offset) } else { 0 };
+        self.next = end;
+        if self.run >= LEAST_RUN_BYTES {
+            let window = self.run.min(MAX_WINDOW_BYTES);
+            let mut from = self.chunks.back().map_or(end, |chunk| chunk.end);
+            while from < size.min(end + window) {
+                let length = window.next_power_of_two().min(MAX_CHUNK_BYTES);
+                let Ok(budget) = blobs.context.read_budget.clone().try_acquire_many_owned(length as u32) else { break };
+                let fetch = AbortOnDropHandle::new(tokio::spawn(fetch(blobs.client.clone(), id, from, length as u32)));
+                let content = fetch.map(|ended| ended.ok()?.ok()).boxed().shared();
+                self.chunks.push_back(Chunk { offset: from, end: from + length, content, _budget: Arc::new(budget) });
+                from += length;
+            }
+        }
+        let held: Vec<_> = self.chunks.iter().take_while(|chunk| chunk.offset < end).cloned().collect();
+        if is_ahead && held.last().is_some_and(|chunk| chunk.end >= end) { held } else { Vec::new() }
+    }
+}
+
+impl Blobs {
+    pub(super) async fn read_file(&self, id: InodeId, handle: u64, offset: u64, length: u32) -> Result<Bytes> {
+        // If that fails, the writers hear of it, and this reads what is left.
+        self.drain(id.number).await.ok();
+        let (end, now) = (offset.saturating_add(length.into()), self.moment());
+        let size = self.find_inode(id, Moment::ZERO, Vec::new).await?.ok_or(Errno::IO)?.size;
+        let (seen, chunks) = {
+            let mut state = self.state.lock();
+            let seen = state.nodes.get(id.number).map_or(u64::MAX, |node| node.seen);
+            let reads = &mut self.usable(&mut state, id.number, handle)?.reads;
+            reads.used = now;
+            (seen, reads.take(self, id, offset, end, size))
+        };
+        if !chunks.is_empty() {
+            match join(chunks, offset, end, seen).await {
+                Some(data) => return Ok(data),
+                None => self.with_handle(id.number, handle, |handle| handle.reads = ReadAhead::default())?,
+            }
+        }
+        Ok(fetch(self.client.clone(), id, offset, length).await.map_err(handle_errno)?.1)
+    }
+
+    /// The start of the next hole, or of the next data.
+    pub(super) async fn seek_file(&self, id: InodeId, mut offset: u64, hole: bool) -> Result<u64> {
+        self.drain(id.number).await.ok();
+        let inode = self.inode(id).await?;
+        if offset >= inode.size {
+            return Err(Errno::NXIO);
+        }
+        if inode.stored == inode.size {
+            return Ok(if hole { inode.size } else { offset });
+        }
+        loop {
+            let map = self.client.call(MapFile { inode: id, offset }).await.map_err(handle_errno)?;
+            if !hole {
+                return map.pieces.first().map(|piece| piece.offset.max(offset)).ok_or(Errno::NXIO);
+            }
+            for piece in map.pieces {
+                if piece.offset > offset {
+                    return Ok(offset);
+                }
+                offset = piece.offset + u64::from(piece.length);
+            }
+            if !map.more {
+                return Ok(offset);
+            }
+        }
+    }
+}
+
+async fn fetch(client: Client, inode: InodeId, offset: u64, length: u32) -> wasctl_proto::Result<(u64, Bytes)> {
+    let (read, data) = client.call_with(ReadFile { inode, offset, length }, Bytes::new()).await?;
+    Ok((read.version, data))
+}
+
+/// The range's bytes, unless a chunk failed, is older than the version `seen`, or differs from the others in its version.
+async fn join(chunks: Vec<Chunk>, offset: u64, end: u64, seen: u64) -> Option<Bytes> {
+    let (mut parts, mut first_version) = (Vec::new(), None);
+    for chunk in chunks {
+        let (version, data) = chunk.content.await?;
+        if version < seen || version != *first_version.get_or_insert(version) {
+            return None;
+        }
+        let within = |at: u64| data.len().min(at.saturating_sub(chunk.offset) as usize);
+        parts.push(data.slice(within(offset)..within(end)));
+    }
+    match &parts[..] {
+        [whole] => Some(whole.clone()),
+        _ => Some(parts.concat().into()),
+    }
+}

@@ -1,0 +1,223 @@
+//! The top of a mount: the accounts, and the trees of each.
+//!
+//! ```text
+//! Ino = 0: 1 bit, the account's slot: 9 bits, the tree: 2 bits, the tree's own: 52 bits
+//! ```
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::future::join_all;
+use parking_lot::RwLock;
+use sha2::{Digest, Sha256};
+use wasctl_proto::ErrorKind;
+use wasctl_proto::api::{FileTime, GetSpace, Hello, Space};
+use wasctl_proto::front::{Client, mode};
+
+use crate::blobs::Blobs;
+use crate::tree::{Attributes, Caller, Context, Errno, Ino, LOCAL_BITS, Listed, Position, Result, Sink, Tree, errno};
+
+const SLOT_SHIFT: u32 = LOCAL_BITS + 2;
+const SLOTS: u64 = 511;
+/// The directory of all accounts, in slot zero.
+const ACCOUNTS: Ino = 2;
+
+/// Gives a client for each account whose key the user holds now.
+pub type Keyring = Arc<dyn Fn() -> wasctl_proto::Result<BTreeMap<String, Client>> + Send + Sync>;
+
+/// Where a mount starts.
+#[derive(Clone, Debug)]
+pub enum Root {
+    Accounts,
+    Account(String),
+    Container(String, String),
+}
+
+/// A whole mount, apart from the kernel.
+pub struct FileSystem {
+    accounts: Arc<Accounts>,
+    root: Ino,
+}
+
+impl FileSystem {
+    /// Fails unless the root is there, and its key is right.
+    pub async fn new(context: Arc<Context>, keyring: Keyring, root: &Root) -> wasctl_proto::Result<Self> {
+        let accounts = Arc::new(Accounts { started: context.now(), context, keyring, slots: RwLock::default() });
+        accounts.refresh()?;
+        let find = |name: &str| {
+            let missing = || ErrorKind::NotFound.because(format_args!("you hold no key of an account {name:?}"));
+            accounts.named(name.as_bytes()).ok_or_else(missing)
+        };
+        let root = match root {
+            Root::Accounts => ACCOUNTS,
+            Root::Account(name) => {
+                let account = find(name)?;
+                account.client.call(Hello {}).await?;
+                account.attributes.ino
+            }
+            Root::Container(name, container) => {
+                let account = find(name)?;
+                account.blobs.pin(&account.client.container(container).await?)
+            }
+        };
+        Ok(Self { accounts, root })
+    }
+
+    pub fn root(&self) -> Ino {
+        self.root
+    }
+
+    pub fn tree(&self, ino: Ino) -> Result<Arc<dyn Tree>> {
+        if ino == ACCOUNTS {
+            return Ok(self.accounts.clone());
+        }
+        let slots = self.accounts.slots.read();
+        let account = slots.get(&(ino >> SLOT_SHIFT)).ok_or(Errno::STALE)?;
+        match (ino >> LOCAL_BITS & 3).checked_sub(1) {
+            None => Ok(account.clone()),
+            Some(index) => account.trees.get(index as usize).map(|(_, tree)| tree.clone()).ok_or(Errno::STALE),
+        }
+    }
+
+    /// The tree of two inodes that one call names.
+    pub fn common_tree(&self, one: Ino, other: Ino) -> Result<Arc<dyn Tree>> {
+        if one >> LOCAL_BITS == other >> LOCAL_BITS { self.tree(one) } else { Err(Errno::XDEV) }
+    }
+
+    /// The space of the stamp that holds `ino`; above the accounts, that of the first.
+    pub async fn space(&self, ino: Ino) -> Result<Space> {
+        let client = {
+            let slots = self.accounts.slots.read();
+            slots.get(&(ino >> SLOT_SHIFT)).or_else(|| slots.values().next()).map(|account| account.client.clone())
+        };
+        match client {
+            Some(client) => client.call(GetSpace {}).await.map_err(errno),
+            None => Ok(Space::default()),
+        }
+    }
+
+    /// Commits all that is buffered, and gives up locks and open files.
+    pub async fn shut_down(&self) -> Result<()> {
+        let accounts: Vec<_> = self.accounts.slots.read().values().cloned().collect();
+        let trees = accounts.iter().flat_map(|account| &account.trees);
+        join_all(trees.map(|(_, tree)| tree.shut_down())).await.into_iter().collect()
+    }
+}
+
+struct Accounts {
+    context: Arc<Context>,
+    keyring: Keyring,
+    started: FileTime,
+    slots: RwLock<BTreeMap<u64, Arc<Account>>>,
+}
+
+struct Account {
+    name: String,
+    client: Client,
+    attributes: Attributes,
+    blobs: Blobs,
+    trees: Vec<(&'static str, Arc<dyn Tree>)>,
+}
+
+impl Accounts {
+    /// Gives a slot to each account that has none, and says which accounts there are now.
+    fn refresh(&self) -> wasctl_proto::Result<Vec<String>> {
+        let keys = (self.keyring)()?;
+        let mut slots = self.slots.write();
+        for (name, client) in &keys {
+            if slots.values().all(|account| account.name != *name) {
+                // The slot follows from the name, so that inode numbers are the same in the next mount.
+                let digest = Sha256::digest(name);
+                let wanted = u64::from(u16::from_le_bytes([digest[0], digest[1]]));
+                let slot = (wanted..wanted + SLOTS).map(|slot| 1 + slot % SLOTS).find(|slot| !slots.contains_key(slot));
+                let full = || ErrorKind::TooLarge.because(format_args!("a mount shows at most {SLOTS} accounts"));
+                let slot = slot.ok_or_else(full)?;
+                slots.insert(slot, Arc::new(self.open_account(name, client, slot << SLOT_SHIFT)));
+            }
+        }
+        Ok(keys.into_keys().collect())
+    }
+
+    fn open_account(&self, name: &str, client: &Client, ino: Ino) -> Account {
+        let blobs = Blobs::new(self.context.clone(), client.clone(), tree_root(ino, 0));
+        let trees: Vec<(_, Arc<dyn Tree>)> = vec![("blobs", Arc::new(blobs.clone()))];
+        Account { name: name.into(), client: client.clone(), attributes: self.directory(ino), blobs, trees }
+    }
+
+    fn named(&self, name: &[u8]) -> Option<Arc<Account>> {
+        self.slots.read().values().find(|account| account.name.as_bytes() == name).cloned()
+    }
+
+    fn directory(&self, ino: Ino) -> Attributes {
+        let ((uid, gid), time) = (self.context.owner, self.started);
+        // One link tells `find` that the number of subdirectories is not known.
+        let (mode, links) = (mode::DIRECTORY | 0o755, 1);
+        Attributes {
+            ino,
+            mode,
+            links,
+            uid,
+            gid,
+            accessed: time,
+            modified: time,
+            changed: time,
+            ..Attributes::default()
+        }
+    }
+}
+
+fn tree_root(account: Ino, index: usize) -> Ino {
+    account | (index as u64 + 1) << LOCAL_BITS
+}
+
+#[async_trait]
+impl Tree for Accounts {
+    async fn lookup(&self, _: Caller, _: Ino, name: Bytes) -> Result<Attributes> {
+        let is_held = self.refresh().map_err(errno)?.iter().any(|held| *held == name);
+        self.named(&name).filter(|_| is_held).map(|account| account.attributes).ok_or(Errno::NOENT)
+    }
+
+    async fn attributes(&self, ino: Ino) -> Result<Attributes> {
+        Ok(self.directory(ino))
+    }
+
+    async fn list(&self, at: Position, _: bool, sink: Sink<'_>) -> Result<()> {
+        let accounts: Vec<_> =
+            self.refresh().map_err(errno)?.iter().filter_map(|name| self.named(name.as_bytes())).collect();
+        list_directories(at, accounts.iter().map(|account| (&account.name[..], account.attributes)), sink);
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Tree for Account {
+    async fn lookup(&self, _: Caller, parent: Ino, name: Bytes) -> Result<Attributes> {
+        let index = self.trees.iter().position(|(tree, _)| *tree == name).ok_or(Errno::NOENT)?;
+        self.trees[index].1.attributes(tree_root(parent, index)).await
+    }
+
+    async fn attributes(&self, _: Ino) -> Result<Attributes> {
+        Ok(self.attributes)
+    }
+
+    async fn list(&self, at: Position, _: bool, sink: Sink<'_>) -> Result<()> {
+        let mut children = Vec::new();
+        for (index, (name, tree)) in self.trees.iter().enumerate() {
+            children.push((*name, tree.attributes(tree_root(at.ino, index)).await?));
+        }
+        list_directories(at, children.into_iter(), sink);
+        Ok(())
+    }
+}
+
+fn list_directories<'a>(at: Position, children: impl Iterator<Item = (&'a str, Attributes)>, sink: Sink<'_>) {
+    let children = children.map(|(name, attributes)| (name, attributes.ino, Some(attributes)));
+    let entries = [(".", at.ino, None), ("..", ACCOUNTS, None)].into_iter().chain(children);
+    for (next, (name, ino, attributes)) in (1..).zip(entries).skip(at.offset as usize) {
+        if !sink(Listed { next, name: name.as_bytes(), ino, file_type: mode::DIRECTORY, attributes }) {
+            break;
+        }
+    }
+}

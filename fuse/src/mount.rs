@@ -1,0 +1,130 @@
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use fuser::{Config, INodeNo, MountOption, Notifier, Session, SessionACL, SessionUnmounter};
+use rustix::process::{getegid, geteuid};
+use tokio::sync::oneshot;
+use tokio::task::spawn_blocking;
+use wasctl_host::SystemClock;
+use wasctl_proto::{Error, ErrorKind, Result};
+
+use crate::adapter::{Adapter, callers};
+use crate::tree::{Caller, Context, Ino, Kernel};
+use crate::{FileSystem, Keyring, Root};
+
+/// How long a call on a mount waits for a stamp that is away, before it fails with `EIO`. It has to
+/// stay below the time for which the stamp remembers request ids.
+pub const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// What the mount table shows as the device.
+    pub source: String,
+    pub read_only: bool,
+    pub allow_other: bool,
+    pub suid: bool,
+    pub dev: bool,
+    pub exec: bool,
+}
+
+/// A mount that is serving.
+pub struct Mount {
+    file_system: Arc<FileSystem>,
+    unmounter: SessionUnmounter,
+    ended: oneshot::Receiver<std::io::Result<()>>,
+}
+
+/// Returns once the mount serves.
+pub async fn mount(keyring: Keyring, root: Root, directory: &Path, options: Options) -> Result<Mount> {
+    let kernel = Arc::new(Notices::default());
+    let context = Context::new(Arc::new(SystemClock), kernel.clone(), (geteuid().as_raw(), getegid().as_raw()));
+    let file_system = Arc::new(FileSystem::new(context.clone(), keyring, &root).await?);
+    let (adapter, directory) = (Adapter::new(file_system.clone(), context), directory.to_owned());
+    let mut session =
+        spawn_blocking(move || Session::new(adapter, directory, &options.config())).await.map_err(broken)??;
+    kernel.0.set((session.notifier(), file_system.root())).ok();
+    let (unmounter, (end, ended)) = (session.unmount_callable(), oneshot::channel());
+    // Not a blocking task, since a runtime cannot shut down while one of those runs.
+    std::thread::Builder::new().name("fuse".into()).spawn(move || end.send(session.run()))?;
+    Ok(Mount { file_system, unmounter, ended })
+}
+
+impl Mount {
+    /// Serves until someone unmounts, or until `stop`, which unmounts. Either way it then commits all
+    /// that is buffered, and fails if some of that is lost.
+    pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let Self { file_system, mut unmounter, ended } = self;
+        let served = tokio::select! {
+            ended = ended => ended.map_err(broken).and_then(|ended| Ok(ended?)),
+            () = stop => spawn_blocking(move || unmounter.unmount()).await.map_err(broken).and_then(|done| Ok(done?)),
+        };
+        let lost =
+            |errno| ErrorKind::Io.because(errno).context("writes to files that were still open were not committed");
+        file_system.shut_down().await.map_err(lost).and(served)
+    }
+}
+
+fn broken(error: impl std::fmt::Display) -> Error {
+    ErrorKind::Io.because(error).context("the mount's thread failed")
+}
+
+impl Options {
+    fn config(&self) -> Config {
+        let choose = |on, yes, no| if on { yes } else { no };
+        let mut config = Config::default();
+        config.acl = if self.allow_other { SessionACL::All } else { SessionACL::Owner };
+        config.mount_options = vec![
+            MountOption::FSName(self.source.clone()),
+            MountOption::Subtype("wasctl".into()),
+            MountOption::DefaultPermissions,
+            MountOption::NoAtime,
+            choose(self.read_only, MountOption::RO, MountOption::RW),
+            choose(self.suid, MountOption::Suid, MountOption::NoSuid),
+            choose(self.dev, MountOption::Dev, MountOption::NoDev),
+            choose(self.exec, MountOption::Exec, MountOption::NoExec),
+        ];
+        config
+    }
+}
+
+/// The real kernel, once there is a connection to it, and the inode that it knows as the root.
+/// A notice fails only when the mount is gone, and its caches with it.
+#[derive(Default)]
+struct Notices(OnceLock<(Notifier, Ino)>);
+
+fn node(ino: Ino, root: Ino) -> INodeNo {
+    if ino == root { INodeNo::ROOT } else { INodeNo(ino) }
+}
+
+#[async_trait]
+impl Kernel for Notices {
+    fn drop_attributes(&self, ino: Ino) {
+        if let Some((notifier, root)) = self.0.get() {
+            notifier.inval_inode(node(ino, *root), -1, 0).ok();
+        }
+    }
+
+    async fn drop_pages(&self, ino: Ino) {
+        if let Some((notifier, root)) = self.0.get().cloned() {
+            spawn_blocking(move || notifier.inval_inode(node(ino, root), 0, 0)).await.ok();
+        }
+    }
+
+    async fn drop_names(&self, names: Vec<(Ino, Bytes)>) {
+        use std::os::unix::ffi::OsStrExt;
+        let Some((notifier, root)) = self.0.get().cloned() else { return };
+        let drop_all = move || {
+            for (parent, name) in names {
+                notifier.inval_entry(node(parent, root), OsStrExt::from_bytes(&name)).ok();
+            }
+        };
+        spawn_blocking(drop_all).await.ok();
+    }
+
+    fn is_in_group(&self, caller: Caller, gid: u32) -> bool {
+        caller.gid == gid || callers::groups(caller.pid).contains(&gid)
+    }
+}
