@@ -1,1 +1,80 @@
-//! The front end: authenticates requests and routes them.
+//! The front end: authenticates requests and routes them. It keeps nothing that a client would miss
+//! if it moved to another.
+
+mod access;
+mod cached;
+mod calls;
+mod uploads;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use wasctl_host::Host;
+use wasctl_objects::Objects;
+use wasctl_partition::Partitions;
+use wasctl_proto::api::{FrontReply, FrontRequest, Space};
+use wasctl_proto::{Credential, Handler, Message, NodeId, Result, Secret, Service, Timestamp};
+use wasctl_stream::Streams;
+
+use crate::access::Access;
+use crate::cached::Cached;
+use crate::uploads::Uploads;
+
+/// A client's timestamp moves the node's clock at most this far past its calendar.
+const GREATEST_LEAD: Duration = Duration::from_secs(60);
+const MEMBERS_KEPT: Duration = Duration::from_secs(2);
+const SPACE_KEPT: Duration = Duration::from_millis(500);
+
+pub struct FrontEnd {
+    host: Host,
+    streams: Streams,
+    partitions: Partitions,
+    objects: Objects,
+    access: Access,
+    uploads: Arc<Uploads>,
+    addresses: Cached<(), Vec<String>>,
+    space: Cached<(), Space>,
+}
+
+/// Serves clients on `host`, until it stops.
+pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Partitions, admin_key: Secret) -> Arc<FrontEnd> {
+    let front_end = Arc::new(FrontEnd {
+        host: host.clone(),
+        objects: Objects::start(host, streams.clone(), partitions.clone()),
+        access: Access::new(admin_key),
+        uploads: Uploads::start(host, node, streams.clone()),
+        addresses: Cached::new(MEMBERS_KEPT),
+        space: Cached::new(SPACE_KEPT),
+        streams,
+        partitions,
+    });
+    host.serve_clients(Service::FrontEnd, front_end.clone());
+    front_end
+}
+
+impl FrontEnd {
+    /// Lets go now of what this node would let go of shortly, so that a collection can free it: the
+    /// unlinked files of its partitions, and the extents of finished uploads.
+    pub async fn release_garbage(&self) -> Result<()> {
+        wasctl_objects::reap(&self.partitions).await?;
+        self.uploads.release().await
+    }
+}
+
+#[async_trait]
+impl Handler for FrontEnd {
+    async fn handle(&self, credential: &Credential, _: Service, message: Message) -> Result<Message> {
+        let identity = self.access.identify(&self.objects, credential).await?;
+        let request: FrontRequest = message.to_proto()?;
+        self.partitions.observe(Timestamp(request.seen).min(self.host.wall_time().plus(GREATEST_LEAD)));
+        let directory = request.call.as_ref().and_then(calls::directory_of);
+        let answer = self.answer(identity, request, message.data).await?;
+        let server = directory
+            .zip(identity.account().ok())
+            .and_then(|(directory, account)| self.objects.server_of(account, directory));
+        let nearer = server.filter(|server| server != self.host.address()).map(|server| server.to_string());
+        let reply = FrontReply { timestamp: self.partitions.now().0, answer: answer.head, nearer };
+        Ok(Message::from_proto(&reply).with_data(answer.data))
+    }
+}

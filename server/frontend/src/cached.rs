@@ -1,0 +1,50 @@
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use wasctl_proto::Result;
+
+const MAX_ENTRIES: usize = 1 << 16;
+
+/// Answers that are good for a short while.
+pub(crate) struct Cached<K, V> {
+    lifetime: Duration,
+    entries: Mutex<BTreeMap<K, (V, Instant)>>,
+}
+
+impl<K: Ord, V: Clone> Cached<K, V> {
+    pub(crate) fn new(lifetime: Duration) -> Self {
+        Self { lifetime, entries: Mutex::default() }
+    }
+
+    pub(crate) fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
+        self.entries
+            .lock()
+            .get(key)
+            .filter(|(_, asked)| asked.elapsed() < self.lifetime)
+            .map(|(value, _)| value.clone())
+    }
+
+    pub(crate) async fn refresh(&self, key: K, fetch: impl Future<Output = Result<V>>) -> Result<V> {
+        let asked = Instant::now();
+        let value = fetch.await?;
+        let mut entries = self.entries.lock();
+        if entries.len() >= MAX_ENTRIES {
+            entries.clear();
+        }
+        entries.insert(key, (value.clone(), asked));
+        Ok(value)
+    }
+
+    pub(crate) async fn get_or(&self, key: K, fetch: impl Future<Output = Result<V>>) -> Result<V> {
+        match self.get(&key) {
+            Some(value) => Ok(value),
+            None => self.refresh(key, fetch).await,
+        }
+    }
+}

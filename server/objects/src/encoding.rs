@@ -1,0 +1,49 @@
+//! How values are put into rows and into calls between nodes.
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use wasctl_partition::Row;
+use wasctl_proto::{ErrorKind, Result, decode, encode};
+
+const ROW_VERSION: u8 = 1;
+
+pub(crate) fn to_row(value: &impl Serialize) -> Result<Row> {
+    Ok(Row::new(encode(&(ROW_VERSION, value))?))
+}
+
+pub(crate) fn from_row<T: DeserializeOwned>(row: &Row) -> Result<T> {
+    match row.value.split_first() {
+        Some((&ROW_VERSION, value)) => decode(value),
+        _ => Err(ErrorKind::Unsupported.because("a newer version of wasctl wrote this row; upgrade this node")),
+    }
+}
+
+/// A message of the contract, within a value that serde encodes.
+pub(crate) struct Proto<T>(pub(crate) T);
+
+impl<T: prost::Message> Serialize for Proto<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0.encode_to_vec())
+    }
+}
+
+impl<'de, T: prost::Message + Default> Deserialize<'de> for Proto<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        T::decode(Bytes::deserialize(deserializer)?).map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+/// A key that sorts by `tag`, then by each number.
+pub(crate) fn key(tag: u8, numbers: &[u64]) -> Bytes {
+    [tag].into_iter().chain(numbers.iter().flat_map(|number| number.to_be_bytes())).collect()
+}
+
+/// The numbers of a [`key`].
+pub(crate) fn numbers<const N: usize>(key: &[u8]) -> Result<[u64; N]> {
+    let (words, rest) = key.get(1..).unwrap_or_default().as_chunks();
+    match <[[u8; 8]; N]>::try_from(words) {
+        Ok(words) if rest.is_empty() => Ok(words.map(u64::from_be_bytes)),
+        _ => Err(ErrorKind::Damaged.because("a row has a malformed key")),
+    }
+}

@@ -1,0 +1,139 @@
+//! The front end's side of the Blob table.
+
+use std::ops::Range;
+
+use bytes::{Bytes, BytesMut};
+use futures::{StreamExt, TryStreamExt, stream};
+use wasctl_proto::api::step::Action;
+use wasctl_proto::api::{
+    Change, Changed, DirectoryId, DirectoryView, FileMap, FilePiece, FileRead, InodeId, LockAnswer, MapFile, ReadFile,
+    SetLock, TestLock, ViewDirectory, Walk, Walked,
+};
+use wasctl_proto::front::MAX_READ_BYTES;
+use wasctl_proto::{Address, ErrorKind, Message, RequestId, Result};
+use wasctl_stream::Span;
+
+use super::content::Located;
+use super::{Request, name_of};
+use crate::encoding::Proto;
+use crate::{AccountId, Caller, Objects, ask};
+
+const MAX_STEPS: usize = 4096;
+const SPANS_AT_ONCE: usize = 16;
+/// How often a read asks for the file's map, while garbage collection keeps moving the bytes.
+const READ_TRIES: usize = 4;
+
+/// The bytes that a change writes.
+pub enum Payload {
+    /// They ride in the commit log.
+    Attached(Bytes),
+    /// A stream has to list their extent until the change returns.
+    Uploaded(Span),
+}
+
+impl Objects {
+    /// The node that serves the directory, if that is known.
+    pub fn server_of(&self, account: AccountId, directory: DirectoryId) -> Option<Address> {
+        self.partitions.server_of(&name_of(account, directory))
+    }
+
+    async fn ask_directory<T: prost::Message + Default>(
+        &self,
+        account: AccountId,
+        directory: DirectoryId,
+        id: Option<RequestId>,
+        request: Request,
+    ) -> Result<T> {
+        ask(&self.partitions, &name_of(account, directory), id, &request).await.map(|Proto(answer)| answer)
+    }
+
+    pub async fn walk(&self, account: AccountId, walk: Walk) -> Result<Walked> {
+        if walk.names.len() > MAX_STEPS {
+            return Err(ErrorKind::NameTooLong.because(format_args!("a path has at most {MAX_STEPS} names")));
+        }
+        self.ask_directory(account, DirectoryId::TOP, None, Request::Walk(Proto(walk))).await
+    }
+
+    pub async fn view(&self, caller: Caller, view: ViewDirectory) -> Result<DirectoryView> {
+        let (directory, front_end) = (view.directory, self.host.address().clone());
+        let request = Request::View { view: Proto(view), client: caller.client, front_end };
+        self.ask_directory(caller.account, directory, None, request).await
+    }
+
+    pub async fn set_lock(&self, account: AccountId, id: RequestId, set: SetLock) -> Result<LockAnswer> {
+        self.ask_directory(account, set.inode.home, Some(id), Request::SetLock(Proto(set))).await
+    }
+
+    pub async fn test_lock(&self, account: AccountId, test: TestLock) -> Result<LockAnswer> {
+        self.ask_directory(account, test.inode.home, None, Request::TestLock(Proto(test))).await
+    }
+
+    pub async fn change(&self, account: AccountId, id: RequestId, change: Change, payload: Payload) -> Result<Changed> {
+        if change.steps.len() > MAX_STEPS {
+            return Err(ErrorKind::TooLarge.because(format_args!("a change has at most {MAX_STEPS} steps")));
+        }
+        let name = name_of(account, change.home());
+        let created = change.steps.iter().filter(|step| matches!(step.action, Some(Action::Create(_)))).count();
+        let numbers = self.take_numbers(account, created as u64).await?;
+        let (data, uploaded) = match payload {
+            Payload::Attached(data) => (data, None),
+            Payload::Uploaded(span) => (Bytes::new(), Some(span)),
+        };
+        let request = Message::pack(&Request::Change { change: Proto(change), client: id.client, numbers, uploaded })?;
+        self.partitions.call(&name, Some(id), request.with_data(data)).await?.unpack().map(|Proto(changed)| changed)
+    }
+
+    pub async fn map(&self, account: AccountId, map: MapFile) -> Result<FileMap> {
+        let located = self.locate(account, map.inode, map.offset..u64::MAX).await?;
+        let piece = |&(offset, span): &(u64, Span)| FilePiece { offset, length: span.len(), extent: span.extent().0 };
+        Ok(FileMap { pieces: located.spans.iter().map(piece).collect(), more: located.until != u64::MAX })
+    }
+
+    pub async fn read(&self, account: AccountId, read: ReadFile) -> Result<(FileRead, Bytes)> {
+        if read.length > MAX_READ_BYTES {
+            return Err(ErrorKind::TooLarge.because(format_args!("a read takes at most {MAX_READ_BYTES} bytes")));
+        }
+        let mut end = read.offset.saturating_add(read.length.into());
+        let (mut at, mut parts, mut tries) = (read.offset, Vec::new(), 1);
+        loop {
+            let located = self.locate(account, read.inode, at..end).await?;
+            let fetch = |(offset, span)| async move { Ok((offset, self.streams.read(span).await?)) };
+            let fetched: Result<Vec<_>> =
+                stream::iter(located.spans).map(fetch).buffered(SPANS_AT_ONCE).try_collect().await;
+            match fetched {
+                Ok(fetched) => parts.extend(fetched),
+                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+                Err(error) if tries == READ_TRIES => return Err(ErrorKind::Damaged.because(error)),
+                Err(_) => {
+                    tries += 1;
+                    continue;
+                }
+            }
+            (end, at) = (end.min(located.size.max(at)), located.until);
+            if at >= end {
+                return Ok((FileRead { version: located.version }, assemble(read.offset..end, parts)));
+            }
+        }
+    }
+
+    async fn locate(&self, account: AccountId, id: InodeId, range: Range<u64>) -> Result<Located> {
+        ask(&self.partitions, &name_of(account, id.home), None, &Request::Locate { number: id.number, range }).await
+    }
+}
+
+/// The bytes of `range`, from `parts` that lie in it in order, with zeros in the holes between them.
+fn assemble(range: Range<u64>, parts: Vec<(u64, Bytes)>) -> Bytes {
+    let length = (range.end - range.start) as usize;
+    if let [(_, whole)] = &parts[..]
+        && whole.len() == length
+    {
+        return whole.clone();
+    }
+    let mut bytes = BytesMut::with_capacity(length);
+    for (offset, part) in parts {
+        bytes.resize((offset - range.start) as usize, 0);
+        bytes.extend_from_slice(&part);
+    }
+    bytes.resize(length, 0);
+    bytes.freeze()
+}

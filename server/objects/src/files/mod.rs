@@ -1,0 +1,112 @@
+//! The Blob table: containers, directories and files. A PartitionName is a directory.
+//!
+//! ```text
+//! row              value
+//! "e" key          an entry: the inode that a name stands for
+//! "i" number       an inode whose home the directory is; its own among them
+//! "l" number       the locks on such an inode
+//! "o" number       says that the inode has no name left
+//! "p" number end   a piece of a file's content, if it has too many for its inode
+//! "r"              the revision
+//! ```
+
+mod acl;
+mod calls;
+mod change;
+mod content;
+mod leases;
+mod locks;
+mod names;
+mod orphans;
+mod reaper;
+mod status;
+mod tree;
+mod view;
+
+use std::ops::Range;
+
+use async_trait::async_trait;
+pub use calls::Payload;
+pub(crate) use names::{create_top, has_containers, remove_top};
+pub(crate) use reaper::keep_reaping;
+pub use reaper::reap;
+use serde::{Deserialize, Serialize};
+use tree::Tree;
+use wasctl_host::Host;
+use wasctl_partition::{Blob, PartitionName, Procedure, Table, Transaction};
+use wasctl_proto::api::{Change, DirectoryId, InodeId, SetLock, TestLock, ViewDirectory, Walk};
+use wasctl_proto::{Address, Message, Result};
+use wasctl_stream::Span;
+
+use crate::AccountId;
+use crate::encoding::{Proto, key, numbers};
+
+pub(crate) const TABLE: Table = Table::new("blob");
+
+const ENTRY: u8 = b'e';
+const INODE: u8 = b'i';
+const LOCKS: u8 = b'l';
+const ORPHAN: u8 = b'o';
+const PIECE: u8 = b'p';
+const REVISION: &str = "r";
+
+fn name_of(account: AccountId, directory: DirectoryId) -> PartitionName {
+    TABLE.name(key(b'd', &[account.0, directory.container, directory.area, directory.number]))
+}
+
+fn parse_name(name: &PartitionName) -> Result<(AccountId, DirectoryId)> {
+    let [account, container, area, number] = numbers(&name.bytes)?;
+    Ok((AccountId(account), DirectoryId { container, area, number }))
+}
+
+/// The account, and for some the directory, are those of the PartitionName that is called.
+#[derive(Serialize, Deserialize)]
+enum Request {
+    Walk(Proto<Walk>),
+    View { view: Proto<ViewDirectory>, client: u64, front_end: Address },
+    Locate { number: u64, range: Range<u64> },
+    Change { change: Proto<Change>, client: u64, numbers: Range<u64>, uploaded: Option<Span> },
+    SetLock(Proto<SetLock>),
+    TestLock(Proto<TestLock>),
+    ListOrphans { from: u64 },
+    Reap(Vec<u64>),
+}
+
+pub(crate) struct FileProcedure {
+    host: Host,
+}
+
+impl FileProcedure {
+    pub(crate) fn new(host: &Host) -> Self {
+        Self { host: host.clone() }
+    }
+}
+
+#[async_trait]
+impl Procedure for FileProcedure {
+    async fn run(&self, tx: &mut Transaction, request: Message) -> Result<Message> {
+        let (account, home) = parse_name(tx.home())?;
+        let mut tree = Tree::new(tx, account);
+        match request.unpack()? {
+            Request::Walk(walk) => Message::pack(&Proto(tree.walk(walk.0).await?)),
+            Request::View { view, client, front_end } => {
+                Message::pack(&Proto(tree.view(view.0, client, front_end).await?))
+            }
+            Request::Locate { number, range } => Message::pack(&tree.locate(InodeId { home, number }, range).await?),
+            Request::Change { change, client, numbers, uploaded } => {
+                let data = uploaded.map_or(Blob::Attached(request.data), Blob::Stored);
+                let changed = tree.change(change.0, numbers, data).await?;
+                tree.recall_leases(&self.host, Some(client)).await?;
+                Message::pack(&Proto(changed))
+            }
+            Request::SetLock(set) => Message::pack(&Proto(tree.set_lock(set.0).await?)),
+            Request::TestLock(test) => Message::pack(&Proto(tree.test_lock(test.0).await?)),
+            Request::ListOrphans { from } => Message::pack(&tree.list_orphans(home, from).await?),
+            Request::Reap(numbers) => {
+                let done = tree.reap(home, &numbers).await?;
+                tree.recall_leases(&self.host, None).await?;
+                Message::pack(&done)
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Takes apart inodes that have no name left, a bounded piece of work at a time.
+
+use wasctl_partition::RowRange;
+use wasctl_proto::Result;
+use wasctl_proto::api::{DirectoryId, InodeId};
+
+use super::content::MAX_PIECES;
+use super::tree::{Life, Node, Tree};
+use super::{INODE, LOCKS, ORPHAN, REVISION};
+use crate::encoding::{from_row, key, numbers};
+
+const PAGE_ORPHANS: usize = 4096;
+const SWEPT_ENTRIES: usize = 256;
+
+impl Tree<'_> {
+    /// A page of the directory's orphans. An empty page is the last.
+    pub(super) async fn list_orphans(&mut self, home: DirectoryId, from: u64) -> Result<Vec<(u64, Life)>> {
+        let rows = RowRange::with_prefix(vec![ORPHAN]).starting_at(key(ORPHAN, &[from]));
+        let page = self.scan(home, rows, PAGE_ORPHANS).await?;
+        if from == 0 && page.rows.is_empty() {
+            self.tx.mark(&self.name(home), false);
+        }
+        page.rows.iter().map(|(key, row)| Ok((numbers::<1>(key)?[0], from_row(row)?))).collect()
+    }
+
+    /// Works on orphans that nobody has open, in order. Says how many of them are done with.
+    pub(super) async fn reap(&mut self, home: DirectoryId, numbers: &[u64]) -> Result<usize> {
+        self.now = self.tx.timestamp().into();
+        let mut done = 0;
+        for &number in numbers {
+            if let Some(node) = self.find_node(InodeId { home, number }).await?.filter(|node| node.life != Life::Named)
+                && (self.pieces_left < MAX_PIECES / 2 || !self.take_apart(node).await?)
+            {
+                break;
+            }
+            done += 1;
+        }
+        self.finish().await?;
+        if self.scan(home, RowRange::with_prefix(vec![ORPHAN]), 1).await?.rows.is_empty() {
+            self.tx.mark(&self.name(home), false);
+            // With no inode left, nothing can ever be written under this name again.
+            if self.scan(home, RowRange::with_prefix(vec![INODE]), 1).await?.rows.is_empty() {
+                self.revision(home).await?;
+                self.delete(home, REVISION);
+            }
+        }
+        Ok(done)
+    }
+
+    /// Whether the inode is now gone. If not, it is doomed, so that no client sees what is left of it.
+    async fn take_apart(&mut self, mut node: Node) -> Result<bool> {
+        let id = node.inode.id;
+        let is_empty = if id.is_directory() {
+            self.sweep(id.home).await?
+        } else {
+            self.cut(&mut node, 0).await?;
+            node.inode.size == 0
+        };
+        if !is_empty {
+            self.set_life(&mut node, Life::Doomed)?;
+            self.save_unseen(node)?;
+            return Ok(false);
+        }
+        for row in [INODE, LOCKS, ORPHAN].map(|tag| key(tag, &[id.number])) {
+            if self.get(id.home, row.clone()).await?.is_some() {
+                self.delete(id.home, row);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Unlinks some entries of a directory that was removed with its contents. Says whether it had none.
+    async fn sweep(&mut self, directory: DirectoryId) -> Result<bool> {
+        let (entries, _) = self.entries(directory, b"", SWEPT_ENTRIES).await?;
+        for entry in &entries {
+            self.remove_entry(directory, entry);
+            self.drop_link(entry.inode, if entry.inode.is_directory() { Life::Doomed } else { Life::Unlinked }).await?;
+        }
+        Ok(entries.is_empty())
+    }
+}

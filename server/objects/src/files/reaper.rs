@@ -1,0 +1,98 @@
+//! Finds the orphans of the partitions that this node serves, and has those deleted that no session
+//! has open. Every step can be repeated, and none depends on another node doing the same.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use tokio::time::sleep;
+use wasctl_partition::{PartitionName, Partitions};
+use wasctl_proto::Result;
+
+use super::tree::Life;
+use super::{Request, TABLE, parse_name};
+use crate::{AccountId, ask, sessions};
+
+const IDLE_PAUSE: Duration = Duration::from_secs(2);
+/// Lets an open that found the file's name just before it went be counted in the census.
+const OPEN_GRACE: Duration = Duration::from_secs(1);
+const NAMES_A_ROUND: usize = 8192;
+const ORPHANS_A_ROUND: usize = 1 << 18;
+const ORPHANS_A_CALL: usize = 256;
+const ACCOUNTS_AT_ONCE: usize = 8;
+
+/// Directories, each with the numbers of its orphans.
+type Orphans = Vec<(PartitionName, Vec<(u64, Life)>)>;
+
+pub(crate) async fn keep_reaping(partitions: Partitions) {
+    loop {
+        sleep(IDLE_PAUSE).await;
+        if let Err(error) = reap(&partitions).await {
+            tracing::info!(%error, "cannot delete unlinked files for now");
+        }
+    }
+}
+
+/// Deletes all that can be deleted now of the unlinked files in this node's partitions.
+pub async fn reap(partitions: &Partitions) -> Result<()> {
+    while pass(partitions).await? {}
+    Ok(())
+}
+
+/// Says whether anything was deleted, which can have made more orphans.
+async fn pass(partitions: &Partitions) -> Result<bool> {
+    let (mut after, mut outcome) = (None, Ok(false));
+    loop {
+        let (mut accounts, mut count) = (BTreeMap::<AccountId, Orphans>::new(), 0);
+        for name in partitions.marked(TABLE, after.clone().as_ref(), NAMES_A_ROUND).await? {
+            let orphans = list(partitions, &name).await?;
+            (after, count) = (Some(name.clone()), count + orphans.len());
+            accounts.entry(parse_name(&name)?.0).or_default().push((name, orphans));
+            if count >= ORPHANS_A_ROUND {
+                break;
+            }
+        }
+        if accounts.is_empty() {
+            return outcome;
+        }
+        // One account's silent client must not hold up the other accounts.
+        let rounds = stream::iter(accounts).map(|(account, orphans)| reap_account(partitions, account, orphans));
+        for reaped in rounds.buffer_unordered(ACCOUNTS_AT_ONCE).collect::<Vec<_>>().await {
+            outcome = outcome.and_then(|before| Ok(reaped? || before));
+        }
+    }
+}
+
+async fn list(partitions: &Partitions, name: &PartitionName) -> Result<Vec<(u64, Life)>> {
+    let mut orphans = Vec::<(u64, Life)>::new();
+    while orphans.len() < ORPHANS_A_ROUND {
+        let from = orphans.last().map_or(0, |(number, _)| number + 1);
+        let page: Vec<(u64, Life)> = ask(partitions, name, None, &Request::ListOrphans { from }).await?;
+        if page.is_empty() {
+            break;
+        }
+        orphans.extend(page);
+    }
+    Ok(orphans)
+}
+
+/// The census starts after the orphans were listed, and a file with no name cannot be opened anew.
+async fn reap_account(partitions: &Partitions, account: AccountId, orphans: Orphans) -> Result<bool> {
+    let mut open = BTreeSet::new();
+    if orphans.iter().flat_map(|(_, orphans)| orphans).any(|&(_, life)| life != Life::Doomed) {
+        sleep(OPEN_GRACE).await;
+        open = sessions::open_files(partitions, account).await?;
+    }
+    let mut reaped = false;
+    for (name, mut orphans) in orphans {
+        orphans.retain(|(number, life)| *life == Life::Doomed || !open.contains(number));
+        let mut left = &orphans[..];
+        while !left.is_empty() {
+            let numbers = left.iter().take(ORPHANS_A_CALL).map(|&(number, _)| number).collect();
+            let done: usize = ask(partitions, &name, None, &Request::Reap(numbers)).await?;
+            left = left.get(done..).unwrap_or_default();
+            reaped = true;
+        }
+    }
+    Ok(reaped)
+}
