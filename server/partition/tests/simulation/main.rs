@@ -1,0 +1,12 @@
+//! The stream and partition layers under the simulation, with the real Raft group.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod failover;
+mod faults;
+mod garbage;
+mod model;
+mod reshaping;
+mod script;
+mod stamp;
+mod storage;
+mod transactions;
