@@ -15,14 +15,14 @@ use wasctl_host::{Host, Role};
 use wasctl_proto::{Epoch, Error, ErrorKind, Message, PartitionId, Result, Service};
 use wasctl_stream::{Member, Streams};
 
-use crate::engine::{Context, Partition, Snapshot, conflict};
+use crate::engine::{Context, Partition, Room, Snapshot, conflict};
 use crate::manager::{LEASE, Placement};
 use crate::protocol::{Chore, Heartbeat, ManagerRequest, Moment, Request, ServerRequest, Serving, View};
 use crate::store::Reader;
 use crate::transaction::{Call, execute};
 use crate::{PartitionName, Partitions, Procedure, Table, Tuning};
 
-const HEARTBEAT_PERIOD: Duration = Duration::from_millis(350);
+const HEARTBEAT_PERIOD: Duration = Duration::from_millis(300);
 const HEARTBEAT_RETRY: Duration = Duration::from_millis(20);
 const RELOAD_PAUSE: Duration = Duration::from_millis(200);
 /// How long a request waits for its partition to load, and how long it may take in all.
@@ -45,6 +45,7 @@ pub fn start_server(
         streams,
         partitions: partitions.clone(),
         tuning,
+        room: Room::default(),
         lease: watch::Sender::default(),
     };
     let server = Arc::new(Server {
@@ -56,6 +57,8 @@ pub fn start_server(
     });
     partitions.attach(&server);
     host.serve(Service::PartitionServer, Door(server.clone()));
+    let context = server.context.clone();
+    host.spawn(async move { context.room.watch(&context.streams).await });
     host.spawn(server.keep_lease());
 }
 

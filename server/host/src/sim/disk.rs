@@ -29,6 +29,7 @@ struct State {
     synced_names: BTreeMap<String, Inode>,
     syncs_until_power_cut: Option<u32>,
     broken: bool,
+    capacity: u64,
 }
 
 type Inode = Arc<Mutex<Content>>;
@@ -86,7 +87,8 @@ impl Content {
 impl SimDisk {
     pub(super) fn new(path: PathBuf, random: StdRng) -> Self {
         let (names, synced_names) = Default::default();
-        let state = State { random, names, synced_names, syncs_until_power_cut: None, broken: false };
+        let state =
+            State { random, names, synced_names, syncs_until_power_cut: None, broken: false, capacity: CAPACITY_BYTES };
         Self { path, state: Arc::new(Mutex::new(state)) }
     }
 
@@ -113,6 +115,11 @@ impl SimDisk {
     /// While the disk is broken, everything on it fails.
     pub fn set_broken(&self, broken: bool) {
         self.state.lock().broken = broken;
+    }
+
+    /// Sets the size that the disk reports. Writes past it still succeed.
+    pub fn set_capacity(&self, bytes: u64) {
+        self.state.lock().capacity = bytes;
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -221,7 +228,8 @@ impl Directory for Attached {
     fn space(&self) -> io::Result<Space> {
         let used: u64 = self.list()?.iter().map(|(_, length)| length).sum();
         let device = crc32c::crc32c(self.disk.path.as_os_str().as_encoded_bytes()).into();
-        Ok(Space { device, total: CAPACITY_BYTES, free: CAPACITY_BYTES - used })
+        let total = self.disk.state.lock().capacity;
+        Ok(Space { device, total, free: total.saturating_sub(used) })
     }
 }
 

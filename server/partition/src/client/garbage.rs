@@ -33,7 +33,11 @@ impl Partitions {
             }
             for (&policy, victims) in &by_policy {
                 let chore = Chore::Evacuate { victims: victims.clone(), policy: policy.clone() };
-                copied_bytes += self.chore_unless_gone::<u64>(id, chore).await?;
+                match self.chore_unless_gone::<u64>(id, chore).await {
+                    // What this pass has freed may leave the next one room to copy.
+                    Err(error) if error.kind == ErrorKind::NoSpace => tracing::warn!(%error, "cannot copy live bytes"),
+                    copied => copied_bytes += copied?,
+                }
             }
             if !by_policy.is_empty() {
                 self.chore_unless_gone::<Usage>(id, Chore::Tidy).await?;

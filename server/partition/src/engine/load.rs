@@ -161,10 +161,10 @@ impl Partition {
         partition.spawn(async move { this.land(flights, log_tail).await.map_err(|error| this.fail(error)) });
         // A server that lost this partition long ago must not take streams that were since deleted for new ones.
         partition.confirm_lease().await?;
-        if is_new || in_pieces {
+        if is_new {
             partition.checkpoint().await?;
         }
-        partition.spawn(partition.clone().keep_up());
+        partition.spawn(partition.clone().keep_up(in_pieces));
         partition.spawn(partition.clone().follow_up());
         Ok(loaded)
     }

@@ -12,6 +12,7 @@ mod load;
 mod log;
 mod manifest;
 mod read;
+mod room;
 mod state;
 mod traffic;
 mod turns;
@@ -27,6 +28,7 @@ pub(crate) use intents::Verdict;
 pub(crate) use manifest::{owner_of_stream, stream_names};
 use parking_lot::Mutex;
 pub(crate) use read::Scanned;
+pub(crate) use room::Room;
 pub(crate) use state::{NoteChange, ReadSet, Snapshot, State, TransactionId};
 use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
@@ -48,6 +50,7 @@ pub(crate) struct Context {
     pub(crate) partitions: Partitions,
     pub(crate) reader: Reader,
     pub(crate) tuning: Tuning,
+    pub(crate) room: Room,
     /// The lease time until which the manager gives this server's partitions to no other.
     pub(crate) lease: watch::Sender<Duration>,
 }
@@ -93,7 +96,7 @@ impl Partition {
             return Err(self.gone());
         }
         let outcome = change(&mut state);
-        if state.fill(&self.context.tuning) >= 1 {
+        if state.eighths_full(&self.context.tuning) >= 8 {
             self.checkpoint_due.notify_one();
         }
         drop(state);
@@ -126,7 +129,7 @@ impl Partition {
     pub(crate) async fn confirm_lease(&self) -> Result<()> {
         let Context { host, lease, .. } = &*self.context;
         let now = host.lease_time();
-        if *lease.borrow() <= now && timeout(2 * LEASE, lease.subscribe().wait_for(|until| *until > now)).await.is_err()
+        if *lease.borrow() <= now && timeout(3 * LEASE, lease.subscribe().wait_for(|until| *until > now)).await.is_err()
         {
             return Err(ErrorKind::Unavailable.because(format_args!("{} cannot renew its lease", host.address())));
         }
@@ -142,7 +145,7 @@ impl Partition {
     ) -> Result<T> {
         let rows = writes.iter().filter_map(|write| write.row.as_ref());
         let extents: BTreeSet<ExtentId> = rows.flat_map(Row::spans).map(|span| span.extent()).collect();
-        self.until(|state| state.fill(&self.context.tuning) < 2).await?;
+        self.until(|state| state.eighths_full(&self.context.tuning) < 16).await?;
         let mut ready = Some((writes, commit));
         loop {
             let committed = self.change(|state| {

@@ -163,9 +163,9 @@ impl State {
         self.latest
     }
 
-    /// How many times over the changes since the last checkpoint call for the next.
-    pub(super) fn fill(&self, tuning: &Tuning) -> usize {
-        (self.layers.memory_bytes() / tuning.memtable_bytes).max(self.log.bytes() / tuning.log_bytes)
+    /// A checkpoint is due at eight eighths, and commits wait at sixteen.
+    pub(super) fn eighths_full(&self, tuning: &Tuning) -> usize {
+        (8 * self.layers.memory_bytes() / tuning.memtable_bytes).max(8 * self.log.bytes() / tuning.log_bytes)
     }
 
     /// Whether a key that `matters` may have changed after `since`.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::timeout;
 use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 use wasctl_stream::Writer;
 
@@ -13,7 +13,8 @@ use super::manifest::{Manifest, Writers, trim};
 use crate::OUTCOME_LIFETIME;
 use crate::store::{Layers, Retention, Rewrite, worth_compacting};
 
-const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
+/// After this long with no checkpoint, a small one is worth the memory that it frees.
+const QUIET: Duration = Duration::from_secs(60);
 
 /// Whoever has this may replace the checkpoints.
 pub(super) struct Upkeep {
@@ -33,25 +34,22 @@ impl Upkeep {
 }
 
 impl Partition {
-    pub(super) async fn keep_up(self: Arc<Self>) {
+    pub(super) async fn keep_up(self: Arc<Self>, mut checkpoint_anyway: bool) {
         loop {
-            if let Err(error) = self.catch_up().await {
+            if let Err(error) = self.catch_up(checkpoint_anyway).await {
                 tracing::warn!(partition = %self.id, %error, "cannot compact");
-                // Rows that cannot be read must not stop the checkpoints that commits wait for.
-                tokio::select! {
-                    biased;
-                    () = self.checkpoint_due.notified() => {}
-                    () = sleep(PAUSE_AFTER_FAILURE) => {}
-                }
-            } else {
-                self.checkpoint_due.notified().await;
             }
+            let is_quiet = timeout(QUIET, self.checkpoint_due.notified()).await.is_err();
+            checkpoint_anyway = is_quiet && self.look(|state| state.eighths_full(&self.context.tuning)) >= 1;
         }
     }
 
-    async fn catch_up(&self) -> Result<()> {
+    async fn catch_up(&self, checkpoint_anyway: bool) -> Result<()> {
         let upkeep = &mut *self.upkeep.lock().await;
-        self.checkpoint_if_due(upkeep).await?;
+        match checkpoint_anyway {
+            true => self.flush(upkeep).await?,
+            false => self.checkpoint_if_due(upkeep).await?,
+        }
         let sizes: Vec<u64> = upkeep.manifest.checkpoints.iter().map(|checkpoint| checkpoint.bytes()).collect();
         if let Some(count) = worth_compacting(&sizes) {
             self.merge_newest(upkeep, count).await?;
@@ -75,7 +73,7 @@ impl Partition {
     }
 
     pub(super) async fn checkpoint_if_due(&self, upkeep: &mut Upkeep) -> Result<()> {
-        if self.look(|state| state.fill(&self.context.tuning)) >= 1 { self.flush(upkeep).await } else { Ok(()) }
+        if self.look(|state| state.eighths_full(&self.context.tuning)) >= 8 { self.flush(upkeep).await } else { Ok(()) }
     }
 
     /// A table that was frozen and not written out cannot be thawed, so a failure closes the partition.

@@ -28,7 +28,7 @@ use crate::Partitions;
 use crate::engine::owner_of_stream;
 use crate::protocol::{Heartbeat, ManagerRequest, ServerRequest};
 
-pub(crate) const LEASE: Duration = Duration::from_millis(1500);
+pub(crate) const LEASE: Duration = Duration::from_millis(1200);
 
 const WATCH_PERIOD: Duration = Duration::from_millis(100);
 /// A manager that was itself held up for this long may have heartbeats waiting unread.

@@ -11,7 +11,7 @@ use super::{LEASE, PartitionMap};
 use crate::protocol::{Heartbeat, Serving};
 
 /// Allows for clocks that run at different rates.
-const MARGIN: Duration = Duration::from_millis(150);
+const MARGIN: Duration = Duration::from_millis(100);
 /// Heartbeats are kept this many to a period, to measure load.
 const SAMPLES_A_PERIOD: u32 = 8;
 

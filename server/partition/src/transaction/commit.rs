@@ -12,19 +12,26 @@ use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use super::{MAX_TRANSACTION_BYTES, Part, Transaction};
 use crate::engine::{Partition, State, TransactionId, Verdict};
-use crate::name::Space;
+use crate::name::{Key, Space};
 use crate::protocol::{Prepare, Request, Validate};
 use crate::row::Write;
 use crate::{MAX_ROW_BYTES, PartitionName, Row};
 
 /// More than the log needs to frame one write.
 const WRITE_OVERHEAD: usize = 64;
+/// Deleting can take a few small rows of bookkeeping, so this much growth is allowed in a full stamp.
+const SMALL_GROWTH: i64 = 1 << 10;
 
 impl Part {
+    fn growth(&self, key: &Key, row: Option<&Row>) -> i64 {
+        if key.space == Space::Rows { row.map_or(0, Row::live_bytes) - self.sizes.get(key).unwrap_or(&0) } else { 0 }
+    }
+
     fn to_writes(&self) -> Vec<Write> {
-        let write = |(key, row): (&crate::name::Key, &Option<Row>)| {
-            let growth = row.as_ref().map_or(0, Row::live_bytes) - self.sizes.get(key).unwrap_or(&0);
-            Write { key: key.clone(), growth: if key.space == Space::Rows { growth } else { 0 }, row: row.clone() }
+        let write = |(key, row): (&Key, &Option<Row>)| Write {
+            key: key.clone(),
+            growth: self.growth(key, row.as_ref()),
+            row: row.clone(),
         };
         self.writes.iter().map(write).collect()
     }
@@ -60,6 +67,15 @@ impl Transaction {
 
     pub(super) fn has_writes(&self) -> bool {
         self.parts().any(|part| !part.writes.is_empty())
+    }
+
+    /// Fails if the stamp is full and the transaction would store more in it.
+    pub(super) fn claim_room(&self) -> Result<()> {
+        let writes =
+            || self.parts().flat_map(|part| part.writes.iter().map(move |(key, row)| (part, key, row.as_ref())));
+        let growth: i64 = writes().map(|(part, key, row)| part.growth(key, row)).sum();
+        let attaches = writes().any(|(_, _, row)| row.is_some_and(Row::has_attached));
+        if attaches || growth > SMALL_GROWTH { self.partition.context.room.claim() } else { Ok(()) }
     }
 
     /// Yields the time of the commit, if anything was written. It is not synced yet.

@@ -116,6 +116,7 @@ impl Transaction {
             return Ok(Ending::Reply(reply, None));
         }
         let reply = procedure.run(self, call.message.clone()).await;
+        let reply = reply.and_then(|reply| self.claim_room().map(|()| reply));
         if let Some(failure) = self.failure.take() {
             return Err(failure);
         }

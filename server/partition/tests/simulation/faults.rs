@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use rand::RngExt;
 use tokio::time::{sleep, timeout};
-use wasctl_host::sim::Weather;
+use wasctl_host::sim::{self, Weather};
 use wasctl_partition::{Balancing, NameRange, PartitionName, Row};
 use wasctl_proto::{Epoch, ErrorKind, Message, NodeId, RequestId, Result};
 use wasctl_stream::{DEFAULT_POLICY, Writer};
@@ -18,7 +18,6 @@ use crate::model::{self, Event};
 use crate::script::{COUNTER, MAIN, Op, Rows, SIDE, numbered, with_blobs};
 use crate::stamp::{Stamp, address, run_on, simulate};
 
-const USUAL_SEEDS: std::ops::Range<u64> = 0..4;
 const CLIENTS: usize = 4;
 const FAULTS: usize = 8;
 const KEYS: u32 = 10;
@@ -274,7 +273,7 @@ impl Trial {
 
 /// Yields a digest of every message that was sent.
 fn run(seed: u64) -> u32 {
-    println!("seed {seed}: replay it with WASCTL_SEEDS={seed}..{}", seed + 1);
+    println!("seed {seed}: replay it with WASCTL_SEEDS={seed}");
     simulate(seed, 3 + seed % 2, async |stamp| {
         let (history, snapshots) = Default::default();
         let trial = Trial { stamp, over: Cell::new(false), history, snapshots, operations: Cell::new(0) };
@@ -291,11 +290,7 @@ fn run(seed: u64) -> u32 {
 
 #[test]
 fn nothing_acknowledged_is_lost_and_every_history_is_serial() {
-    let chosen = std::env::var("WASCTL_SEEDS").ok().map(|seeds| {
-        let (start, end) = seeds.split_once("..").unwrap();
-        start.parse().unwrap()..end.parse().unwrap()
-    });
-    chosen.unwrap_or(USUAL_SEEDS).for_each(|seed| _ = run(seed));
+    sim::seeds(0..4).for_each(|seed| _ = run(seed));
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! Garbage collection, and the check of a partition.
 
+use std::time::Duration;
+
+use tokio::time::sleep;
 use wasctl_partition::Row;
 use wasctl_proto::{Epoch, ErrorKind};
 use wasctl_stream::{Copies, DEFAULT_POLICY, Policy};
@@ -103,6 +106,30 @@ fn a_lost_checkpoint_is_an_error_and_never_an_absent_row() {
         lose(&stamp, stamp.streams.stream(&partition.streams[2]).await.unwrap().extents[0].id).await;
         assert_eq!(stamp.write("a", &[Op::Get(name("a"), 1)]).await.unwrap_err().kind, ErrorKind::Damaged);
         assert_eq!(stamp.partitions.check(partition.id).await.unwrap()[0].row, None);
+    });
+}
+
+#[test]
+fn a_full_stamp_refuses_more_but_reads_deletes_restarts_and_collects() {
+    simulate(5, 3, async |stamp| {
+        (1..=3).for_each(|node| stamp.world.raw_disk(&address(node), "data").set_capacity(3 << 20));
+        let put = async |key| stamp.write("a", &[Op::Put(name("a"), key, with_blobs(key, 30_000))]).await;
+        let mut rows = 0;
+        let refusal = loop {
+            match put(rows).await {
+                Ok(_) => rows += 1,
+                Err(error) => break error,
+            }
+            sleep(Duration::from_millis(400)).await;
+        };
+        assert_eq!(refusal.kind, ErrorKind::NoSpace);
+        assert!((60..95).contains(&rows), "{rows}");
+        stamp.power_cycle().await;
+        assert_eq!(stamp.keys("a").await.len() as u32, rows);
+        stamp.write("a", &Vec::from_iter((1..rows).map(|key| Op::Delete(name("a"), key)))).await.unwrap();
+        stamp.partitions.collect_garbage().await.unwrap();
+        stamp.until("writable", async || put(1).await.is_ok()).await;
+        stamp.read_blobs(&stamp.rows("a").await).await.unwrap();
     });
 }
 
