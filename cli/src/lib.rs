@@ -1,1 +1,101 @@
-//! The command line of a storage stamp.
+//! `wasctl`: arguments become a command, the command returns a value, and one renderer prints it.
+
+mod commands;
+mod daemon;
+mod exit;
+mod home;
+mod input;
+mod local;
+mod mounts;
+mod output;
+mod progress;
+mod session;
+mod token;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use wasctl_proto::{ErrorKind, Result};
+
+use crate::exit::Exit;
+use crate::home::Home;
+use crate::session::Session;
+
+const AFTER_HELP: &str = "\
+Examples:
+  wasctl up --mount ~/was
+  rsync -aHAX ~/photos ~/was/home/blobs/files/
+  wasctl status
+  wasctl down
+
+Exit codes:
+  0 done, 1 failed in whole or part, 2 usage, 3 not found, 4 exists or conflicts,
+  5 denied, 6 unreachable or timed out, 7 degraded";
+
+/// Run a storage stamp, mount it, and look after it
+#[derive(Parser)]
+#[command(name = "wasctl", version, after_help = AFTER_HELP, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: commands::Command,
+
+    /// Print the result as one JSON value
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+
+    /// The stamp to act on, where more than one is known
+    #[arg(long, global = true, help_heading = "Global options", env = "WASCTL_STAMP", hide_env_values = true)]
+    #[arg(value_name = "NAME", value_parser = input::name)]
+    stamp: Option<String>,
+
+    /// Keep keys and local stamps here, not in the XDG directories
+    #[arg(long, global = true, help_heading = "Global options", env = "WASCTL_HOME", hide_env_values = true)]
+    #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    home: Option<PathBuf>,
+
+    /// Another wasctl started this one to run in the background, and waits to hear that it serves.
+    #[arg(long, hide = true)]
+    detached: bool,
+}
+
+/// The definition of the command line, from which the manual and the completions are made.
+pub fn command() -> clap::Command {
+    Arguments::command()
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "wasctl", &mut script);
+    script
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse_from(mounts::from_mount_helper(std::env::args_os().collect()));
+    let detached = arguments.detached;
+    let exit = run(arguments).unwrap_or_else(|error| {
+        let next = match error.kind {
+            ErrorKind::Unavailable | ErrorKind::Moved if !error.message.contains("`wasctl ") => "; see `wasctl status`",
+            _ => "",
+        };
+        output::note(format!("error: {error}{next}"));
+        let exit = error.kind.into();
+        if detached {
+            daemon::report(&Err(error));
+        }
+        exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(Arguments { command, json, stamp, home, detached }: Arguments) -> Result<Exit> {
+    if detached {
+        daemon::detach()?;
+    }
+    let session = Session { home: Home::locate(home.as_deref())?, chosen: stamp, json, detached };
+    let runtime = tokio::runtime::Runtime::new()?;
+    let exit = runtime.block_on(async { command.run(&session).await?.print(json).await });
+    // A thread may still be blocked on standard input, or on a mount that does not answer.
+    runtime.shutdown_background();
+    exit
+}

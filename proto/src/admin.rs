@@ -103,7 +103,8 @@ impl AdminClient {
     async fn retry(&self, request: Message, limit: Duration) -> Result<Message> {
         let mut backoff = Backoff::within(self.patience);
         loop {
-            let attempt = async { self.network.call(&self.choose().await?, Service::Admin, request.clone(), limit).await };
+            let attempt =
+                async { self.network.call(&self.choose().await?, Service::Admin, request.clone(), limit).await };
             let error = match attempt.await {
                 Err(error) if error.is_transient() => error,
                 outcome => return outcome,
@@ -121,13 +122,17 @@ impl AdminClient {
         if let Some(chosen) = self.chosen.lock().clone() {
             return Ok(chosen);
         }
-        let ping = |to: Address| async move { (self.network.call(&to, Service::Admin, request(Ping {}), PING_LIMIT).await, to) };
+        let ping = |to: Address| async move {
+            (self.network.call(&to, Service::Admin, request(Ping {}), PING_LIMIT).await, to)
+        };
         let mut answers: FuturesUnordered<_> = self.endpoints.iter().cloned().map(ping).collect();
         let mut best = Err(ErrorKind::Invalid.because("no address of the stamp is known"));
         while let Some((answer, endpoint)) = answers.next().await {
             match answer {
                 Ok(_) => return Ok(self.chosen.lock().insert(endpoint).clone()),
-                Err(error) if error.is_transient() => best = best.or(Err(error.context("no node of the stamp answers"))),
+                Err(error) if error.is_transient() => {
+                    best = best.or(Err(error.context("no node of the stamp answers")))
+                }
                 Err(_) => best = Ok(endpoint),
             }
         }

@@ -1,1 +1,28 @@
-//! Assembles the layers into one node.
+//! Assembles the layers into one node, and operates the stamp: admin calls, jobs and voters.
+//!
+//! [`Node`] reaches the outside only through what it is given, so it also runs under the simulation.
+//! [`RunningNode`] gives it a real machine and a data directory.
+
+mod admin;
+mod control;
+mod directory;
+mod files;
+mod identity;
+mod jobs;
+mod lock;
+mod node;
+mod outage;
+mod process;
+mod registry;
+mod voters;
+
+pub use admin::counted;
+pub use control::Premises;
+pub use directory::{NodeConfig, NodeDirectory, prepare_disk};
+pub use files::{at_path, create_private_directory, read_toml, sync_name, write_toml};
+pub use identity::StampIdentity;
+pub use lock::ProcessLock;
+pub use node::{Node, Setup};
+pub use process::{Ending, RunningNode, listen};
+pub use voters::first_voters;
+pub use wasctl_stream::Member;

@@ -1,0 +1,180 @@
+//! Jobs: the `job` commands, and the flags of every command that starts one.
+
+use std::time::Duration;
+
+use wasctl_node::counted;
+use wasctl_proto::admin::AdminClient;
+use wasctl_proto::api::work_order::{Plain, Work};
+use wasctl_proto::api::{CancelJob, JobInfo, JobState, ListJobs, PlanWork, ShowJob, StartJob, WorkOrder};
+use wasctl_proto::{Result, Timestamp};
+
+use crate::exit::Exit;
+use crate::output::{Output, Record, Size, note};
+use crate::session::Session;
+use crate::{input, progress};
+
+const FIRST_POLL: Duration = Duration::from_millis(20);
+const LONGEST_POLL: Duration = Duration::from_millis(300);
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List the jobs that run, and the latest that have ended
+    #[command(after_help = "Example:\n  wasctl job list")]
+    List,
+    /// Show a job, with its errors
+    #[command(after_help = "Example:\n  wasctl job show 12")]
+    Show { id: u64 },
+    /// Wait for a job to end, and exit as the command that started it would have
+    #[command(after_help = "Example:\n  wasctl job wait \"$(wasctl scrub --no-wait)\"")]
+    Wait { id: u64 },
+    /// Stop a job. What it has done stays done, and a node that was being drained is used again
+    #[command(after_help = "Example:\n  wasctl job cancel 12")]
+    Cancel { id: u64 },
+}
+
+impl Command {
+    pub(super) async fn run(self, session: &Session) -> Result<Output> {
+        let admin = session.admin()?;
+        match self {
+            Self::List => Ok(Output::list(admin.call(ListJobs {}).await?.jobs.iter().map(described))),
+            Self::Show { id } => Ok(Output::one(detailed(&admin.call(ShowJob { id }).await?))),
+            Self::Wait { id } => conclude(session, admin.call(ShowJob { id }).await?).await,
+            Self::Cancel { id } => {
+                let job = wait(&admin, admin.call(CancelJob { id }).await?).await?;
+                Ok(Output::said(verdict(&job), detailed(&job)))
+            }
+        }
+    }
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub(crate) struct Waiting {
+    /// Print the job's id and return at once
+    #[arg(long)]
+    no_wait: bool,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub(crate) struct Pace {
+    #[command(flatten)]
+    waiting: Waiting,
+    /// Read or copy at most this much a second, on average
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| input::size(text.trim_end_matches("/s")))]
+    rate: Option<u64>,
+}
+
+/// The flags of a job that moves data.
+#[derive(clap::Args, Clone, Copy)]
+pub(crate) struct Moving {
+    #[command(flatten)]
+    pace: Pace,
+    /// List what would be done, and do nothing
+    #[arg(long, conflicts_with_all = ["no_wait", "rate"])]
+    dry_run: bool,
+}
+
+pub(super) fn plain(work: Plain) -> Work {
+    Work::Plain(work.into())
+}
+
+impl Waiting {
+    pub(super) async fn run(self, session: &Session, work: Work, bytes_a_second: Option<u64>) -> Result<Output> {
+        let start = StartJob { nonce: rand::random(), order: WorkOrder { work: Some(work) }, bytes_a_second };
+        let job = session.admin()?.call(start).await?;
+        if self.no_wait { Ok(Output::said(job.id.to_string(), described(&job))) } else { conclude(session, job).await }
+    }
+}
+
+impl Pace {
+    pub(super) async fn run(self, session: &Session, work: Work) -> Result<Output> {
+        self.waiting.run(session, work, self.rate).await
+    }
+}
+
+impl Moving {
+    pub(super) async fn run(self, session: &Session, work: Work) -> Result<Output> {
+        if self.dry_run { preview(session, work).await } else { self.pace.run(session, work).await }
+    }
+}
+
+pub(super) async fn preview(session: &Session, work: Work) -> Result<Output> {
+    let plan = session.admin()?.call(PlanWork { order: WorkOrder { work: Some(work) } }).await?;
+    if plan.omitted > 0 {
+        note(format!("Not shown: {} after these.", counted(plan.omitted, "step")));
+    }
+    let steps = plan.steps.into_iter();
+    Ok(Output::list(steps.map(|step| {
+        Record::new().with("action", step.action).with("extent", step.extent).with("bytes", Size(step.bytes))
+    })))
+}
+
+async fn wait(admin: &AdminClient, mut job: JobInfo) -> Result<JobInfo> {
+    let (bar, mut pause) = (progress::steps(), FIRST_POLL);
+    while job.ended.is_none() {
+        bar.set_length(job.total.max(1));
+        bar.set_position(job.done);
+        bar.set_message(format!("job {}: {}", job.id, crate::output::printable(&job.stage)));
+        tokio::time::sleep(pause).await;
+        pause = LONGEST_POLL.min(pause * 3 / 2);
+        let id = job.id;
+        let lost = |error: wasctl_proto::Error| {
+            error.context(format_args!("lost sight of job {id}, which goes on (`wasctl job wait {id}`)"))
+        };
+        job = admin.call(ShowJob { id }).await.map_err(lost)?;
+    }
+    Ok(job)
+}
+
+async fn conclude(session: &Session, job: JobInfo) -> Result<Output> {
+    let job = wait(&session.admin()?, job).await?;
+    let (mut lines, mut facts) = (job.findings.clone(), detailed(&job));
+    let exit = match job.state() {
+        JobState::Done if job.findings.is_empty() => Exit::Done,
+        JobState::Done => Exit::Degraded,
+        _ => Exit::Failed,
+    };
+    if exit == Exit::Degraded {
+        let files = super::fsck::damaged_files(&session.stamp()?, &job.damaged_extents).await;
+        lines.extend(files.iter().map(|file| format!("damaged: {file}")));
+        facts = facts.with("damaged_files", files);
+    }
+    lines.push(verdict(&job));
+    if exit == Exit::Failed {
+        lines.drain(..).for_each(note);
+    }
+    Ok(Output::lines(lines, facts).with_exit(exit))
+}
+
+fn state(job: &JobInfo) -> &'static str {
+    match job.state() {
+        JobState::Running => "running",
+        JobState::Cancelling => "cancelling",
+        JobState::Done => "done",
+        JobState::Failed => "failed",
+        JobState::Cancelled => "cancelled",
+    }
+}
+
+fn verdict(job: &JobInfo) -> String {
+    let verb = if job.state() == JobState::Failed { "has" } else { "is" };
+    format!("Job {} ({}) {verb} {}: {}.", job.id, job.title, state(job), job.stage)
+}
+
+fn described(job: &JobInfo) -> Record {
+    Record::new()
+        .with("id", job.id)
+        .with("title", &job.title)
+        .with("state", state(job))
+        .with("done", job.done)
+        .with("total", job.total)
+        .detail("failed", job.failed)
+        .detail("bytes", Size(job.bytes))
+        .with("started", Timestamp(job.started))
+        .detail("ended", job.ended.map(Timestamp))
+        .with("stage", &job.stage)
+}
+
+fn detailed(job: &JobInfo) -> Record {
+    described(job)
+        .with("findings", job.findings.iter().map(|text| Record::new().with("text", text)).collect::<Vec<_>>())
+}

@@ -1,0 +1,105 @@
+//! Answers `Service::Admin`: turns the contract's messages into calls on the layers, and back.
+
+mod data;
+mod jobs;
+mod nodes;
+mod policies;
+mod status;
+
+use async_trait::async_trait;
+use wasctl_proto::api::admin_request::Call;
+use wasctl_proto::api::{AdminRequest, Done};
+use wasctl_proto::{Credential, ErrorKind, ExtentId, Handler, Message, PartitionId, Result, Service};
+
+use crate::{Node, StampIdentity};
+
+pub(crate) struct Admin {
+    pub(crate) node: Node,
+    pub(crate) stamp: StampIdentity,
+}
+
+#[async_trait]
+impl Handler for Admin {
+    async fn handle(&self, caller: &Credential, _: Service, request: Message) -> Result<Message> {
+        let call = request.to_proto::<AdminRequest>()?.call;
+        self.authorize(caller, matches!(call, Some(Call::JoinStamp(_)))).await?;
+        let unknown = || ErrorKind::Unsupported.because("the stamp does not know this call; upgrade its nodes");
+        self.answer(call.ok_or_else(unknown)?).await
+    }
+}
+
+impl Admin {
+    async fn authorize(&self, caller: &Credential, joining: bool) -> Result<()> {
+        let refusal = match caller {
+            Credential::Admin(key) if *key == self.stamp.admin_key => return Ok(()),
+            Credential::Admin(key) if joining && self.node.registry.is_invited(key).await? => return Ok(()),
+            Credential::Admin(_) if joining => {
+                "the token has run out or is not for this stamp; get a new one with `wasctl node token`"
+            }
+            Credential::Admin(_) => {
+                "the stamp refuses this admin key; the right one is in node.toml in each node's data directory"
+            }
+            _ => "this call needs the stamp's admin key, and no other key will do",
+        };
+        Err(ErrorKind::Denied.because(refusal))
+    }
+
+    async fn answer(&self, call: Call) -> Result<Message> {
+        let node = &self.node;
+        match call {
+            Call::Ping(_) => done(Ok(())),
+            Call::GetStatus(_) => reply(status::gather(node, &self.stamp.name).await),
+            Call::GetSettings(_) => reply(policies::settings(node).await),
+            Call::SetSettings(call) => reply(policies::set_settings(node, call.settings).await),
+
+            Call::ListNodes(_) => reply(nodes::list(node).await),
+            Call::InviteNode(call) => reply(nodes::invite(node, call).await),
+            Call::JoinStamp(call) => reply(nodes::enrol(node, &self.stamp, call).await),
+            Call::RemoveNode(call) => done(nodes::remove(node, &call.name).await),
+            Call::AddDisk(call) => done(nodes::add_disk(node, call).await),
+            Call::RemoveDisk(call) => done(nodes::remove_disk(node, call).await),
+            Call::UndoDrain(call) => done(jobs::undo_drain(node, &call.part).await),
+            Call::CheckStop(call) => done(node.check_outage(&[node.member(&call.node).await?]).await),
+
+            Call::ListStreams(call) => reply(data::streams(node, &call.after).await),
+            Call::ShowStream(call) => reply(data::stream(node, &call.name).await),
+            Call::SealStream(call) => done(node.streams.seal_stream(&call.name).await),
+            Call::ListExtents(call) => reply(data::extents(node, ExtentId(call.after)).await),
+            Call::ShowExtent(call) => reply(node.streams.extent(ExtentId(call.id)).await.map(data::extent)),
+            Call::SealExtent(call) => reply(data::seal(node, ExtentId(call.id)).await),
+            Call::ListPolicies(_) => reply(policies::list(node).await),
+            Call::PutPolicy(call) => done(policies::put(node, call.policy).await),
+            Call::DeletePolicy(call) => done(node.streams.delete_policy(&call.name).await),
+
+            Call::ListPartitions(_) => reply(data::partitions(node).await),
+            Call::ShowPartition(call) => reply(data::partition(node, PartitionId(call.id)).await),
+            Call::CheckpointPartition(call) => reply(data::checkpoint(node, PartitionId(call.id)).await),
+            Call::SplitPartition(call) => reply(data::split(node, call).await),
+            Call::MergePartitions(call) => reply(data::merge(node, call).await),
+            Call::MovePartition(call) => reply(data::move_partition(node, call).await),
+
+            Call::PlanWork(call) => reply(jobs::plan(node, call.order).await),
+            Call::StartJob(call) => reply(jobs::start(node, call).await),
+            Call::ListJobs(_) => reply(jobs::list(node).await),
+            Call::ShowJob(call) => reply(node.registry.job(call.id).await.map(jobs::info)),
+            Call::CancelJob(call) => reply(jobs::cancel(node, call.id).await),
+        }
+    }
+}
+
+fn reply(answer: Result<impl prost::Message>) -> Result<Message> {
+    Ok(Message::from_proto(&answer?))
+}
+
+fn done(outcome: Result<()>) -> Result<Message> {
+    reply(outcome.map(|()| Done {}))
+}
+
+/// "1 node", "3 nodes", "2 copies".
+pub fn counted(count: impl TryInto<u64>, thing: &str) -> String {
+    match (count.try_into().unwrap_or(u64::MAX), thing.strip_suffix("copy")) {
+        (1, _) => format!("1 {thing}"),
+        (count, Some(kind)) => format!("{count} {kind}copies"),
+        (count, None) => format!("{count} {thing}s"),
+    }
+}

@@ -1,0 +1,189 @@
+//! Nodes and their disks: listing, joining, and removing.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rand::RngExt;
+use wasctl_proto::api::{
+    AddDisk, DiskInfo, DiskSpace, Enrolment, InviteNode, JoinStamp, NodeInfo, NodeInvitation, NodeList, Part,
+    ProcessInfo, RemoveDisk,
+};
+use wasctl_proto::grpc::is_loopback;
+use wasctl_proto::{Address, Backoff, ErrorKind, Result, Secret};
+use wasctl_stream::{DiskReport, NodeReport, Survey, Target};
+
+use crate::control::Request;
+use crate::node::no_node;
+use crate::registry::Command;
+use crate::{Node, StampIdentity};
+
+/// How long a change on a node takes, at most, to reach the manager with its heartbeats.
+const REPORT_LIMIT: Duration = Duration::from_secs(10);
+
+impl Node {
+    pub(crate) async fn stored_bytes(&self) -> Result<u64> {
+        Ok(stored_bytes(&self.streams.survey().await?))
+    }
+
+    async fn report(&self, name: &str) -> Result<NodeReport> {
+        self.streams
+            .survey()
+            .await?
+            .nodes
+            .into_iter()
+            .find(|node| node.member.name == name)
+            .ok_or_else(|| no_node(name))
+    }
+
+    /// Returns once the manager's report of the node shows a change that was made on it.
+    async fn await_report(&self, name: &str, shows: impl Fn(&NodeReport) -> bool) -> Result<()> {
+        let mut backoff = Backoff::within(REPORT_LIMIT);
+        while !shows(&self.report(name).await?) {
+            if !backoff.wait().await {
+                return Err(
+                    ErrorKind::Unavailable.because(format_args!("{name} has made the change but has not reported it"))
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn stored_bytes(survey: &Survey) -> u64 {
+    survey.nodes.iter().flat_map(|node| &node.disks).filter_map(|disk| disk.usage).map(|usage| usage.stored_bytes).sum()
+}
+
+pub(super) async fn list(node: &Node) -> Result<NodeList> {
+    Ok(NodeList { nodes: describe(node, &node.streams.survey().await?).await? })
+}
+
+pub(super) async fn describe(node: &Node, survey: &Survey) -> Result<Vec<NodeInfo>> {
+    let members: Vec<_> = survey.nodes.iter().map(|report| report.member.clone()).collect();
+    let (quorum, processes) = tokio::join!(node.registry.quorum(), node.processes(&members));
+    let quorum = quorum?;
+    let nodes = survey.nodes.iter().zip(members).zip(processes).map(|((report, member), process)| NodeInfo {
+        address: member.address.to_string(),
+        up: report.up && process.is_some(),
+        draining: report.draining,
+        voter: quorum.voters.contains(&member.id),
+        leader: quorum.leader == member.id,
+        process: process.map(|process| ProcessInfo {
+            pid: process.pid,
+            version: process.version,
+            started: process.started.0,
+        }),
+        disks: disks(report),
+        name: member.name,
+        data_centre: member.data_centre,
+        rack: member.rack,
+        upgrade_domain: member.upgrade_domain,
+    });
+    Ok(nodes.collect())
+}
+
+fn disks(node: &NodeReport) -> Vec<DiskInfo> {
+    let fault_at = |path: &Path| node.faults.iter().find(|fault| fault.path == path).map(|fault| fault.cause.clone());
+    let known = node.disks.iter().map(|disk| DiskInfo {
+        id: Some(disk.id.to_string()),
+        path: disk.path.display().to_string(),
+        draining: disk.draining,
+        pieces: disk.replicas,
+        space: disk.usage.map(|usage| DiskSpace {
+            total_bytes: usage.total_bytes,
+            free_bytes: usage.free_bytes,
+            stored_bytes: usage.stored_bytes,
+        }),
+        fault: fault_at(&disk.path),
+    });
+    let strangers = node.faults.iter().filter(|fault| node.disks.iter().all(|disk| disk.path != fault.path));
+    let unknown = |fault: &wasctl_stream::DiskFault| DiskInfo {
+        path: fault.path.display().to_string(),
+        fault: Some(fault.cause.clone()),
+        ..DiskInfo::default()
+    };
+    known.chain(strangers.map(unknown)).collect()
+}
+
+pub(super) async fn invite(node: &Node, call: InviteNode) -> Result<NodeInvitation> {
+    let key = Secret::from_random(node.host.random(|rng| rng.random()));
+    let expires = node.host.wall_time().plus(Duration::from_millis(call.valid_millis));
+    node.registry.apply(Command::Invite(key.clone(), expires)).await?;
+    Ok(NodeInvitation { key: key.expose().into() })
+}
+
+pub(super) async fn enrol(node: &Node, stamp: &StampIdentity, call: JoinStamp) -> Result<Enrolment> {
+    let (members, address) = (node.streams.members().await?, Address::new(&call.address));
+    if let Some(twin) = members.iter().find(|member| member.name == call.name || member.address == address) {
+        return Err(ErrorKind::Exists.because(format_args!(
+            "the stamp has a node {} at {} already; choose another name and address, or `wasctl node remove` that one",
+            twin.name, twin.address
+        )));
+    }
+    if is_loopback(&address) != is_loopback(node.host.address()) {
+        return Err(ErrorKind::Invalid.because(format_args!(
+            "nodes at {address} and {} could not reach each other: either all are on loopback or none is",
+            node.host.address()
+        )));
+    }
+    let voters = node.leader.voters().borrow().iter().map(Address::to_string).collect();
+    Ok(stamp.enrolment(node.registry.apply(Command::Enrol).await?, voters))
+}
+
+/// A path can name two disks: one that was lost, and the one in its place.
+fn disks_named<'a>(node: &'a NodeReport, name: &str) -> Vec<&'a DiskReport> {
+    let mut disks: Vec<_> =
+        node.disks.iter().filter(|disk| disk.id.to_string() == name || disk.path == Path::new(name)).collect();
+    disks.sort_by_key(|disk| disk.usage.is_some());
+    disks
+}
+
+fn no_disk(node: &str, disk: &str) -> wasctl_proto::Error {
+    ErrorKind::NotFound.because(format_args!("{node} has no disk {disk}; see `wasctl disk list`"))
+}
+
+pub(super) async fn target(node: &Node, part: &Part) -> Result<Target> {
+    let report = node.report(&part.node).await?;
+    let Some(name) = &part.disk else { return Ok(Target::Node(report.member.id)) };
+    disks_named(&report, name).first().map(|disk| Target::Disk(disk.id)).ok_or_else(|| no_disk(&part.node, name))
+}
+
+pub(super) async fn remove(node: &Node, name: &str) -> Result<()> {
+    let report = node.report(name).await?;
+    let id = report.member.id;
+    if node.tell::<crate::control::Process>(&report.member, Request::Describe).await.is_ok()
+        && (!report.draining || node.registry.quorum().await?.voters.contains(&id))
+    {
+        return Err(ErrorKind::Conflict.because(format_args!("{name} is in use; run `wasctl node drain {name}` first")));
+    }
+    node.streams.remove(Target::Node(id)).await?;
+    node.registry.apply(Command::Retire(id, false)).await.map(drop)
+}
+
+pub(super) async fn add_disk(node: &Node, call: AddDisk) -> Result<()> {
+    let id: wasctl_stream::DiskId =
+        node.tell(&node.member(&call.node).await?, Request::AddDisk(call.path.into())).await?;
+    node.await_report(&call.node, |report| report.disks.iter().any(|disk| disk.id == id && disk.usage.is_some())).await
+}
+
+pub(super) async fn remove_disk(node: &Node, call: RemoveDisk) -> Result<()> {
+    let report = node.report(&call.node).await?;
+    let path = match disks_named(&report, &call.disk).first() {
+        Some(disk) => {
+            node.streams.remove(Target::Disk(disk.id)).await?;
+            if report.disks.iter().any(|other| other.id != disk.id && other.path == disk.path) {
+                return Ok(());
+            }
+            &disk.path
+        }
+        None => {
+            let fault = report.faults.iter().find(|fault| fault.path == Path::new(&call.disk));
+            &fault.ok_or_else(|| no_disk(&call.node, &call.disk))?.path
+        }
+    };
+    node.tell::<()>(&report.member, Request::ForgetDisk(path.clone())).await.map_err(|error| {
+        ErrorKind::Io.because(format_args!(
+            "the stamp has let the disk go, but its node still lists it ({error}); remove it again once the node is up"
+        ))
+    })?;
+    node.await_report(&call.node, |report| report.faults.iter().all(|fault| fault.path != *path)).await
+}

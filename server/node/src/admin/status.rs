@@ -1,0 +1,129 @@
+//! What is wrong with the stamp, what is being done about it, and how much more it can take.
+
+use std::collections::BTreeSet;
+
+use wasctl_proto::Result;
+use wasctl_proto::api::{Health, NodeInfo, StampStatus};
+use wasctl_stream::Survey;
+
+use super::{counted, nodes};
+use crate::Node;
+use crate::jobs::Job;
+
+pub(super) async fn gather(node: &Node, stamp: &str) -> Result<StampStatus> {
+    let stream_layer = async {
+        let survey = node.streams.survey().await?;
+        Ok((nodes::describe(node, &survey).await?, survey))
+    };
+    let ((nodes, survey), capacity, partitions, jobs) =
+        tokio::try_join!(stream_layer, node.streams.capacity(), node.partitions.list(), node.registry.jobs())?;
+    let idle = partitions.iter().filter(|partition| partition.stats.is_none()).count() as u64;
+    let (outages, faults) = (outages(&survey, idle), faults(&survey, &nodes));
+    let health = match (outages.is_empty(), faults.is_empty()) {
+        (true, true) => Health::Ok,
+        (true, false) => Health::Degraded,
+        (false, _) => Health::Unavailable,
+    };
+    let voters = || nodes.iter().filter(|node| node.voter);
+    Ok(StampStatus {
+        stamp: stamp.into(),
+        health: health.into(),
+        copies: survey.copies as u64,
+        margin: survey.margin as u64,
+        voter_margin: voters().filter(|node| node.up).count().saturating_sub(voters().count() / 2 + 1) as u64,
+        extents: survey.extents,
+        partitions: partitions.len() as u64,
+        idle_partitions: idle,
+        live_bytes: partitions
+            .iter()
+            .filter_map(|partition| partition.stats.as_ref())
+            .map(|stats| stats.live_bytes)
+            .sum(),
+        stored_bytes: nodes::stored_bytes(&survey),
+        free_bytes: capacity.free_bytes,
+        problems: [outages, faults].concat(),
+        activities: activities(&survey, &jobs),
+        cautions: cautions(&survey, &nodes),
+        nodes,
+    })
+}
+
+/// What keeps something from being read or written.
+fn outages(survey: &Survey, idle_partitions: u64) -> Vec<String> {
+    let mut outages = Vec::new();
+    if survey.unavailable_extents > 0 {
+        outages.push(format!(
+            "{} cannot be read; `wasctl fsck` names the files",
+            counted(survey.unavailable_extents, "extent")
+        ));
+    }
+    if !survey.writable {
+        outages.push("too few nodes are up, with room on their disks, to take writes".into());
+    }
+    if idle_partitions > 0 {
+        outages.push(format!("no node serves {} at the moment", counted(idle_partitions, "partition")));
+    }
+    outages
+}
+
+/// What has used up some of the stamp's redundancy. What has been drained is not missed.
+fn faults(survey: &Survey, nodes: &[NodeInfo]) -> Vec<String> {
+    let mut faults = Vec::new();
+    let down: Vec<_> =
+        nodes.iter().filter(|node| !node.up && !is_drained(node)).map(|node| node.name.as_str()).collect();
+    if !down.is_empty() {
+        faults.push(format!("{} {} down", down.join(", "), if down.len() == 1 { "is" } else { "are" }));
+    }
+    for node in nodes.iter().filter(|node| node.up) {
+        for disk in node.disks.iter().filter(|disk| disk.space.is_none() && !(disk.draining && disk.pieces == 0)) {
+            let cause =
+                disk.fault.as_deref().unwrap_or("it has failed or was replaced; `wasctl disk remove` lets it go");
+            faults.push(format!("{} does not use its disk {}: {cause}", node.name, disk.path));
+        }
+    }
+    if survey.degraded_extents > 0 {
+        faults.push(format!("too few copies of {}", counted(survey.degraded_extents, "extent")));
+    }
+    faults
+}
+
+fn is_drained(node: &NodeInfo) -> bool {
+    node.draining && !node.voter && node.disks.iter().all(|disk| disk.pieces == 0)
+}
+
+fn activities(survey: &Survey, jobs: &[Job]) -> Vec<String> {
+    let running = jobs.iter().filter(|job| job.ended.is_none());
+    let mut activities: Vec<_> =
+        running.map(|job| format!("job {} ({}): {}", job.id, job.title, job.progress.stage)).collect();
+    if survey.backlog > 0 {
+        let trouble = survey.last_error.as_ref().map(|error| format!(" (last error: {error})")).unwrap_or_default();
+        activities.push(format!("repairing or converting {}{trouble}", counted(survey.backlog, "extent")));
+    } else if survey.degraded_extents > 0 {
+        activities.push(
+            "waiting for what is down to return; `wasctl repair` rebuilds now, where there is a node for it".into(),
+        );
+    }
+    activities
+}
+
+fn cautions(survey: &Survey, nodes: &[NodeInfo]) -> Vec<String> {
+    let mut cautions = Vec::new();
+    let devices = survey.nodes.iter().flat_map(|node| {
+        let machine = node.member.address.as_str().rsplit_once(':').map(|(machine, _)| machine);
+        node.disks.iter().filter_map(move |disk| Some((machine, disk.usage?.device)))
+    });
+    let devices: Vec<_> = devices.collect();
+    if survey.copies == 1 {
+        cautions.push("there is only one copy of the data, so losing a disk loses data".into());
+    } else if devices.len() > 1 && devices.iter().collect::<BTreeSet<_>>().len() == 1 {
+        cautions.push("all copies share one disk, so losing that disk loses everything".into());
+    }
+    cautions.extend(
+        nodes.iter().filter(|node| is_drained(node)).map(|node| format!("{} is drained and can be removed", node.name)),
+    );
+    let versions: BTreeSet<_> = nodes.iter().filter_map(|node| Some(node.process.as_ref()?.version.as_str())).collect();
+    if versions.len() > 1 {
+        cautions.push(format!("the nodes run different versions: {}", Vec::from_iter(versions).join(", ")));
+    }
+    cautions
+}

@@ -1,0 +1,166 @@
+//! A node's data directory.
+//!
+//! ```text
+//! node.toml   who the node is, its disks, and the stamp's keys
+//! lock        held by the process that runs the node
+//! raft/       its copy of the stamp's replicated state
+//! disk/       its disk, unless it was given others
+//! ```
+
+use std::fs;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use wasctl_proto::{Address, ErrorKind, NodeId, Result};
+use wasctl_stream::Member;
+
+use crate::{ProcessLock, StampIdentity, at_path, create_private_directory, read_toml, write_toml};
+
+const DEFAULT_DISK: &str = "disk";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NodeConfig {
+    pub id: NodeId,
+    pub name: String,
+    /// Where others reach the node.
+    pub address: Address,
+    pub listen: SocketAddr,
+    pub rack: String,
+    pub data_centre: String,
+    pub upgrade_domain: String,
+    /// Where to look for the stamp's leader. The node keeps this up to date.
+    pub voters: Vec<Address>,
+    /// Whether the disks have been labelled and `raft/` made. Neither is ever done again, so that one
+    /// that is unmounted or wiped is noticed.
+    pub formatted: bool,
+    /// Absolute, or relative to the node's directory.
+    pub disks: Vec<PathBuf>,
+    pub journal_disk: Option<PathBuf>,
+    /// The nodes that the stamp began with. Empty on a node that joined later.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub founders: Vec<Member>,
+    pub stamp: StampIdentity,
+}
+
+impl NodeConfig {
+    pub fn member(&self) -> Member {
+        Member {
+            id: self.id,
+            name: self.name.clone(),
+            address: self.address.clone(),
+            rack: self.rack.clone(),
+            data_centre: self.data_centre.clone(),
+            upgrade_domain: self.upgrade_domain.clone(),
+        }
+    }
+
+    /// A node that has yet to run, on the disk inside its directory.
+    pub fn new(member: Member, listen: SocketAddr, voters: Vec<Address>, stamp: StampIdentity) -> Self {
+        let Member { id, name, address, rack, data_centre, upgrade_domain } = member;
+        let (disks, founders) = (vec![DEFAULT_DISK.into()], Vec::new());
+        let (formatted, journal_disk) = (false, None);
+        Self {
+            id,
+            name,
+            address,
+            listen,
+            rack,
+            data_centre,
+            upgrade_domain,
+            voters,
+            formatted,
+            disks,
+            journal_disk,
+            founders,
+            stamp,
+        }
+    }
+}
+
+/// Creates the directory of a new disk if need be, and makes sure that nothing else is kept in it.
+pub fn prepare_disk(path: &Path) -> Result<()> {
+    create_private_directory(path)?;
+    if fs::read_dir(path).map_err(at_path(path))?.flatten().any(|entry| entry.file_name() != "lost+found") {
+        return Err(ErrorKind::NotEmpty.because(format_args!(
+            "{} is not empty; a disk has to be a directory of its own, so empty it or name another",
+            path.display()
+        )));
+    }
+    Ok(())
+}
+
+#[derive(Clone, Debug)]
+pub struct NodeDirectory(PathBuf);
+
+impl NodeDirectory {
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn lock_path(&self) -> PathBuf {
+        self.0.join("lock")
+    }
+
+    pub fn default_disk(&self) -> PathBuf {
+        self.0.join(DEFAULT_DISK)
+    }
+
+    fn config_path(&self) -> PathBuf {
+        self.0.join("node.toml")
+    }
+
+    pub fn holds_node(&self) -> bool {
+        self.config_path().exists()
+    }
+
+    /// The id of the process that runs the node.
+    pub fn process(&self) -> Result<Option<u32>> {
+        ProcessLock::holder(&self.lock_path())
+    }
+
+    /// Creates the directory if need be, and keeps other processes out of it.
+    pub fn lock(&self) -> Result<ProcessLock> {
+        create_private_directory(&self.0)?;
+        ProcessLock::try_take(&self.lock_path())?.ok_or_else(|| {
+            let holder = self.process().ok().flatten().map_or("another process".into(), |pid| format!("process {pid}"));
+            ErrorKind::Conflict.because(format_args!(
+                "{holder} is using the data directory {}; stop it first, or give this node a directory of its own",
+                self.0.display()
+            ))
+        })
+    }
+
+    pub fn config(&self) -> Result<NodeConfig> {
+        read_toml(&self.config_path()).map_err(|error| match error.kind {
+            ErrorKind::NotFound => error.kind.because(format_args!(
+                "{} holds no node; make one with `wasctl stamp create`, or with `wasctl node run --join`",
+                self.0.display()
+            )),
+            _ => error,
+        })
+    }
+
+    pub fn save(&self, config: &NodeConfig) -> Result<()> {
+        write_toml(&self.config_path(), config)
+    }
+
+    /// Where the Raft store is, or may be made. A voter that forgot its log could help elect a leader
+    /// that lacks committed changes, so a store that has gone missing is an error.
+    pub(crate) fn raft_store(&self, config: &NodeConfig) -> Result<PathBuf> {
+        let path = self.0.join("raft");
+        if config.formatted && !fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) {
+            return Err(ErrorKind::Damaged.because(format_args!(
+                "{} is missing or empty, so {} has forgotten its votes; put the directory back, or replace the node",
+                path.display(),
+                config.name
+            )));
+        }
+        Ok(path)
+    }
+}

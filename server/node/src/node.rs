@@ -1,0 +1,102 @@
+use std::sync::Arc;
+
+use wasctl_consensus::{Group, GroupBuilder, Leader, Store};
+use wasctl_frontend::FrontEnd;
+use wasctl_host::Host;
+use wasctl_partition::{PartitionMap, Partitions, Tuning, start_manager, start_server};
+use wasctl_proto::{Address, ErrorKind, Result, Service};
+use wasctl_stream::{ExtentNode, Member, NodeSetup, StreamState, Streams, start_extent_node, start_stream_manager};
+
+use crate::admin::Admin;
+use crate::control::Control;
+use crate::registry::Registry;
+use crate::{Premises, StampIdentity, first_voters, jobs, voters};
+
+pub struct Setup {
+    pub stamp: StampIdentity,
+    /// Who the node is, and its disks.
+    pub extents: NodeSetup,
+    /// The nodes that the stamp began with, the same on each of them. Empty on a node that joined later.
+    pub founders: Vec<Member>,
+    /// Where to look for the leader.
+    pub voters: Vec<Address>,
+    pub store: Store,
+    pub tuning: Tuning,
+    pub premises: Arc<dyn Premises>,
+}
+
+/// Every role of one node. It is a cheap handle: clone it freely.
+#[derive(Clone)]
+pub struct Node {
+    pub host: Host,
+    pub leader: Leader,
+    pub streams: Streams,
+    pub partitions: Partitions,
+    pub(crate) me: Arc<Member>,
+    pub(crate) group: Group,
+    pub(crate) extents: ExtentNode,
+    pub(crate) front_end: Arc<FrontEnd>,
+    pub(crate) registry: Registry,
+}
+
+impl Node {
+    /// Recovers what the node has on disk, and serves until the host stops. It waits for no other node.
+    pub async fn start(host: &Host, setup: Setup) -> Result<Self> {
+        let Setup { stamp, extents, founders, voters, store, tuning, premises } = setup;
+        let me = extents.member.clone();
+        let leader = Leader::new(host.clone(), voters);
+        let (streams, partitions) =
+            (Streams::new(host.clone(), leader.clone()), Partitions::new(host.clone(), leader.clone()));
+
+        // Any node may be made a voter later, so each has the machines and their managers.
+        let mut builder = GroupBuilder::default();
+        let (stream_state, map, ledger) =
+            (builder.machine::<StreamState>(), builder.machine::<PartitionMap>(), builder.machine());
+        let group = builder.start(host, me.id, store, &first_voters(&founders)).await?;
+        start_stream_manager(host, stream_state, founders);
+        start_manager(host, map, streams.clone(), partitions.clone());
+        let registry = Registry::start(host, &leader, &group, ledger, me.id);
+
+        let extents = start_extent_node(host, extents, leader.clone()).await?;
+        start_server(host, me.clone(), streams.clone(), &partitions, wasctl_objects::procedures(host), tuning);
+        let front_end =
+            wasctl_frontend::start(host, me.id, streams.clone(), partitions.clone(), stamp.admin_key.clone());
+
+        let node = Self {
+            host: host.clone(),
+            leader,
+            streams,
+            partitions,
+            me: Arc::new(me),
+            group,
+            extents,
+            front_end,
+            registry,
+        };
+        host.serve(Service::NodeControl, Control::new(node.clone(), premises));
+        host.serve_clients(Service::Admin, Arc::new(Admin { node: node.clone(), stamp }));
+        host.spawn(node.clone().while_leading());
+        Ok(node)
+    }
+
+    /// A change of term drops whatever was under way. It is all safe to start again, here or elsewhere.
+    async fn while_leading(self) {
+        let mut leadership = self.group.leadership();
+        loop {
+            let leading = leadership.borrow_and_update().is_some();
+            tokio::select! {
+                biased;
+                changed = leadership.changed() => if changed.is_err() { return },
+                _ = async { tokio::join!(jobs::run_all(&self), voters::keep_in_step(&self)) }, if leading => {}
+            }
+        }
+    }
+
+    pub(crate) async fn member(&self, name: &str) -> Result<Member> {
+        self.streams.members().await?.into_iter().find(|member| member.name == name).ok_or_else(|| no_node(name))
+    }
+}
+
+pub(crate) fn no_node(name: &str) -> wasctl_proto::Error {
+    ErrorKind::NotFound.because(format_args!("there is no node {name}; see `wasctl node list`"))
+}

@@ -1,0 +1,126 @@
+//! Which nodes vote in the stamp's Raft group. The leader keeps that in step with the membership.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+use wasctl_proto::{Address, NodeId, Result};
+use wasctl_stream::Member;
+
+use crate::Node;
+
+const PERIOD: Duration = Duration::from_secs(1);
+/// A voter that has been silent for this long gives its seat to a node that answers, if there is one.
+const ABSENCE: Duration = Duration::from_secs(60);
+
+struct Candidate<'a> {
+    member: &'a Member,
+    seated: bool,
+    absent: bool,
+}
+
+/// Five, three, or all of a smaller stamp; in as many data centres and racks as there are; and apart
+/// from that, those that vote already.
+fn choose(mut candidates: Vec<Candidate<'_>>) -> Vec<(NodeId, Address)> {
+    let seats = match candidates.len() {
+        5.. => 5,
+        3.. => 3,
+        few => few,
+    };
+    let mut chosen: Vec<&Member> = Vec::new();
+    while chosen.len() < seats {
+        let rank = |Candidate { member, seated, absent }: &Candidate| {
+            let beside = || chosen.iter().filter(|other| other.data_centre == member.data_centre);
+            (*absent, beside().count(), beside().filter(|other| other.rack == member.rack).count(), !seated, member.id)
+        };
+        candidates.sort_by_key(|candidate| std::cmp::Reverse(rank(candidate)));
+        chosen.extend(candidates.pop().map(|best| best.member));
+    }
+    chosen.sort_by_key(|member| member.id);
+    chosen.into_iter().map(|member| (member.id, member.address.clone())).collect()
+}
+
+/// The voters of a new stamp.
+pub fn first_voters(founders: &[Member]) -> Vec<(NodeId, Address)> {
+    choose(founders.iter().map(|member| Candidate { member, seated: false, absent: false }).collect())
+}
+
+pub(crate) async fn keep_in_step(node: &Node) {
+    let mut heard = BTreeMap::new();
+    loop {
+        sleep(PERIOD).await;
+        if let Err(error) = adjust(node, &mut heard).await {
+            tracing::debug!(%error, "cannot adjust the voters now");
+        }
+    }
+}
+
+/// `heard` is when each member last answered, or was first asked.
+async fn adjust(node: &Node, heard: &mut BTreeMap<NodeId, Instant>) -> Result<()> {
+    let (mut members, seated) = (node.streams.members().await?, node.group.voters());
+    node.registry.ledger.peek(|ledger| members.retain(|member| !ledger.retiring.contains(&member.id)));
+    if members.len() != 4
+        && members.len() <= 5
+        && members.iter().map(|member| member.id).collect::<BTreeSet<_>>() == seated
+    {
+        return Ok(());
+    }
+    let processes = node.processes(&members).await;
+    let up: BTreeSet<_> =
+        members.iter().zip(processes).filter_map(|(member, process)| process.map(|_| member.id)).collect();
+    let last_heard = |id| heard.get(&id).copied().filter(|_| !up.contains(&id)).unwrap_or_else(Instant::now);
+    *heard = members.iter().map(|member| (member.id, last_heard(member.id))).collect();
+
+    // A silent node could not catch up, so it is given no seat.
+    let candidates =
+        members.iter().filter(|member| seated.contains(&member.id) || up.contains(&member.id)).map(|member| {
+            Candidate { member, seated: seated.contains(&member.id), absent: heard[&member.id].elapsed() > ABSENCE }
+        });
+    let voters = choose(candidates.collect());
+    let ids: BTreeSet<_> = voters.iter().map(|(id, _)| *id).collect();
+    if ids == seated || 2 * ids.intersection(&up).count() <= ids.len() {
+        return Ok(());
+    }
+    tracing::info!(?seated, ?ids, "changing the voters");
+    if ids.contains(&node.me.id) {
+        return node.group.set_voters(&voters).await;
+    }
+    // The leader does not unseat itself, which would cost an election. Its successor does.
+    match ids.iter().find(|id| seated.contains(id) && up.contains(id)) {
+        Some(successor) => node.group.hand_over(*successor).await,
+        None => node.group.set_voters(&[&voters[..], &[(node.me.id, node.me.address.clone())]].concat()).await,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(racks: &str, seated: &[u64], absent: &[u64]) -> Vec<u64> {
+        let member = |(id, rack): (u64, char)| Member::new(NodeId(id), "node", Address::new(id), &rack.to_string());
+        let members: Vec<_> = (1..).zip(racks.chars()).map(member).collect();
+        let candidates = members.iter().map(|member| Candidate {
+            member,
+            seated: seated.contains(&member.id.0),
+            absent: absent.contains(&member.id.0),
+        });
+        choose(candidates.collect()).into_iter().map(|(id, _)| id.0).collect()
+    }
+
+    #[test]
+    fn up_to_five_vote_in_different_racks() {
+        assert_eq!(
+            ["a", "ab", "abc", "abcd", "abcde", "abcdefg"].map(|racks| chosen(racks, &[], &[]).len()),
+            [1, 2, 3, 3, 5, 5]
+        );
+        assert_eq!(chosen("aabc", &[], &[]), [1, 3, 4]);
+        assert_eq!(chosen("aaabbbc", &[], &[]), [1, 2, 4, 5, 7]);
+    }
+
+    #[test]
+    fn a_voter_keeps_its_seat_unless_it_is_absent_and_can_be_replaced() {
+        assert_eq!(chosen("abcd", &[2, 3, 4], &[]), [2, 3, 4]);
+        assert_eq!(chosen("abcd", &[2, 3, 4], &[3]), [1, 2, 4]);
+        assert_eq!(chosen("abc", &[1, 2, 3], &[3]), [1, 2, 3]);
+    }
+}

@@ -1,0 +1,136 @@
+//! Coding, collection, repair and the jobs that do them.
+
+use std::fs;
+use std::io::Write;
+use std::process::Stdio;
+
+use crate::harness::{Stamp, Writer, at_full_size, column, content, wait_until};
+
+const MIB: u64 = 1 << 20;
+
+/// What the files of all extents take, as the file system tells it.
+fn on_disk(stamp: &Stamp) -> u64 {
+    stamp
+        .sh("find home/local -name '*.extent' -printf '%s\\n' 2>/dev/null || true")
+        .lines()
+        .map(|size| size.parse::<u64>().unwrap())
+        .sum()
+}
+
+fn store(stamp: &Stamp, name: &str, mebibytes: u64) {
+    fs::write(stamp.path(name), content(mebibytes, (mebibytes * MIB) as usize)).unwrap();
+    stamp.ok(&format!("blob put {name} home/files/"));
+}
+
+fn seal_all(stamp: &Stamp) {
+    for extent in stamp.list("extent list").iter().filter(|extent| extent["sealed"] == false) {
+        assert!(matches!(stamp.run(&format!("extent seal {}", extent["id"])).code, 0 | 3));
+    }
+}
+
+#[test]
+fn coded_data_is_small_and_reads_back_with_one_node_dead_and_another_rotten() {
+    let stamp = Stamp::up_with("--nodes 6 --mount was");
+    store(&stamp, "big", 32);
+    seal_all(&stamp);
+    stamp.fails("extent encode --all --code rs-12-4", 2, &["16"]);
+    assert!(!stamp.list("extent encode --all --code rs-4-2 --dry-run").is_empty());
+    assert!(on_disk(&stamp) > 3 * 32 * MIB);
+    stamp.ok("extent encode --all --code rs-4-2");
+    stamp.ok("gc");
+    assert!(on_disk(&stamp) < 32 * MIB * 16 / 10, "{}", on_disk(&stamp));
+
+    let writer = Writer::start(&stamp.files());
+    let piece = stamp.list("blob locate home/files/big").remove(0);
+    assert_eq!(piece["code"], "rs-4-2");
+    let holders = column(piece["copies"].as_array().unwrap(), "node");
+    let coded = stamp.list("extent list").into_iter().filter(|extent| extent["code"] == "rs-4-2");
+    for copy in
+        coded.flat_map(|extent| extent["copies"].as_array().unwrap().clone()).filter(|copy| copy["node"] == holders[1])
+    {
+        let path = copy["path"].as_str().unwrap();
+        fs::write(path, content(9, fs::metadata(path).unwrap().len() as usize)).unwrap();
+    }
+    stamp.kill(&[&holders[0]]);
+    stamp.sh("wasctl blob get home/files/big | cmp - big");
+
+    stamp.ok(&format!("node start {}", holders[0]));
+    stamp.ok("scrub");
+    stamp.ok("extent decode --all");
+    assert_eq!(stamp.list("blob locate home/files/big")[0]["code"], "replicated");
+    stamp.sh("wasctl blob get home/files/big | cmp - big");
+    writer.finish().check(&stamp.mount("home/files"));
+}
+
+#[test]
+fn gc_returns_the_space_of_deleted_files_and_spares_an_upload() {
+    let (mebibytes, slack) = if at_full_size() { (1024, 100 * MIB) } else { (48, 40 * MIB) };
+    let stamp = Stamp::mounted();
+    let before = on_disk(&stamp);
+    fs::write(stamp.path("block"), content(2, MIB as usize)).unwrap();
+    stamp.sh(&format!("for n in $(seq {mebibytes}); do cat block; done > $FILES/doomed"));
+    let bytes = content(3, 6 * MIB as usize);
+    let mut upload = stamp
+        .command("wasctl")
+        .args(["blob", "put", "-", "home/files/slow"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut pipe = upload.stdin.take().unwrap();
+    pipe.write_all(&bytes[..5 * MIB as usize]).unwrap();
+    wait_until("the upload has reached the disks", || on_disk(&stamp) > before + 3 * (mebibytes + 4) * MIB);
+
+    let writer = Writer::start(&stamp.files());
+    stamp.sh("rm $FILES/doomed; wasctl gc");
+    let written = writer.finish();
+    let live = stamp.json("container show home/files")["bytes"].as_u64().unwrap();
+    assert!(on_disk(&stamp) < before + 3 * live + slack, "{} bytes are left", on_disk(&stamp));
+
+    pipe.write_all(&bytes[5 * MIB as usize..]).unwrap();
+    drop(pipe);
+    assert!(upload.wait().unwrap().success());
+    let second = stamp.mount("home/files");
+    assert!(fs::read(second.join("slow")).unwrap() == bytes);
+    written.check(&second);
+    stamp.ok("fsck");
+}
+
+#[test]
+fn a_job_is_paced_outlives_its_leader_and_can_be_cancelled() {
+    let stamp = Stamp::up();
+    store(&stamp, "some", 4);
+    seal_all(&stamp);
+    let endless = stamp.ok("scrub --rate 1KiB --no-wait");
+    let queued = stamp.ok("scrub --no-wait");
+    let nodes = stamp.list("node list");
+    let leader = nodes.iter().find(|node| node["role"] == "leader").unwrap()["name"].as_str().unwrap();
+    stamp.kill(&[leader]);
+    stamp.ok(&format!("node start {leader}"));
+    assert_eq!(column(&stamp.list("job list"), "state"), ["running", "running"]);
+    assert!(stamp.run("status").out.contains("(scrub)"));
+
+    assert_eq!(stamp.json(&format!("job cancel {endless}"))["state"], "cancelled");
+    stamp.fails(&format!("job wait {endless}"), 1, &["cancelled"]);
+    assert!(stamp.json(&format!("job wait {queued}"))["bytes"].as_u64().unwrap() >= 4 * MIB);
+}
+
+#[test]
+fn a_policy_is_refused_if_it_cannot_be_placed_and_converts_data_when_it_changes() {
+    let stamp = Stamp::up();
+    store(&stamp, "some", 2);
+    stamp.fails("policy create wide --copies 5", 2, &["5"]);
+    stamp.fails("policy create wide --code rs-4-2", 2, &["6"]);
+    stamp.ok("policy create pair --copies 2 --placement ring");
+    stamp.fails("policy create pair", 4, &["exists"]);
+    assert_eq!(column(&stamp.list("policy list"), "copies"), ["auto", "2"]);
+    stamp.ok("policy delete pair");
+    stamp.fails("policy show pair", 3, &["pair"]);
+
+    for copies in [2, 3] {
+        seal_all(&stamp);
+        stamp.sh(&format!("wasctl policy set default --copies {copies}; wasctl repair"));
+        assert_eq!(stamp.list("blob locate home/files/some")[0]["copies"].as_array().unwrap().len(), copies);
+    }
+    stamp.sh("wasctl blob get home/files/some | cmp - some");
+}

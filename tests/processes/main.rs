@@ -1,0 +1,16 @@
+//! Tests of the `wasctl` binary: real processes, real sockets, real mounts.
+
+// The lint's exception for tests does not reach their helpers.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod bad_input;
+mod commands;
+mod crashes;
+mod extents;
+mod first_run;
+mod harness;
+mod hosts;
+mod manual;
+mod membership;
+mod mounting;
+mod partitions;

@@ -1,0 +1,102 @@
+//! Nodes and disks come and go, under a writer.
+
+use std::fs;
+
+use crate::harness::{Stamp, Writer, column, wait_until};
+
+fn voters(stamp: &Stamp) -> usize {
+    stamp.list("node list").iter().filter(|node| !node["role"].is_null()).count()
+}
+
+#[test]
+fn every_original_node_is_replaced_and_wiped() {
+    let stamp = Stamp::mounted();
+    let writer = Writer::start(&stamp.files());
+    stamp.fails("node remove node-1 --yes", 4, &["drain"]);
+    for node in ["node-1", "node-2", "node-3"] {
+        stamp.ok("node add");
+        assert!(!stamp.list(&format!("node drain {node} --dry-run")).is_empty());
+        stamp.ok(&format!("node drain {node}"));
+        assert_eq!(stamp.json(&format!("node show {node}"))["state"], "drained");
+        stamp.kill(&[node]);
+        stamp.ok(&format!("node remove {node} --yes"));
+        assert!(!stamp.path(&format!("home/local/local/{node}")).exists());
+        writer.advance();
+    }
+    let written = writer.finish();
+    assert_eq!(column(&stamp.list("node list"), "name"), ["node-4", "node-5", "node-6"]);
+    assert_eq!(voters(&stamp), 3);
+    stamp.sh("wasctl fsck; wasctl down; wasctl up");
+    written.check(&stamp.files());
+}
+
+#[test]
+fn a_rolling_upgrade_restarts_every_node_and_stops_at_a_broken_program() {
+    let stamp = Stamp::mounted();
+    let writer = Writer::start(&stamp.files());
+    let starts = || column(&stamp.list("node list"), "started");
+    let before = starts();
+    assert_eq!(stamp.list("stamp upgrade --dry-run").len(), 3);
+    stamp.sh("mv bin/wasctl good; echo broken > bin/wasctl");
+    stamp.try_sh("./good stamp upgrade || { code=$?; mv good bin/wasctl; exit $code; }").failed(1, &["does not run"]);
+    assert_eq!(starts(), before);
+
+    stamp.ok("stamp upgrade");
+    assert!(starts().iter().zip(&before).all(|(now, then)| now != then));
+    writer.finish().check(&stamp.mount("home/files"));
+    stamp.ok("node stop node-3");
+    stamp.fails("stamp upgrade", 4, &["node-3 is down"]);
+}
+
+#[test]
+fn a_stamp_of_one_node_grows_into_a_replicated_one() {
+    let stamp = Stamp::up_with("--nodes 1 --mount was");
+    let writer = Writer::start(&stamp.files());
+    stamp.fails("node drain node-1", 4, &[]);
+    stamp.fails("stamp upgrade", 4, &["interrupt"]);
+    stamp.sh("wasctl node add; wasctl node add");
+    wait_until("all three vote", || voters(&stamp) == 3);
+    stamp.ok("repair");
+    stamp.wait_for_health("ok");
+
+    stamp.kill(&["node-1"]);
+    fs::remove_dir_all(stamp.path("home/local/local/node-1/disk")).unwrap();
+    writer.finish().check(&stamp.mount("home/files"));
+}
+
+#[test]
+fn a_lost_node_is_made_up_for_and_removed() {
+    let stamp = Stamp::up_with("--nodes 4 --mount was");
+    let writer = Writer::start(&stamp.files());
+    stamp.kill(&["node-2"]);
+    writer.advance();
+    stamp.wait_for_health("degraded");
+    stamp.sh("wasctl node remove node-2 --yes; wasctl repair");
+    wait_until("the three that are left vote", || voters(&stamp) == 3);
+    stamp.wait_for_health("ok");
+    stamp.kill(&["node-1"]);
+    writer.finish().check(&stamp.mount("home/files"));
+}
+
+#[test]
+fn disks_are_added_drained_removed_and_never_silently_reused() {
+    let stamp = Stamp::mounted();
+    let writer = Writer::start(&stamp.files());
+    let first = stamp.path("home/local/local/node-1/disk").display().to_string();
+    stamp.sh("mkdir full; touch full/a");
+    stamp.fails("disk add node-1 full", 4, &["not empty"]);
+    stamp.sh("wasctl disk add node-1 second; wasctl disk add node-1 second; wasctl rebalance");
+    stamp.fails(&format!("disk remove node-1 {first} --yes"), 4, &["drain"]);
+    stamp.sh(&format!("wasctl disk drain node-1 {first}; wasctl disk remove node-1 {first} --yes; rm -r {first}"));
+    assert_eq!(column(&stamp.list("disk list node-1"), "path"), [stamp.path("second").display().to_string()]);
+    stamp.wait_for_health("ok");
+
+    stamp.sh("wasctl node stop node-1; rm -r second/*; wasctl node start node-1");
+    writer.advance();
+    assert_eq!(stamp.sh("ls second"), "");
+    let status = stamp.run("status");
+    assert!(status.code == 7 && status.out.contains("node-1 does not use its disk"), "{}", status.out);
+    stamp.sh("wasctl disk add node-1 second; wasctl disk remove node-1 $PWD/second --yes; wasctl repair");
+    stamp.wait_for_health("ok");
+    writer.finish().check(&stamp.mount("home/files"));
+}

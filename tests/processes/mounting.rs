@@ -1,0 +1,104 @@
+//! Starting and ending mounts: from /etc/fstab, after a crash, and as an ordinary user.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+
+use rustix::process::Signal;
+
+use crate::harness::{Stamp, signal, wait_until};
+
+#[test]
+fn a_line_of_fstab_mounts_with_an_empty_environment() {
+    let stamp = Stamp::up_with("--nodes 1");
+    stamp.sh(
+        "wasctl account create status; wasctl container create status/box; echo hello | wasctl blob put - home/files/a",
+    );
+    let root = stamp.path("").display().to_string();
+    let line = |source, point, options| {
+        format!("{source} {root}{point} fuse.wasctl home={root}home,_netdev,nofail,{options} 0 0\n")
+    };
+    let table = [
+        line("home/files", "files", "ro,allow_other,nosuid"),
+        line("all-accounts", "all", "defaults"),
+        line("status", "one", "nodev"),
+    ];
+    fs::write(stamp.path("fstab"), table.concat()).unwrap();
+    // In a mount namespace of its own, the binary can be where mount(8) looks without being installed.
+    let script = "mount --bind bin /usr/local/sbin; mkdir files all one
+        env -i /bin/mount --fstab $PWD/fstab --all
+        cat files/a all/home/blobs/files/a; ls one/blobs
+        setpriv --reuid 65534 --regid 65534 --clear-groups cat files/a
+        touch files/b 2>&1 | grep -o Read-only || true
+        for point in files all one; do findmnt -no SOURCE,FSTYPE,VFS-OPTIONS $point; done
+        umount files all one";
+    fs::write(stamp.path("script"), script).unwrap();
+    let expected = "hello\nhello\nbox\nhello\nRead-only\nhome/files fuse.wasctl ro,nosuid,noatime\n\
+        all-accounts fuse.wasctl rw,noatime\nstatus fuse.wasctl rw,nodev,noatime\n";
+    assert_eq!(stamp.sh("unshare --mount bash -euo pipefail script"), expected);
+}
+
+#[test]
+fn mounting_again_clears_the_mount_of_a_killed_process() {
+    let stamp = Stamp::up_with("--nodes 1 --mount was");
+    stamp.sh("echo kept > $FILES/a");
+    for again in ["mount was", "up", "mount was/"] {
+        signal(stamp.mount_process(&stamp.path("was")), Signal::KILL);
+        stamp.ok(again);
+        assert_eq!(stamp.sh("cat $FILES/a; grep -c \" $PWD/was \" /proc/mounts"), "kept\n1\n");
+    }
+    signal(stamp.mount_process(&stamp.path("was")), Signal::KILL);
+    wait_until("status tells of the dead mount", || stamp.ok("status").contains("mount it again"));
+    stamp.ok("down");
+    assert_eq!(stamp.sh("ls was"), "");
+}
+
+#[test]
+fn sigterm_and_a_forced_unmount_commit_open_files() {
+    let stamp = Stamp::up_with("--nodes 1");
+    for name in ["signalled", "forced"] {
+        let point = stamp.mount("home/files");
+        let mut file = fs::File::create(point.join(name)).unwrap();
+        let pid = stamp.mount_process(&point);
+        file.write_all(b"buffered").unwrap();
+        if name == "signalled" {
+            signal(pid, Signal::TERM);
+            wait_until("the mount has ended", || fs::read_link(format!("/proc/{pid}/exe")).is_err());
+        } else {
+            stamp.ok(&format!("umount --force {}", point.display()));
+        }
+        assert_eq!(fs::read_dir(&point).unwrap().count(), 0);
+        assert_eq!(stamp.ok(&format!("blob get home/files/{name}")), "buffered");
+    }
+}
+
+#[test]
+fn past_its_timeout_a_call_fails_and_the_mount_goes_on_later() {
+    let stamp = Stamp::up_with("--nodes 1");
+    let point = stamp.mount("home/files -o timeout=2s");
+    stamp.kill(&["node-1"]);
+    assert_eq!(fs::create_dir(point.join("a")).unwrap_err().raw_os_error(), Some(rustix::io::Errno::IO.raw_os_error()));
+    stamp.ok("up");
+    wait_until("the mount works again", || fs::create_dir_all(point.join("b")).is_ok());
+}
+
+#[test]
+fn an_ordinary_user_runs_a_stamp_and_mounts_it_or_is_told_why_not() {
+    let stamp = Stamp::empty();
+    stamp.sh("mkdir own; chown 65534:65534 own");
+    let as_nobody = |script: &str| {
+        stamp.try_sh(&format!(
+            "cd own; WASCTL_HOME=$PWD/home setpriv --reuid 65534 --regid 65534 --clear-groups bash -ec '{script}'"
+        ))
+    };
+    let stored = as_nobody(
+        "wasctl up --nodes 1 >&2; echo hello | wasctl blob put - home/files/a >&2; wasctl blob get home/files/a",
+    );
+    assert_eq!(stored.succeeded("a stamp without root"), "hello\n");
+    let mounted = as_nobody("wasctl mount home/files was >&2; cat was/a; wasctl umount was >&2");
+    if fs::metadata("/dev/fuse").unwrap().mode() & 0o006 == 0o006 {
+        assert_eq!(mounted.succeeded("a mount without root"), "hello\n");
+    } else {
+        mounted.failed(5, &["may not open /dev/fuse", "chmod 666"]);
+    }
+}

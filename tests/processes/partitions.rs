@@ -1,0 +1,88 @@
+//! Splitting, moving and merging partitions, by command and by the balancer, under a writer.
+
+use std::collections::BTreeSet;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::harness::{Stamp, Writer, at_full_size, column, wait_until};
+
+fn blob_partitions(stamp: &Stamp) -> Vec<Value> {
+    stamp.list("partition list --table blob")
+}
+
+/// The command that comes next in the cycle of a split, a move and a merge, and the server that it concerns.
+fn next_change(stamp: &Stamp) -> (String, String) {
+    let partitions = blob_partitions(stamp);
+    let (ids, servers) = (column(&partitions, "id"), column(&partitions, "server"));
+    let command = match &ids[..] {
+        [whole] => format!("partition split {whole}"),
+        [_, second] if servers[0] == servers[1] => {
+            format!("partition move {second} --to {}", if servers[1] == "node-1" { "node-2" } else { "node-1" })
+        }
+        _ => format!("partition merge {} {}", ids[0], ids[1]),
+    };
+    (command, servers[servers.len() - 1].clone())
+}
+
+#[test]
+fn partitions_are_split_moved_sealed_and_merged_again_and_again() {
+    let stamp = Stamp::mounted();
+    let writer = Writer::start(&stamp.files());
+    for _ in 0..if at_full_size() { 90 } else { 9 } {
+        stamp.ok(&next_change(&stamp).0);
+        writer.advance();
+        for stream in column(&stamp.list("stream list"), "name").iter().filter(|name| name.contains("log")) {
+            assert!(matches!(stamp.run(&format!("stream seal {stream}")).code, 0 | 3));
+        }
+    }
+    let written = writer.finish();
+    assert!(!at_full_size() || written.longest < Duration::from_secs(2));
+    written.check(&stamp.mount("home/files"));
+    stamp.ok("fsck");
+
+    let partition = blob_partitions(&stamp).remove(0);
+    let (id, server) = (&partition["id"], partition["server"].as_str().unwrap());
+    stamp.ok(&format!("partition move {id} --to {server}"));
+    stamp.fails(&format!("partition move {id} --to nowhere"), 3, &["nowhere"]);
+}
+
+#[test]
+fn the_manager_or_the_server_is_killed_during_each_change() {
+    let stamp = Stamp::mounted();
+    let writer = Writer::start(&stamp.files());
+    for round in 0..if at_full_size() { 60 } else { 6 } {
+        let (command, server) = next_change(&stamp);
+        let nodes = stamp.list("node list");
+        let leader = nodes.iter().find(|node| node["role"] == "leader").unwrap()["name"].as_str().unwrap();
+        let victim = if round / 3 % 2 == 0 { leader } else { &server };
+        let mut change = stamp.command("wasctl").args(command.split(' ')).stdout(Stdio::null()).spawn().unwrap();
+        // The kill lands at another step of the change in each round.
+        std::thread::sleep(Duration::from_millis(30 + round * 37 % 120));
+        stamp.kill(&[victim]);
+        writer.advance();
+        stamp.ok(&format!("node start {victim}"));
+        change.wait().unwrap();
+        wait_until("every partition is served", || {
+            blob_partitions(&stamp).iter().all(|partition| partition["serving"] == true)
+        });
+    }
+    writer.finish().check(&stamp.mount("home/files"));
+    stamp.ok("repair");
+    stamp.ok("fsck");
+}
+
+#[test]
+fn load_splits_and_spreads_a_table_and_it_merges_again_once_the_load_stops() {
+    let stamp = Stamp::mounted();
+    stamp.fails("stamp set --split-requests 10 --merge-requests 9", 2, &["half"]);
+    stamp.ok("stamp set --balance-period 1s --split-requests 16 --merge-requests 8");
+    let writer = Writer::start(&stamp.files());
+    wait_until("the table is on several servers", || {
+        BTreeSet::from_iter(column(&blob_partitions(&stamp), "server")).len() > 1
+    });
+    let written = writer.finish();
+    wait_until("the table is one partition again", || blob_partitions(&stamp).len() == 1);
+    written.check(&stamp.mount("home/files"));
+}
