@@ -46,4 +46,24 @@ calls! {
     MapFile -> api::FileMap, changes: false;
     Upload -> api::Uploaded, changes: false;
     Change -> api::Changed, changes: true;
+
+    CreateCollection -> Done, changes: true;
+    GetCollection -> api::Collection, changes: false;
+    ListCollections -> api::CollectionPage, changes: false;
+    SetCollectionStatus -> Done, changes: true;
+    DeleteCollection -> Done, changes: true;
+
+    GetEntity -> api::EntityFound, changes: false;
+    WriteEntities -> api::EntitiesWritten, changes: true;
+    QueryEntities -> api::EntityPage, changes: false;
+    ListTableDirectories -> api::TableDirectoryPage, changes: false;
+    ChangeTableDirectory -> Done, changes: true;
+
+    DescribeQueue -> api::QueueState, changes: false;
+    SendMessages -> api::MessagesSent, changes: true;
+    PeekMessages -> api::QueueMessages, changes: false;
+    ReceiveMessages -> api::QueueMessages, changes: true;
+    ReadMessages -> api::MessagePage, changes: false;
+    UpdateMessage -> api::MessageClaim, changes: true;
+    AcknowledgeMessage -> Done, changes: true;
 }

@@ -1,17 +1,20 @@
 //! Takes each call of the contract to the object layer.
 
 use bytes::Bytes;
-use wasctl_objects::{AccountId, AccountRecord, Caller, Payload};
+use wasctl_objects::{AccountId, AccountRecord, Caller, Container, Payload};
 use wasctl_proto::api::front_request::Call;
+use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
     Account, AccountPage, Change, Changed, DirectoryId, Done, FrontEnds, FrontRequest, Space, Uploaded,
 };
 use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
+use wasctl_stream::DEFAULT_POLICY;
 
 use crate::FrontEnd;
 use crate::access::Identity;
 
-/// More than this goes straight to the stream layer, rather than through a partition's log.
+/// More than this goes straight to the stream layer, rather than through a partition's log. So does
+/// all that is under another policy than the log's: no other stays as strong whatever an operator changes.
 const MAX_ATTACHED_BYTES: usize = 256 << 10;
 
 /// The directory on whose server a call runs.
@@ -62,18 +65,57 @@ impl FrontEnd {
                 Ok(Message::from_proto(&read).with_data(data))
             }
             Call::MapFile(call) => reply(objects.map(account()?, call).await?),
-            Call::Upload(_) => reply(Uploaded { ticket: self.uploads.issue(account()?, data).await? }),
+            Call::Upload(call) => {
+                let policy = self.policy(account()?, call.container).await?;
+                reply(Uploaded { ticket: self.uploads.issue(account()?, policy, data).await? })
+            }
             Call::Change(call) => reply(self.change(account()?, id()?, call, data).await?),
+
+            Call::CreateCollection(call) => done(objects.create_collection(account()?, id()?, call).await),
+            Call::GetCollection(call) => reply(objects.collection(account()?, call).await?),
+            Call::ListCollections(call) => reply(objects.collections(account()?, call).await?),
+            Call::SetCollectionStatus(call) => done(objects.set_collection_status(account()?, id()?, call).await),
+            Call::DeleteCollection(call) => done(objects.delete_collection(account()?, id()?, call).await),
+
+            Call::GetEntity(call) => reply(objects.entity(account()?, call).await?),
+            Call::WriteEntities(call) => reply(objects.write_entities(account()?, id()?, call).await?),
+            Call::QueryEntities(call) => reply(objects.query_entities(account()?, call).await?),
+            Call::ListTableDirectories(call) => reply(objects.table_directories(account()?, call).await?),
+            Call::ChangeTableDirectory(call) => done(objects.change_table_directory(account()?, id()?, call).await),
+
+            Call::DescribeQueue(call) => reply(objects.describe_queue(account()?, call).await?),
+            Call::SendMessages(call) => reply(objects.send_messages(account()?, id()?, call).await?),
+            Call::PeekMessages(call) => reply(objects.peek_messages(account()?, call).await?),
+            Call::ReceiveMessages(call) => reply(objects.receive_messages(account()?, id()?, call).await?),
+            Call::ReadMessages(call) => reply(objects.read_messages(account()?, call).await?),
+            Call::UpdateMessage(call) => reply(objects.update_message(account()?, id()?, call).await?),
+            Call::AcknowledgeMessage(call) => reply(objects.acknowledge_message(account()?, id()?, call).await?),
         }
     }
 
     async fn change(&self, account: AccountId, id: RequestId, change: Change, data: Bytes) -> Result<Changed> {
+        for step in &change.steps {
+            if let Some(Action::Create(create)) = &step.action
+                && let Some(policy) = &create.policy
+            {
+                self.require_policy(policy).await?;
+            }
+        }
+        if data.is_empty() && change.ticket.is_none() {
+            return self.objects.change(account, id, change, Payload::Attached(data)).await;
+        }
+        let policy = self.policy(account, change.home().container).await?;
         let upload = match change.ticket {
-            Some(ticket) => self.uploads.redeem(account, ticket)?,
-            None if data.len() > MAX_ATTACHED_BYTES => self.uploads.store(data).await?,
+            Some(ticket) => self.uploads.redeem(account, &policy, ticket)?,
+            None if data.len() > MAX_ATTACHED_BYTES || policy != DEFAULT_POLICY => self.uploads.store(&policy, data).await?,
             None => return self.objects.change(account, id, change, Payload::Attached(data)).await,
         };
-        self.objects.change(account, id, change, Payload::Uploaded(upload.span())).await
+        self.objects.change(account, id, change, Payload::Uploaded(upload.span)).await
+    }
+
+    async fn policy(&self, account: AccountId, number: u64) -> Result<String> {
+        let container = Container { account, number };
+        self.policies.get_or(container, self.objects.policy(container)).await
     }
 
     async fn space(&self) -> Result<Space> {

@@ -4,6 +4,7 @@
 mod access;
 mod cached;
 mod calls;
+mod upload_stream;
 mod uploads;
 
 use std::sync::Arc;
@@ -11,10 +12,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use wasctl_host::Host;
-use wasctl_objects::Objects;
+use wasctl_objects::{Container, Objects};
 use wasctl_partition::Partitions;
 use wasctl_proto::api::{FrontReply, FrontRequest, Space};
-use wasctl_proto::{Credential, Handler, Message, NodeId, Result, Secret, Service, Timestamp};
+use wasctl_proto::{Credential, ErrorKind, Handler, Message, NodeId, Result, Secret, Service, Timestamp};
 use wasctl_stream::Streams;
 
 use crate::access::Access;
@@ -25,6 +26,9 @@ use crate::uploads::Uploads;
 const GREATEST_LEAD: Duration = Duration::from_secs(60);
 const MEMBERS_KEPT: Duration = Duration::from_secs(2);
 const SPACE_KEPT: Duration = Duration::from_millis(500);
+const POLICIES_KEPT: Duration = Duration::from_secs(1);
+/// By this time after a container is given a policy, every front end stores new bytes under it.
+pub const POLICY_SPREADS_IN: Duration = POLICIES_KEPT.saturating_mul(2);
 
 pub struct FrontEnd {
     host: Host,
@@ -35,6 +39,7 @@ pub struct FrontEnd {
     uploads: Arc<Uploads>,
     addresses: Cached<(), Vec<String>>,
     space: Cached<(), Space>,
+    policies: Cached<Container, String>,
 }
 
 /// Serves clients on `host`, until it stops.
@@ -46,6 +51,7 @@ pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Partitions
         uploads: Uploads::start(host, node, streams.clone()),
         addresses: Cached::new(MEMBERS_KEPT),
         space: Cached::new(SPACE_KEPT),
+        policies: Cached::new(POLICIES_KEPT),
         streams,
         partitions,
     });
@@ -54,11 +60,34 @@ pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Partitions
 }
 
 impl FrontEnd {
+    pub fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    /// A policy that exists can be placed: the stamp refuses whatever would make that untrue.
+    pub async fn require_policy(&self, name: &str) -> Result<()> {
+        if self.streams.policies().await?.contains_key(name) {
+            return Ok(());
+        }
+        Err(ErrorKind::NotFound.because(format_args!("there is no policy {name:?}; see `wasctl policy list`")))
+    }
+
+    /// Refused while a container has the policy, or an extent still does.
+    pub async fn delete_policy(&self, name: &str) -> Result<()> {
+        match self.objects.user_of_policy(name).await? {
+            None => self.streams.delete_policy(name).await,
+            Some(container) => Err(ErrorKind::Conflict.because(format_args!(
+                "container {container} has policy {name}; give it another with `wasctl container set`"
+            ))),
+        }
+    }
+
     /// Lets go now of what this node would let go of shortly, so that a collection can free it: the
     /// unlinked files of its partitions, and the extents of finished uploads.
     pub async fn release_garbage(&self) -> Result<()> {
         wasctl_objects::reap(&self.partitions).await?;
-        self.uploads.release().await
+        wasctl_objects::sweep(&self.partitions).await?;
+        self.uploads.release(true).await
     }
 }
 

@@ -20,7 +20,7 @@ use wasctl_proto::front::NUMBER_BITS;
 use wasctl_proto::{Error, ErrorKind, Message, RequestId, Result, Secret, Timestamp};
 
 use crate::encoding::{from_row, key, to_row};
-use crate::{Objects, ask, files, sessions};
+use crate::{Objects, ask, collections, files, sessions};
 
 pub(crate) const TABLE: Table = Table::new("account");
 const NEXT_NUMBER: &str = "n";
@@ -76,6 +76,17 @@ impl Objects {
 
     pub async fn accounts(&self, after: String) -> Result<Vec<AccountRecord>> {
         ask(&self.partitions, &register(), None, &Request::List { after }).await
+    }
+
+    pub(crate) async fn all_accounts(&self) -> Result<Vec<AccountRecord>> {
+        let mut accounts = Vec::<AccountRecord>::new();
+        loop {
+            let page = self.accounts(accounts.last().map(|last| last.name.clone()).unwrap_or_default()).await?;
+            if page.is_empty() {
+                return Ok(accounts);
+            }
+            accounts.extend(page);
+        }
     }
 
     pub async fn delete_account(&self, id: RequestId, name: String, with_contents: bool) -> Result<()> {
@@ -159,6 +170,7 @@ async fn delete(tx: &mut Transaction, name: String, with_contents: bool) -> Resu
         return Err(ErrorKind::NotEmpty.because(format_args!("the account {name:?} still has containers")));
     }
     files::remove_top(tx, account).await?;
+    collections::abandon(tx, account, with_contents).await?;
     for (row, _) in tx.scan(&account.name(), RowRange::default(), sessions::MAX_SESSIONS + 1).await?.rows {
         tx.delete(&account.name(), row);
     }

@@ -4,15 +4,19 @@
 //! that call it from a front end.
 
 mod accounts;
+mod collections;
 mod encoding;
 mod files;
+mod queues;
 mod recalls;
 mod sessions;
+mod tables;
 
 use std::sync::Arc;
 
 pub use accounts::{AccountId, AccountRecord};
-pub use files::{Payload, reap};
+pub use collections::sweep;
+pub use files::{Checked, Container, Damage, Payload, reap};
 use rand::RngExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -26,6 +30,8 @@ pub fn procedures(host: &Host) -> Vec<(Table, Arc<dyn Procedure>)> {
     vec![
         (accounts::TABLE, Arc::new(accounts::AccountProcedure)),
         (files::TABLE, Arc::new(files::FileProcedure::new(host))),
+        (tables::TABLE, Arc::new(tables::EntityProcedure)),
+        (queues::TABLE, Arc::new(queues::MessageProcedure)),
     ]
 }
 
@@ -51,6 +57,7 @@ impl Objects {
         let mailboxes = recalls::Mailboxes::new(host.random(|rng| rng.random()));
         host.serve(Service::Recall, mailboxes.clone());
         host.spawn(files::keep_reaping(partitions.clone()));
+        host.spawn(collections::keep_sweeping(partitions.clone()));
         Self { host: host.clone(), streams, partitions, numbers: accounts::Numbers::default(), mailboxes }
     }
 }

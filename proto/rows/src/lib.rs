@@ -1,0 +1,22 @@
+//! Tables and queues as both ends see them: their limits, their forms as text, the filter, and clients.
+
+mod client;
+pub mod collection;
+pub mod entity;
+pub mod filter;
+pub mod message;
+
+pub use client::{Collections, Query, Queue, Table};
+use wasctl_proto::{Error, ErrorKind};
+
+fn invalid(reason: impl std::fmt::Display) -> Error {
+    ErrorKind::Invalid.because(reason)
+}
+
+/// Someone's text within a message: quoted, and cut short if it is long.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

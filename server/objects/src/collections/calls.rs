@@ -1,0 +1,89 @@
+//! The front end's side of the catalogues.
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use tokio::time::timeout;
+use wasctl_partition::Partitions;
+use wasctl_proto::api::{
+    Collection, CollectionKind, CollectionPage, CreateCollection, DeleteCollection, GetCollection, ListCollections,
+    SetCollectionStatus,
+};
+use wasctl_proto::{RequestId, Result, Timestamp};
+
+use super::{Catalogue, CatalogueRequest, Place, Request};
+use crate::encoding::Proto;
+use crate::{AccountId, Objects, ask};
+
+/// How long a creation waits for the rows of a deleted namesake to be freed.
+const FREEING_LIMIT: Duration = Duration::from_millis(1500);
+
+impl Catalogue {
+    pub(super) async fn ask<T: DeserializeOwned>(
+        self,
+        partitions: &Partitions,
+        id: Option<RequestId>,
+        request: CatalogueRequest,
+    ) -> Result<T> {
+        ask(partitions, &self.name(), id, &Request::<()>::Catalogue(request)).await
+    }
+}
+
+impl Objects {
+    pub async fn create_collection(&self, account: AccountId, id: RequestId, call: CreateCollection) -> Result<()> {
+        let (place, partitions) = (Place::new(account, call.kind(), &call.name)?, self.partitions.clone());
+        if let Some(created) =
+            place.catalogue.ask(&partitions, None, CatalogueRequest::FindDeleted(place.clone())).await?
+        {
+            let namesake = place.clone();
+            let freeing = self.host.spawn(async move { namesake.free_all(&partitions, created).await });
+            // If this is not enough, the creation says so.
+            timeout(FREEING_LIMIT, freeing).await.ok();
+        }
+        place.catalogue.ask(&self.partitions, Some(id), CatalogueRequest::Create(place, Proto(call.status))).await
+    }
+
+    pub async fn collection(&self, account: AccountId, call: GetCollection) -> Result<Collection> {
+        self.collection_at(&Place::new(account, call.kind(), &call.name)?).await
+    }
+
+    pub(crate) async fn collection_at(&self, place: &Place) -> Result<Collection> {
+        place
+            .catalogue
+            .ask(&self.partitions, None, CatalogueRequest::Get(place.clone()))
+            .await
+            .map(|Proto(found)| found)
+    }
+
+    pub async fn collections(&self, account: AccountId, call: ListCollections) -> Result<CollectionPage> {
+        let catalogue = Catalogue::new(account, call.kind());
+        let request = CatalogueRequest::List { catalogue, from: call.from, limit: call.limit as usize };
+        catalogue.ask(&self.partitions, None, request).await.map(|Proto(page)| page)
+    }
+
+    pub async fn set_collection_status(
+        &self,
+        account: AccountId,
+        id: RequestId,
+        call: SetCollectionStatus,
+    ) -> Result<()> {
+        let place = Place::new(account, call.kind(), &call.name)?;
+        place.catalogue.ask(&self.partitions, Some(id), CatalogueRequest::SetStatus(place, Proto(call.status))).await
+    }
+
+    pub async fn delete_collection(&self, account: AccountId, id: RequestId, call: DeleteCollection) -> Result<()> {
+        let (place, with_contents) = (Place::new(account, call.kind(), &call.name)?, call.with_contents);
+        let empty_since = match call.kind() {
+            CollectionKind::Table if !with_contents => self.find_empty(&place).await?,
+            _ => None,
+        };
+        let catalogue = place.catalogue;
+        catalogue.ask(&self.partitions, Some(id), CatalogueRequest::Delete { place, with_contents, empty_since }).await
+    }
+
+    /// Refuses nothing itself, so that the retry of a deletion gets as far as its stored outcome.
+    async fn find_empty(&self, table: &Place) -> Result<Option<Timestamp>> {
+        let watched = table.catalogue.ask(&self.partitions, None, CatalogueRequest::Watch(table.clone())).await?;
+        Ok(if self.has_rows(table).await? { None } else { watched })
+    }
+}
