@@ -1,19 +1,26 @@
 use futures::TryStreamExt;
 use wasctl_proto::api::Inode;
+use wasctl_proto::api::work_order::{Conversion, Work};
 use wasctl_proto::{ErrorKind, Result};
 
 use super::blob::time;
-use crate::input::{Consent, IfNotExists, InAccount};
+use super::job::Moving;
+use crate::input::{self, Consent, IfNotExists, InAccount};
 use crate::output::{Output, Record, Size};
 use crate::session::Session;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Make a container
-    #[command(after_help = "Example:\n  wasctl container create home/photos")]
+    #[command(
+        after_help = "Examples:\n  wasctl container create home/photos\n  wasctl container create home/old --policy archive"
+    )]
     Create {
         #[arg(value_name = "ACCOUNT/NAME")]
         container: InAccount,
+        /// How its bytes are kept: one of `wasctl policy list` (default: the stamp's own)
+        #[arg(long, value_parser = input::name)]
+        policy: Option<String>,
         #[command(flatten)]
         if_not_exists: IfNotExists,
     },
@@ -25,6 +32,17 @@ pub(crate) enum Command {
     Show {
         #[arg(value_name = "ACCOUNT/NAME")]
         container: InAccount,
+    },
+    /// Give a container another policy, and convert what it holds. It stays in use meanwhile
+    #[command(after_help = "Example:\n  wasctl container set home/photos --policy archive --rate 50MiB")]
+    Set {
+        #[arg(value_name = "ACCOUNT/NAME")]
+        container: InAccount,
+        /// One of `wasctl policy list`
+        #[arg(long, value_parser = input::name)]
+        policy: String,
+        #[command(flatten)]
+        moving: Moving,
     },
     /// Delete a container and every blob in it
     #[command(after_help = "Example:\n  wasctl container delete home/photos --yes")]
@@ -39,8 +57,9 @@ pub(crate) enum Command {
 impl Command {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
         match self {
-            Self::Create { container, if_not_exists } => {
-                let creation = session.account(&container.account).await?.create_container(&container.name).await;
+            Self::Create { container, policy, if_not_exists } => {
+                let client = session.account(&container.account).await?;
+                let creation = client.create_container_under(&container.name, policy).await;
                 let created = if_not_exists.created(creation.map_err(|error| match error.kind {
                     ErrorKind::Exists => error.kind.because(format_args!("container {container} exists already")),
                     _ => error,
@@ -51,6 +70,10 @@ impl Command {
             }
             Self::List { account } => list(session, account).await,
             Self::Show { container } => show(session, &container).await,
+            Self::Set { container: InAccount { account, name }, policy, moving } => {
+                let session = session.about(&session.stamp_of(&account)?.name);
+                moving.run(&session, Work::Convert(Conversion { account, container: name, policy })).await
+            }
             Self::Delete { container, consent } => {
                 let client = session.account(&container.account).await?;
                 client.container(&container.name).await?;
@@ -67,7 +90,9 @@ fn named(container: &InAccount) -> Record {
 }
 
 fn described(container: &InAccount, inode: &Inode) -> Record {
-    named(container).with("modified", time(inode.modified))
+    named(container)
+        .with("policy", inode.policy.clone().unwrap_or("default".into()))
+        .with("modified", time(inode.modified))
 }
 
 async fn list(session: &Session, account: Option<String>) -> Result<Output> {

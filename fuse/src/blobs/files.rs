@@ -128,6 +128,7 @@ impl Blobs {
         mode: OpenMode,
     ) -> Result<(Attributes, Opened)> {
         self.session().await?;
+        let _unnamed = if name.is_none() { Some(self.creating_unnamed.read().await) } else { None };
         let open = |state: &mut State, inode: &Inode, attributes| {
             (attributes, Opened { handle: state.add_handle(inode.id), direct: mode.append, keep_pages: false })
         };

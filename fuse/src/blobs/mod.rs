@@ -49,6 +49,8 @@ pub(crate) struct Shared {
     ticking: Once,
     /// Each change under way holds this for reading.
     changing: RwLock<()>,
+    /// So does each create of a file with no name, until that has its handle.
+    creating_unnamed: RwLock<()>,
     /// Rung when a change's outcome has entered the cache.
     changed: Notify,
     /// Rung when this mount has released a lock.
@@ -96,6 +98,7 @@ impl Blobs {
             session: OnceCell::new(),
             ticking: Once::new(),
             changing: RwLock::default(),
+            creating_unnamed: RwLock::default(),
             changed: Notify::new(),
             unlocked: Notify::new(),
         }))
@@ -147,7 +150,12 @@ impl Blobs {
         let begin = || {
             let shared = Arc::downgrade(&self.0);
             Session::begin(&self.client, move || {
-                shared.upgrade().map(|shared| shared.state.lock().held()).unwrap_or_default()
+                let shared = shared.upgrade();
+                Box::pin(async move {
+                    let Some(shared) = shared else { return Vec::new() };
+                    drop(shared.creating_unnamed.write().await);
+                    shared.state.lock().held()
+                })
             })
         };
         self.session.get_or_try_init(begin).await.map_err(errno)

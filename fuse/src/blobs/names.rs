@@ -55,7 +55,7 @@ impl Blobs {
         self.check_paths(caller, &[parent.number], since).await?;
         let NewNode { mode, umask, device, target } = new;
         let (uid, gid) = (Some(caller.uid), Some(caller.gid));
-        let create = CreateStep { name: name.clone(), mode, umask, uid, gid, device, target, implicit: None };
+        let create = CreateStep { name: name.clone(), mode, umask, uid, gid, device, target, ..CreateStep::default() };
         let made = |state: &mut State, outcome: Outcome| {
             let attributes = self.tell(state, &outcome.inode, name.map(|name| (parent.number, name)), since);
             then(state, &outcome.inode, attributes)

@@ -85,8 +85,10 @@ impl Blobs {
         Ok(())
     }
 
-    pub(super) async fn copy_range(&self, caller: Caller, id: InodeId, copy: CopyStep) -> Result<u64> {
+    pub(super) async fn copy_range(&self, caller: Caller, id: InodeId, mut copy: CopyStep) -> Result<u64> {
         self.drain(copy.source.number).await?;
+        // A copy within one file must not go on into what it has added.
+        copy.length = copy.length.min(self.inode(copy.source).await?.size.saturating_sub(copy.source_offset));
         let mut done = 0;
         while done < copy.length {
             let rest = CopyStep {

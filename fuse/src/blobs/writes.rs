@@ -200,6 +200,8 @@ impl Blobs {
 
     pub(super) async fn drain_all(&self) -> Result<()> {
         let numbers: Vec<u64> = self.state.lock().files.keys().copied().collect();
+        // Dropping pages makes the kernel write those that were changed through mmap.
+        join_all(numbers.iter().map(|&number| self.context.kernel.drop_pages(self.ino(number)))).await;
         join_all(numbers.into_iter().map(|number| self.drain(number))).await.into_iter().collect()
     }
 
@@ -229,7 +231,7 @@ impl Blobs {
     async fn send_batch(&self, id: InodeId, failures: u64, batch: Batch, previous: Option<Commit>) -> Result<()> {
         let Batch { data, writes, status, now, budget: _budget, .. } = batch;
         let data = data.freeze();
-        let staged = self.client.stage(data.clone()).await;
+        let staged = self.client.stage(id, data.clone()).await;
         if let Some(previous) = previous {
             previous.await?;
         }

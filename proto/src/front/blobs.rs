@@ -2,12 +2,12 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::containers::{no_container, owned};
@@ -46,12 +46,14 @@ impl Client {
         }
 
         // The file has no name until it is whole. If this process dies, it goes with the session.
-        let number = Arc::new(AtomicU64::new(0));
-        let open = number.clone();
-        let session = Session::begin(self, move || vec![open.load(Ordering::SeqCst)]).await?;
+        let held = Arc::new(Mutex::new(Vec::new()));
+        let open = held.clone();
+        let session = Session::begin(self, move || open.clone().lock_owned().map(|open| open.to_vec()).boxed()).await?;
         let stored = async {
+            let mut held = held.lock().await;
             let file = self.take_steps(vec![create], Bytes::new()).await?.inode.id;
-            number.store(file.number, Ordering::SeqCst);
+            held.push(file.number);
+            drop(held);
             self.fill(file, first, content).await?;
             Ok(self.take_steps(vec![Step::on(file, link)], Bytes::new()).await?.inode)
         }
@@ -69,7 +71,7 @@ impl Client {
         });
         let stage = |chunk: Bytes| {
             let client = self.clone();
-            in_task(async move { Ok((chunk.len(), client.stage(chunk).await?)) })
+            in_task(async move { Ok((chunk.len(), client.stage(file, chunk).await?)) })
         };
         let mut uploads = pin!(stream::iter([Ok(first)]).chain(rest).map_ok(stage).try_buffered(CHUNKS_IN_FLIGHT));
         let mut offset = 0;

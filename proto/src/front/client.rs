@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Call;
 use crate::api::{
-    Change, Changed, FrontEnds, FrontReply, FrontRequest, Hello, ListFrontEnds, Once, Upload, front_request,
+    Change, Changed, FrontEnds, FrontReply, FrontRequest, Hello, InodeId, ListFrontEnds, Once, Upload, front_request,
 };
 use crate::{Address, Backoff, ErrorKind, Message, Network, Result, Service, Timestamp};
 
@@ -140,11 +140,12 @@ impl Client {
         Ok(C::Answer::decode(reply.answer)?)
     }
 
-    /// Starts the data of a change on its way, if there is enough of it for that to pay.
-    pub async fn stage(&self, data: Bytes) -> Result<Staged> {
+    /// Starts the data of a change to `file` on its way, if there is enough of it for that to pay.
+    pub async fn stage(&self, file: InodeId, data: Bytes) -> Result<Staged> {
         let mut staged = Staged::from(data);
         if staged.data.len() >= LEAST_STAGED_BYTES {
-            let answered = self.perform(Upload {}.into_request(), false, &staged).await?;
+            let answered =
+                self.perform(Upload { container: file.home.container }.into_request(), false, &staged).await?;
             staged.ticket = Some((answered.endpoint, <Upload as Call>::Answer::decode(answered.answer)?.ticket));
         }
         Ok(staged)

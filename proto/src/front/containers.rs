@@ -9,7 +9,13 @@ use crate::{Error, ErrorKind, Result};
 /// These need an account's key.
 impl Client {
     pub async fn create_container(&self, name: &str) -> Result<Inode> {
-        let create = CreateStep { name: Some(owned(name)), mode: mode::DIRECTORY | 0o755, ..CreateStep::default() };
+        self.create_container_under(name, None).await
+    }
+
+    /// With no policy, its bytes follow the stamp's own.
+    pub async fn create_container_under(&self, name: &str, policy: Option<String>) -> Result<Inode> {
+        let create =
+            CreateStep { name: Some(owned(name)), mode: mode::DIRECTORY | 0o755, policy, ..CreateStep::default() };
         let steps = vec![Step::on(DirectoryId::TOP.inode(), Action::Create(create))];
         Ok(self.take_steps(steps, Bytes::new()).await?.inode)
     }
@@ -42,6 +48,6 @@ pub(super) fn owned(name: impl AsRef<[u8]>) -> Bytes {
     Bytes::copy_from_slice(name.as_ref())
 }
 
-pub(super) fn no_container(name: &str) -> Error {
+pub fn no_container(name: &str) -> Error {
     ErrorKind::NotFound.because(format_args!("there is no container {name:?}"))
 }

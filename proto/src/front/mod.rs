@@ -12,5 +12,6 @@ mod session;
 pub use blobs::Blob;
 pub use calls::Call;
 pub use client::{Client, Staged};
+pub use containers::no_container;
 pub use files::{ACCESS_ACL, DEFAULT_ACL, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_READ_BYTES, NUMBER_BITS, mode};
 pub use session::{SESSION_LEASE, Session};

@@ -2,9 +2,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::join;
+use futures::future::{BoxFuture, join};
 use parking_lot::Mutex;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Client;
@@ -26,8 +26,12 @@ pub struct Session {
 }
 
 impl Session {
-    /// `open` gives the numbers of the inodes that the client has open at that moment.
-    pub async fn begin(client: &Client, open: impl Fn() -> Vec<u64> + Send + Sync + 'static) -> Result<Self> {
+    /// `open` gives the numbers of the inodes that the client has open. It has to wait for the answer to
+    /// any create of a file with no name, which nothing else would keep.
+    pub async fn begin(
+        client: &Client,
+        open: impl Fn() -> BoxFuture<'static, Vec<u64>> + Send + Sync + 'static,
+    ) -> Result<Self> {
         let id = Arc::new(Mutex::new(register(client).await?));
         let upkeep = join(renew(client.clone(), id.clone(), Box::new(open)), follow_endpoints(client.clone()));
         Ok(Self { client: client.clone(), id, renewal: AbortOnDropHandle::new(tokio::spawn(upkeep.map(drop))) })
@@ -50,11 +54,15 @@ async fn register(client: &Client) -> Result<u64> {
     Ok(session)
 }
 
-async fn renew(client: Client, id: Arc<Mutex<u64>>, open: Box<dyn Fn() -> Vec<u64> + Send + Sync>) {
+async fn renew(client: Client, id: Arc<Mutex<u64>>, open: Box<dyn Fn() -> BoxFuture<'static, Vec<u64>> + Send + Sync>) {
     let mut census = None;
     loop {
         let session = *id.lock();
-        let answer = census.take().map(|census| OpenFiles { census, numbers: open() });
+        let answer = match census.take() {
+            // The census can wait for the next renewal. The renewal cannot wait.
+            Some(census) => timeout(RENEW_EVERY, open()).await.ok().map(|numbers| OpenFiles { census, numbers }),
+            None => None,
+        };
         let answered = answer.is_some();
         match client.call(RenewSession { session, open: answer }).await {
             Ok(renewed) => census = renewed.census,

@@ -107,7 +107,9 @@ impl FrontEnd {
         let policy = self.policy(account, change.home().container).await?;
         let upload = match change.ticket {
             Some(ticket) => self.uploads.redeem(account, &policy, ticket)?,
-            None if data.len() > MAX_ATTACHED_BYTES || policy != DEFAULT_POLICY => self.uploads.store(&policy, data).await?,
+            None if data.len() > MAX_ATTACHED_BYTES || policy != DEFAULT_POLICY => {
+                self.uploads.store(&policy, data).await?
+            }
             None => return self.objects.change(account, id, change, Payload::Attached(data)).await,
         };
         self.objects.change(account, id, change, Payload::Uploaded(upload.span)).await

@@ -137,7 +137,7 @@ async fn count(tx: &mut Transaction, account: AccountId, census: u64) -> Result<
     if answers.iter().all(|answer| answer.census >= census) {
         return Ok(Some(answers.into_iter().flat_map(|answer| answer.open).collect()));
     }
-    match CENSUS_WAIT.checked_sub(tx.waited()) {
+    match CENSUS_WAIT.checked_sub(tx.waited()).filter(|left| !left.is_zero()) {
         Some(left) => Err(tx.wait(left)),
         None => Ok(None),
     }

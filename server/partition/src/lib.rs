@@ -17,7 +17,7 @@ mod store;
 mod transaction;
 mod tuning;
 
-pub use client::{MAX_SNAPSHOT_LIFETIME, Partitions};
+pub use client::{Evacuation, MAX_SNAPSHOT_LIFETIME, Partitions};
 pub use manager::{Balancing, PartitionMap, Step, start_manager};
 pub use name::{MAX_NAME_BYTES, MAX_ROW_KEY_BYTES, NameRange, PartitionName, RowRange, Table};
 pub use outcome::OUTCOME_LIFETIME;

@@ -234,7 +234,9 @@ impl Server {
                     middle => Message::pack(&middle),
                 },
                 Chore::Tidy => Message::pack(&partition.tidy().await?),
-                Chore::Evacuate { victims, policy } => Message::pack(&partition.evacuate(&victims, &policy).await?),
+                Chore::Evacuate { victims, policy, rows, most_bytes } => {
+                    Message::pack(&partition.evacuate(&victims, &policy, &rows, most_bytes).await?)
+                }
                 Chore::Audit => Message::pack(&partition.audit().await?),
             }
         };

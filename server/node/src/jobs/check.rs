@@ -1,5 +1,6 @@
 //! `fsck`: each layer's invariants, from the bottom up.
 
+use wasctl_objects::Damage;
 use wasctl_partition::Problem;
 use wasctl_proto::{ExtentId, Result};
 use wasctl_stream::{Chore, CopyHealth, ExtentReport};
@@ -20,10 +21,13 @@ pub(super) async fn run(run: &Run<'_>, read_all: bool) -> Result<String> {
         });
     }
     let extents = check_extents(run).await?;
-    let partitions = check_partitions(run).await?;
+    let mut damage = Damage::default();
+    let partitions = check_partitions(run, &mut damage).await?;
+    let files = check_files(run, damage).await;
     let verdict =
         if run.progress(|progress| progress.findings.is_empty()) { "all is sound" } else { "something is wrong" };
-    Ok(format!("checked {} and {}: {verdict}", counted(extents, "extent"), counted(partitions, "partition")))
+    let (extents, partitions) = (counted(extents, "extent"), counted(partitions, "partition"));
+    Ok(format!("checked {extents}, {partitions} and {}: {verdict}", counted(files, "inode")))
 }
 
 async fn check_extents(run: &Run<'_>) -> Result<u64> {
@@ -65,15 +69,21 @@ fn in_words(problem: &Problem) -> String {
     }
 }
 
-async fn check_partitions(run: &Run<'_>) -> Result<u64> {
+/// The faults in the rows of files are left in `damage`, to be told by name.
+async fn check_partitions(run: &Run<'_>, damage: &mut Damage) -> Result<u64> {
     run.stage("checking partitions");
     let partitions = run.node.partitions.list().await?;
     for partition in &partitions {
         let findings: Vec<String> = match run.node.partitions.check(partition.id).await {
-            Ok(problems) => problems.iter().map(in_words).collect(),
+            Ok(mut problems) => {
+                problems.retain(|found| {
+                    !found.row.as_ref().is_some_and(|(name, key)| damage.note(name, key, &found.fault))
+                });
+                problems.iter().map(in_words).collect()
+            }
             // It has been split or merged meanwhile.
             Err(error) if error.kind == wasctl_proto::ErrorKind::NotFound => {
-                return Box::pin(check_partitions(run)).await;
+                return Box::pin(check_partitions(run, damage)).await;
             }
             Err(error) => vec![error.to_string()],
         };
@@ -82,4 +92,14 @@ async fn check_partitions(run: &Run<'_>) -> Result<u64> {
         });
     }
     Ok(partitions.len() as u64)
+}
+
+async fn check_files(run: &Run<'_>, damage: Damage) -> u64 {
+    run.stage("checking files");
+    let (inodes, findings) = match run.node.front_end.objects().check_files(damage).await {
+        Ok(checked) => (checked.inodes, checked.findings),
+        Err(error) => (0, vec![format!("the files could not be checked: {error}")]),
+    };
+    run.progress(|progress| findings.into_iter().for_each(|finding| progress.find(finding)));
+    inodes
 }

@@ -3,12 +3,14 @@
 
 mod check;
 mod chores;
+mod convert;
 mod drain;
 mod runner;
 mod upgrade;
 
 use std::collections::BTreeMap;
 
+pub(crate) use convert::Conversion;
 pub(crate) use runner::run_all;
 use serde::{Deserialize, Serialize};
 use wasctl_proto::{ExtentId, NodeId, PartitionId, Timestamp};
@@ -39,6 +41,7 @@ pub(crate) enum Work {
     },
     Compact(PartitionId),
     Upgrade,
+    Convert(Conversion),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +87,9 @@ impl Job {
 impl Work {
     /// Whether the two have to take turns: two outages must not add up, and the same work twice at once is waste.
     fn excludes(&self, other: &Self) -> bool {
+        if let (Self::Convert(one), Self::Convert(other)) = (self, other) {
+            return (&one.account, &one.container) == (&other.account, &other.container);
+        }
         self == other || matches!((self, other), (Self::Drain(_) | Self::Upgrade, Self::Drain(_) | Self::Upgrade))
     }
 }

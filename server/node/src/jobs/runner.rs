@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::time::sleep;
 use wasctl_proto::{Backoff, Result};
 
-use super::{Job, Progress, State, Work, check, chores, drain, upgrade};
+use super::{Job, Progress, State, Work, check, chores, convert, drain, upgrade};
 use crate::Node;
 use crate::registry::{Command, Ledger};
 
@@ -123,6 +123,7 @@ impl Run<'_> {
             Work::Collect => chores::collect(self).await,
             Work::Check { read_all } => check::run(self, *read_all).await,
             Work::Upgrade => upgrade::run(self).await,
+            Work::Convert(conversion) => convert::run(self, conversion).await,
             Work::Compact(partition) => {
                 self.stage("compacting");
                 self.node.partitions.compact(*partition).await.map(|_| format!("partition {partition} is compacted"))

@@ -7,6 +7,7 @@ use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{Change, Changed};
 use wasctl_proto::{ErrorKind, Result};
 
+use super::names::check_container;
 use super::status::check_time;
 use super::tree::Tree;
 
@@ -15,7 +16,7 @@ impl Tree<'_> {
     pub(super) async fn change(&mut self, change: Change, mut numbers: Range<u64>, mut data: Blob) -> Result<Changed> {
         let malformed = |why| ErrorKind::Invalid.because(why).context("malformed change");
         self.now = check_time(change.now)?;
-        let (mut subject, mut progress) = (None, 0);
+        let (home, mut subject, mut progress) = (change.home(), None, 0);
         for step in change.steps {
             let mut id = step.inode.or(subject).ok_or_else(|| malformed("the first step names no inode"))?;
             match step
@@ -32,6 +33,8 @@ impl Tree<'_> {
                     if write.length > data.len() {
                         return Err(malformed("it writes more bytes than it brings"));
                     }
+                    // The bytes were stored under the policy of the first step's container.
+                    check_container(home, id.home)?;
                     self.write(id, write.offset, data.slice(0..write.length)).await?;
                     data = data.slice(write.length..data.len());
                 }

@@ -28,7 +28,7 @@ pub(super) struct Piece {
 }
 
 impl Piece {
-    fn end(&self) -> u64 {
+    pub(super) fn end(&self) -> u64 {
         self.offset + u64::from(self.blob.len())
     }
 
@@ -40,7 +40,7 @@ impl Piece {
     }
 
     /// Rows are keyed by where the piece ends, so that a forward scan finds the one that holds an offset.
-    fn from_row(key: &[u8], mut row: Row) -> Result<Self> {
+    pub(super) fn from_row(key: &[u8], mut row: Row) -> Result<Self> {
         let [_, end] = numbers(key)?;
         let blob = row.blobs.pop().filter(|blob| u64::from(blob.len()) <= end);
         let blob = blob.ok_or_else(|| ErrorKind::Damaged.because("a piece of the file has no bytes"))?;

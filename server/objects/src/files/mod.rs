@@ -11,14 +11,18 @@
 //! ```
 
 mod acl;
+mod audit;
 mod calls;
 mod change;
+mod check;
 mod content;
 mod leases;
 mod locks;
 mod names;
 mod orphans;
+mod policies;
 mod reaper;
+mod scan;
 mod status;
 mod tree;
 mod view;
@@ -26,8 +30,11 @@ mod view;
 use std::ops::Range;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 pub use calls::Payload;
+pub use check::{Checked, Damage};
 pub(crate) use names::{create_top, has_containers, remove_top};
+pub use policies::Container;
 pub(crate) use reaper::keep_reaping;
 pub use reaper::reap;
 use serde::{Deserialize, Serialize};
@@ -70,6 +77,8 @@ enum Request {
     TestLock(Proto<TestLock>),
     ListOrphans { from: u64 },
     Reap(Vec<u64>),
+    SetPolicy(String),
+    Scan { from: Bytes, until: Option<Bytes> },
 }
 
 pub(crate) struct FileProcedure {
@@ -85,7 +94,8 @@ impl FileProcedure {
 #[async_trait]
 impl Procedure for FileProcedure {
     async fn run(&self, tx: &mut Transaction, request: Message) -> Result<Message> {
-        let (account, home) = parse_name(tx.home())?;
+        // A scan starts wherever a partition does, which need not be at a directory's name.
+        let (account, home) = parse_name(tx.home()).unwrap_or((AccountId(0), DirectoryId::TOP));
         let mut tree = Tree::new(tx, account);
         match request.unpack()? {
             Request::Walk(walk) => Message::pack(&Proto(tree.walk(walk.0).await?)),
@@ -107,6 +117,11 @@ impl Procedure for FileProcedure {
                 tree.recall_leases(&self.host, None).await?;
                 Message::pack(&done)
             }
+            Request::SetPolicy(policy) => {
+                tree.set_policy(home, policy).await?;
+                Message::pack(&tree.recall_leases(&self.host, None).await?)
+            }
+            Request::Scan { from, until } => scan::answer(tree.tx, from, until).await,
         }
     }
 }

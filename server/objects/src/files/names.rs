@@ -53,6 +53,9 @@ fn new_directory(parent: DirectoryId, number: u64) -> DirectoryId {
 impl Tree<'_> {
     pub(super) async fn create(&mut self, parent: InodeId, create: CreateStep, number: u64) -> Result<InodeId> {
         check_creation(&create)?;
+        if create.policy.is_some() && parent.home != DirectoryId::TOP {
+            return Err(ErrorKind::Invalid.because("only a container has a policy"));
+        }
         let directory = self.directory(parent).await?.inode;
         let is_directory = create.mode & mode::TYPE == mode::DIRECTORY;
         if let Some(name) = &create.name
@@ -76,7 +79,7 @@ impl Tree<'_> {
         (inode.uid, inode.gid, inode.device) = (create.uid, create.gid, create.device);
         inode.size = create.target.as_ref().map_or(0, |target| target.len() as u64);
         inode.parent = is_directory.then_some(parent.home);
-        inode.target = create.target;
+        (inode.target, inode.policy) = (create.target, create.policy);
         if directory.mode & mode::SET_GROUP != 0 {
             inode.gid = directory.gid;
             inode.mode |= if is_directory { mode::SET_GROUP } else { 0 };

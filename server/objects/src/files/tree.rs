@@ -45,6 +45,22 @@ struct NodeRow {
     offsets: Option<Vec<u64>>,
 }
 
+impl Node {
+    pub(super) fn from_row(row: Row) -> Result<Self> {
+        let NodeRow { inode, life, implicit, offsets } = from_row(&row)?;
+        let pieces = |offsets: Vec<u64>| {
+            offsets.into_iter().zip(row.blobs).map(|(offset, blob)| Piece { offset, blob }).collect()
+        };
+        Ok(Self { inode: inode.0, life, implicit, inline: offsets.map(pieces) })
+    }
+
+    pub(super) fn into_row(self) -> Result<Row> {
+        let offsets = self.inline.as_ref().map(|pieces| pieces.iter().map(|piece| piece.offset).collect());
+        let row = to_row(&NodeRow { inode: Proto(self.inode), life: self.life, implicit: self.implicit, offsets })?;
+        Ok(Row { blobs: self.inline.into_iter().flatten().map(|piece| piece.blob).collect(), ..row })
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct EntryRow {
     /// The container, area and number of the inode's home, and its own number.
@@ -107,12 +123,7 @@ impl<'a> Tree<'a> {
         if let Some(node) = self.edits.get(&id.home).and_then(|edits| edits.nodes.get(&id.number)) {
             return Ok(Some(node.clone()));
         }
-        let Some(row) = self.get(id.home, key(INODE, &[id.number])).await? else { return Ok(None) };
-        let NodeRow { inode, life, implicit, offsets } = from_row(&row)?;
-        let pieces = |offsets: Vec<u64>| {
-            offsets.into_iter().zip(row.blobs).map(|(offset, blob)| Piece { offset, blob }).collect()
-        };
-        Ok(Some(Node { inode: inode.0, life, implicit, inline: offsets.map(pieces) }))
+        self.get(id.home, key(INODE, &[id.number])).await?.map(Node::from_row).transpose()
     }
 
     pub(super) async fn node(&mut self, id: InodeId) -> Result<Node> {
@@ -134,10 +145,7 @@ impl<'a> Tree<'a> {
     /// Writes an inode that no client can see any more, so that no lease is disturbed.
     pub(super) fn save_unseen(&mut self, node: Node) -> Result<()> {
         let id = node.inode.id;
-        let offsets = node.inline.as_ref().map(|pieces| pieces.iter().map(|piece| piece.offset).collect());
-        let mut row = to_row(&NodeRow { inode: Proto(node.inode), life: node.life, implicit: node.implicit, offsets })?;
-        row.blobs = node.inline.into_iter().flatten().map(|piece| piece.blob).collect();
-        self.put(id.home, key(INODE, &[id.number]), row);
+        self.put(id.home, key(INODE, &[id.number]), node.into_row()?);
         Ok(())
     }
 
@@ -181,11 +189,9 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) fn add_entry(&mut self, directory: DirectoryId, name: &Bytes, inode: &Inode) -> Result<()> {
-        let InodeId { home, number } = inode.id;
         let key = if inode.id.is_directory() { DirectoryEntry::directory_key(name) } else { name.clone() };
-        let row = EntryRow { inode: [home.container, home.area, home.number, number], file_type: inode.file_type() };
-        self.put(directory, entry_key(&key), to_row(&row)?);
-        let entry = DirectoryEntry { key: key.clone(), inode: inode.id, file_type: row.file_type };
+        self.put(directory, entry_key(&key), entry_row(inode)?);
+        let entry = DirectoryEntry { key: key.clone(), inode: inode.id, file_type: inode.file_type() };
         self.edits.entry(directory).or_default().entries.insert(key, Some(entry));
         Ok(())
     }
@@ -228,7 +234,12 @@ fn entry_key(key: &[u8]) -> Bytes {
     [&[ENTRY], key].concat().into()
 }
 
-fn parse_entry(key: &Bytes, row: &Row) -> Result<DirectoryEntry> {
+pub(super) fn entry_row(inode: &Inode) -> Result<Row> {
+    let InodeId { home, number } = inode.id;
+    to_row(&EntryRow { inode: [home.container, home.area, home.number, number], file_type: inode.file_type() })
+}
+
+pub(super) fn parse_entry(key: &Bytes, row: &Row) -> Result<DirectoryEntry> {
     let EntryRow { inode: [container, area, home, number], file_type } = from_row(row)?;
     let inode = InodeId { home: DirectoryId { container, area, number: home }, number };
     Ok(DirectoryEntry { key: key.slice(1..), inode, file_type })

@@ -2,22 +2,48 @@
 //! order of its commits. The sums here only choose what is worth copying.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
+use tokio::time::sleep;
 use wasctl_proto::{ErrorKind, ExtentId, PartitionId, Result};
 
 use super::{CALL_LIMIT, Partitions};
-use crate::Collected;
 use crate::engine::{Usage, owner_of_stream, stream_names};
+use crate::name::{Key, KeyRange, Space};
 use crate::protocol::{Chore, ManagerRequest};
+use crate::{Collected, NameRange};
 
 /// An extent is emptied once no more than this many hundredths of it are live.
 const MOST_LIVE_PERCENT: u64 = 50;
+/// Each batch costs a pass over the partition's rows, so a paced one holds this much time's worth of bytes.
+const BATCH_TIME: Duration = Duration::from_secs(10);
+
+/// The extents to empty together, each lot with the pause that pays for it.
+fn batches(victims: &BTreeSet<ExtentId>, usage: &Usage, rate: Option<u64>) -> Vec<(BTreeSet<ExtentId>, Duration)> {
+    let mut batches: Vec<(BTreeSet<ExtentId>, Duration)> = Vec::new();
+    for (&extent, &bytes) in usage.iter().filter(|(extent, _)| victims.contains(extent)) {
+        let time = rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(bytes as f64 / rate.max(1) as f64));
+        match batches.last_mut().filter(|(_, pause)| *pause < BATCH_TIME) {
+            Some((batch, pause)) => {
+                batch.insert(extent);
+                *pause += time;
+            }
+            None => batches.push(([extent].into(), time)),
+        }
+    }
+    batches
+}
 
 impl Partitions {
     /// Frees the space of everything that was deleted or replaced before this call and that no snapshot
     /// keeps, except where it lies in an extent that is mostly live or that an upload still lists.
     pub async fn collect_garbage(&self) -> Result<Collected> {
+        self.collect_garbage_at(None).await
+    }
+
+    /// The same, copying no more than `bytes_a_second` on average.
+    pub async fn collect_garbage_at(&self, bytes_a_second: Option<u64>) -> Result<Collected> {
         self.ask_manager_within::<()>(&ManagerRequest::Sweep, CALL_LIMIT, CALL_LIMIT).await?;
         let (before, mut usages) = (self.blob_bytes().await?, BTreeMap::new());
         for route in self.fetch_map().await?.iter() {
@@ -31,12 +57,17 @@ impl Partitions {
             for (extent, policy) in usage.keys().filter_map(|extent| victims.get_key_value(extent)) {
                 by_policy.entry(policy).or_default().insert(*extent);
             }
-            for (&policy, victims) in &by_policy {
-                let chore = Chore::Evacuate { victims: victims.clone(), policy: policy.clone() };
-                match self.chore_unless_gone::<u64>(id, chore).await {
+            let batches = by_policy.iter().flat_map(|(&policy, victims)| {
+                batches(victims, usage, bytes_a_second).into_iter().map(move |batch| (policy, batch))
+            });
+            for (policy, (victims, pause)) in batches.collect::<Vec<_>>() {
+                sleep(pause).await;
+                let rows = KeyRange::of_names(Space::Rows, &NameRange::default());
+                let chore = Chore::Evacuate { victims, policy: policy.clone(), rows, most_bytes: u64::MAX };
+                match self.chore_unless_gone::<(u64, Option<Key>)>(id, chore).await {
                     // What this pass has freed may leave the next one room to copy.
                     Err(error) if error.kind == ErrorKind::NoSpace => tracing::warn!(%error, "cannot copy live bytes"),
-                    copied => copied_bytes += copied?,
+                    copied => copied_bytes += copied?.0,
                 }
             }
             if !by_policy.is_empty() {

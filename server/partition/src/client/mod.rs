@@ -1,6 +1,7 @@
 //! How the layers above reach partitions.
 
 mod admin;
+mod evacuation;
 mod garbage;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,6 +19,7 @@ use wasctl_host::Host;
 use wasctl_proto::{Address, Backoff, Error, ErrorKind, Message, RequestId, Result, Service, Timestamp};
 use wasctl_stream::Streams;
 
+pub use self::evacuation::Evacuation;
 use crate::clock::HybridClock;
 use crate::name::{Key, KeyRange, Space, successor};
 use crate::protocol::{ManagerRequest, Request, Route, ServerRequest};

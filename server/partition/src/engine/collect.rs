@@ -88,22 +88,37 @@ impl Partition {
         Ok(ids(&blobs.extents().await?).map(|extent| (extent, usage.get(&extent).copied().unwrap_or(0))).collect())
     }
 
-    /// Copies the bytes that rows point to out of `victims`, into new extents of `policy`. Yields how many.
-    pub(crate) async fn evacuate(self: &Arc<Self>, victims: &BTreeSet<ExtentId>, policy: &str) -> Result<u64> {
+    /// Copies the bytes that `rows` point to out of `victims`, into new extents of `policy`. Yields how many
+    /// and, if it stopped because they had reached `most_bytes`, the key to go on from.
+    pub(crate) async fn evacuate(
+        self: &Arc<Self>,
+        victims: &BTreeSet<ExtentId>,
+        policy: &str,
+        rows: &KeyRange,
+        most_bytes: u64,
+    ) -> Result<(u64, Option<Key>)> {
         let _collecting = self.collecting.lock().await;
         let name = copy_stream_name(self.id);
         let copies = self.context.streams.open_blobs(&name, self.epoch, DATA_EXTENT_BYTES, policy).await?;
-        let copied = self.copy_all(victims, &copies).await;
+        let copied = self.copy_all(victims, &copies, rows.clip(&self.names), most_bytes).await;
         let deleted = copies.delete().await;
         copied.and_then(|copied| deleted.map(|()| copied))
     }
 
-    async fn copy_all(self: &Arc<Self>, victims: &BTreeSet<ExtentId>, copies: &Writer) -> Result<u64> {
-        let (mut rest, mut copied) = (KeyRange::of_names(Space::Rows, &self.names), 0);
-        let (mut batch, mut batch_bytes) = (Vec::new(), 0);
+    async fn copy_all(
+        self: &Arc<Self>,
+        victims: &BTreeSet<ExtentId>,
+        copies: &Writer,
+        mut rest: KeyRange,
+        most_bytes: u64,
+    ) -> Result<(u64, Option<Key>)> {
+        let (mut batch, mut batch_bytes, mut copied) = (Vec::new(), 0, 0);
         loop {
             let page = self.glance(&rest, SWAP_ROWS).await?;
             for (key, row) in &page.rows {
+                if copied >= most_bytes {
+                    return Ok((copied + self.copy(batch, copies).await?, Some(key.clone())));
+                }
                 for span in row.spans().filter(|span| victims.contains(&span.extent())) {
                     let full = batch_bytes + span.len() as usize > COPY_BYTES || batch.len() >= SWAP_ROWS;
                     if full && !batch.is_empty() {
@@ -117,7 +132,7 @@ impl Partition {
             }
             match page.next {
                 Some(next) => rest.start = next,
-                None => return Ok(copied + self.copy(batch, copies).await?),
+                None => return Ok((copied + self.copy(batch, copies).await?, None)),
             }
         }
     }

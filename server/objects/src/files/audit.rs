@@ -1,0 +1,266 @@
+//! The invariants of one account's rows, checked as they go by in order.
+//!
+//! An entry and its inode cancel out, so that memory grows with the directories, and with the files
+//! that have left their homes, but not with all files.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+use wasctl_partition::{Blob, Row};
+use wasctl_proto::api::DirectoryId;
+use wasctl_proto::front::mode;
+use wasctl_proto::{ExtentId, Result};
+
+use super::content::Piece;
+use super::tree::{Life, Node, parse_entry};
+use super::{ENTRY, INODE, ORPHAN, PIECE};
+use crate::encoding::numbers;
+
+const MOST_FAULTS: usize = 1000;
+
+/// What an entry says of its inode: its number, home and type, and a directory's parent.
+type Claim = (u64, DirectoryId, u32, Option<DirectoryId>);
+
+#[derive(Default)]
+pub(super) struct Audit {
+    pub(super) inodes: u64,
+    /// Each with the number of the inode that it is about.
+    pub(super) faults: BTreeSet<(u64, String)>,
+    /// The parent and name of each directory that has them.
+    pub(super) places: BTreeMap<u64, (u64, Bytes)>,
+    /// Of each container, its policy, and the extents that hold its bytes.
+    pub(super) containers: BTreeMap<u64, (Option<String>, BTreeSet<ExtentId>)>,
+    /// Entries less links, where that is not zero.
+    balances: BTreeMap<Claim, i64>,
+    current: Directory,
+}
+
+#[derive(Default)]
+struct Directory {
+    id: DirectoryId,
+    subdirectories: u32,
+    /// Inodes with no name whose orphan rows are yet to come.
+    unnamed: BTreeSet<u64>,
+    /// Files whose pieces are yet to come.
+    contents: BTreeMap<u64, Content>,
+}
+
+struct Content {
+    size: u64,
+    /// The stored bytes that no piece has accounted for.
+    left: i128,
+    end: u64,
+    is_in_order: bool,
+}
+
+impl Content {
+    fn add(&mut self, piece: &Piece) {
+        self.is_in_order &= self.end <= piece.offset && piece.end() <= self.size;
+        (self.end, self.left) = (piece.end(), self.left - i128::from(piece.blob.len()));
+    }
+}
+
+impl Audit {
+    pub(super) fn take(&mut self, directory: DirectoryId, key: &Bytes, row: Row) {
+        if directory != self.current.id {
+            self.leave_directory(directory);
+        }
+        let extents = row.blobs.iter().filter_map(Blob::span).map(|span| span.extent());
+        self.containers.entry(directory.container).or_default().1.extend(extents);
+        if let Err(error) = self.take_row(directory, key, row) {
+            self.find(directory.number, format!("its row {} cannot be read: {error}", key.escape_ascii()));
+        }
+    }
+
+    pub(super) fn finish(&mut self) {
+        self.leave_directory(DirectoryId::TOP);
+        for ((number, ..), balance) in std::mem::take(&mut self.balances) {
+            let fault = match balance {
+                1.. => "a name leads to it that its inode does not count, or its inode is missing",
+                _ => "its inode counts a name that is missing",
+            };
+            self.find(number, fault);
+        }
+        let mut walked = BTreeMap::new();
+        for start in self.places.keys().copied().collect::<Vec<_>>() {
+            let mut at = start;
+            while let (Some((parent, _)), Entry::Vacant(new)) = (self.places.get(&at), walked.entry(at)) {
+                new.insert(start);
+                at = *parent;
+            }
+            if walked.get(&at) == Some(&start) {
+                self.find(at, "it lies within itself");
+            }
+        }
+    }
+
+    fn take_row(&mut self, directory: DirectoryId, key: &Bytes, row: Row) -> Result<()> {
+        match key.first().copied() {
+            Some(ENTRY) => {
+                let entry = parse_entry(key, &row)?;
+                let (id, parent) = (entry.inode, entry.inode.is_directory().then_some(directory));
+                if id.is_directory() {
+                    self.current.subdirectories += 1;
+                    self.places.insert(id.number, (directory.number, Bytes::copy_from_slice(&entry.name())));
+                }
+                self.count((id.number, id.home, entry.file_type, parent), 1);
+            }
+            Some(INODE) => self.take_node(numbers::<1>(key)?[0], Node::from_row(row)?),
+            Some(ORPHAN) => {
+                let [number] = numbers(key)?;
+                if !self.current.unnamed.remove(&number) {
+                    self.find(number, "it is listed for deletion, but has a name or no inode");
+                }
+            }
+            Some(PIECE) => {
+                let ([number, _], piece) = (numbers(key)?, Piece::from_row(key, row)?);
+                match self.current.contents.get_mut(&number) {
+                    Some(content) => content.add(&piece),
+                    None => self.find(number, "it has pieces that its inode does not know of"),
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_node(&mut self, number: u64, Node { inode, life, inline, .. }: Node) {
+        let (home, file_type) = (self.current.id, inode.file_type());
+        self.inodes += 1;
+        if life != Life::Named {
+            self.current.unnamed.insert(number);
+        } else if inode.id.is_directory() {
+            if inode.links != 2 + self.current.subdirectories {
+                self.find(number, "its link count does not fit its subdirectories");
+            }
+            self.count((number, home, file_type, inode.parent), -i64::from(home != DirectoryId::TOP));
+        } else {
+            self.count((number, home, file_type, None), -i64::from(inode.links.max(1)));
+        }
+        if number == home.container {
+            self.containers.entry(number).or_default().0 = inode.policy;
+        }
+        if file_type == mode::REGULAR {
+            let mut content = Content { size: inode.size, left: inode.stored.into(), end: 0, is_in_order: true };
+            match inline {
+                Some(pieces) => {
+                    pieces.iter().for_each(|piece| content.add(piece));
+                    self.judge(number, &content);
+                }
+                None => drop(self.current.contents.insert(number, content)),
+            }
+        }
+    }
+
+    fn leave_directory(&mut self, next: DirectoryId) {
+        let left = std::mem::replace(&mut self.current, Directory { id: next, ..Directory::default() });
+        for number in left.unnamed {
+            self.find(number, "it has no name, and is not listed for deletion");
+        }
+        for (number, content) in left.contents {
+            self.judge(number, &content);
+        }
+    }
+
+    fn judge(&mut self, number: u64, content: &Content) {
+        if !content.is_in_order {
+            self.find(number, "its pieces overlap, or lie past its end");
+        } else if content.left != 0 {
+            self.find(number, "its pieces do not add up to the bytes that it should have");
+        }
+    }
+
+    fn count(&mut self, claim: Claim, change: i64) {
+        let balance = self.balances.entry(claim).or_default();
+        *balance += change;
+        if *balance == 0 {
+            self.balances.remove(&claim);
+        }
+    }
+
+    fn find(&mut self, number: u64, fault: impl Into<String>) {
+        if self.faults.len() < MOST_FAULTS {
+            self.faults.insert((number, fault.into()));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wasctl_proto::api::{Inode, InodeId};
+
+    use super::super::tree::entry_row;
+    use super::*;
+    use crate::encoding::{key, to_row};
+
+    type Rows = BTreeMap<(DirectoryId, Bytes), Row>;
+
+    const BOX: DirectoryId = DirectoryId { container: 1, area: 1, number: 1 };
+    const SUB: DirectoryId = DirectoryId { container: 1, area: 2, number: 2 };
+
+    fn put_node(rows: &mut Rows, inode: Inode, life: Life, inline: bool) {
+        let place = (inode.id.home, key(INODE, &[inode.id.number]));
+        rows.insert(place, Node { inode, life, implicit: None, inline: inline.then(Vec::new) }.into_row().unwrap());
+    }
+
+    fn directory(id: DirectoryId, parent: Option<DirectoryId>, links: u32) -> Inode {
+        Inode { id: id.inode(), mode: mode::DIRECTORY, links, parent, ..Inode::default() }
+    }
+
+    fn file() -> Inode {
+        let id = InodeId { home: BOX, number: 3 };
+        Inode { id, mode: mode::REGULAR, links: 2, size: 9, stored: 4, ..Inode::default() }
+    }
+
+    fn put_piece(rows: &mut Rows, end: u64) {
+        let row = Row { blobs: vec![Blob::Attached("ab".into())], ..to_row(&()).unwrap() };
+        rows.insert((BOX, key(PIECE, &[3, end])), row);
+    }
+
+    fn put_entry(rows: &mut Rows, parent: DirectoryId, key: &'static str, inode: &Inode) {
+        rows.insert((parent, key.into()), entry_row(inode).unwrap());
+    }
+
+    /// The inodes at fault after `damage` to a container with a subdirectory, and a file that is in both.
+    fn faulty(damage: impl FnOnce(&mut Rows)) -> Vec<u64> {
+        let (mut rows, top) = (Rows::new(), DirectoryId::TOP);
+        let (container, sub) = (directory(BOX, Some(top), 3), directory(SUB, Some(BOX), 2));
+        put_entry(&mut rows, top, "ebox/", &container);
+        put_entry(&mut rows, BOX, "esub/", &sub);
+        put_entry(&mut rows, BOX, "efile", &file());
+        put_entry(&mut rows, SUB, "elink", &file());
+        for inode in [directory(top, None, 3), container, sub, file()] {
+            put_node(&mut rows, inode, Life::Named, false);
+        }
+        put_piece(&mut rows, 2);
+        put_piece(&mut rows, 9);
+        damage(&mut rows);
+        let mut audit = Audit::default();
+        rows.into_iter().for_each(|((directory, key), row)| audit.take(directory, &key, row));
+        audit.finish();
+        audit.faults.iter().map(|(number, _)| *number).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    #[test]
+    fn each_broken_invariant_is_laid_at_the_right_inode() {
+        assert_eq!(faulty(|_| {}), [0_u64; 0]);
+        for lost in [(SUB, "elink".into()), (BOX, key(INODE, &[3])), (BOX, key(PIECE, &[3, 9]))] {
+            assert_eq!(faulty(|rows| drop(rows.remove(&lost))), [3], "{lost:?}");
+        }
+        assert_eq!(faulty(|rows| put_piece(rows, 3)), [3]);
+        assert_eq!(faulty(|rows| put_node(rows, file(), Life::Named, true)), [3]);
+        assert_eq!(faulty(|rows| put_node(rows, file(), Life::Unlinked, false)), [3]);
+        assert_eq!(faulty(|rows| drop(rows.insert((BOX, key(ORPHAN, &[3])), Row::default()))), [3]);
+        assert_eq!(faulty(|rows| drop(rows.insert((BOX, "ebad".into()), Row::default()))), [1]);
+        assert_eq!(faulty(|rows| put_node(rows, directory(SUB, Some(BOX), 3), Life::Named, true)), [2]);
+        assert_eq!(faulty(|rows| put_node(rows, directory(SUB, Some(SUB), 2), Life::Named, true)), [2]);
+        let looped = faulty(|rows| {
+            rows.remove(&(BOX, "esub/".into()));
+            put_node(rows, directory(BOX, Some(DirectoryId::TOP), 2), Life::Named, true);
+            put_node(rows, directory(SUB, Some(SUB), 3), Life::Named, true);
+            put_entry(rows, SUB, "esub/", &directory(SUB, None, 3));
+        });
+        assert_eq!(looped, [2]);
+    }
+}
