@@ -1,1 +1,0 @@
-//! Tests across layers: the simulation, and stamps of real processes.
