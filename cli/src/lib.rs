@@ -13,7 +13,6 @@ mod session;
 mod token;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use wasctl_proto::{ErrorKind, Result};
@@ -70,7 +69,8 @@ pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
     script
 }
 
-pub fn main() -> ExitCode {
+/// Runs the command line of this process, and yields its exit code.
+pub fn main() -> i32 {
     let arguments = Arguments::parse_from(mounts::from_mount_helper(std::env::args_os().collect()));
     let detached = arguments.detached;
     let exit = run(arguments).unwrap_or_else(|error| {
@@ -85,7 +85,7 @@ pub fn main() -> ExitCode {
         }
         exit
     });
-    ExitCode::from(exit as u8)
+    exit as i32
 }
 
 fn run(Arguments { command, json, stamp, home, detached }: Arguments) -> Result<Exit> {

@@ -20,6 +20,8 @@ const DEFAULT_STAMP: &str = "local";
 const DEFAULT_NODES: u16 = 3;
 const FIRST_ACCOUNT: &str = "home";
 const FIRST_CONTAINER: &str = "files";
+/// Ample for the extents that were open when the nodes stopped to be sealed.
+const RECOVERY_LIMIT: Duration = Duration::from_secs(5);
 const SERVE_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
@@ -147,7 +149,7 @@ pub(super) async fn bring_up(session: &Session, local: &LocalStamp) -> Result<(S
         }
         let cause = match session.admin().map(|admin| admin.with_patience(Duration::from_secs(2))) {
             Ok(admin) => match admin.call(GetStatus {}).await {
-                Ok(status) if serves(&status, nodes.len() - failures.len()) => {
+                Ok(status) if serves(&status, nodes.len() - failures.len(), SERVE_LIMIT - backoff.remaining()) => {
                     furnish(&session, local).await?;
                     return Ok((status, failures));
                 }
@@ -163,10 +165,11 @@ pub(super) async fn bring_up(session: &Session, local: &LocalStamp) -> Result<(S
     }
 }
 
-/// Damaged data or full disks do not count here: the rest has to be within reach, to be read or deleted.
-fn serves(status: &StampStatus, running: usize) -> bool {
-    status.nodes.iter().filter(|node| node.up && node.process.is_some()).count() >= running
-        && status.idle_partitions == 0
+/// Damaged data or full disks hold `up` back only briefly: the rest has to be within reach, to be read
+/// or deleted.
+fn serves(status: &StampStatus, running: usize, waited: Duration) -> bool {
+    let all_in = status.nodes.iter().filter(|node| node.up).count() >= running;
+    all_in && (status.health() != Health::Unavailable || (status.idle_partitions == 0 && waited > RECOVERY_LIMIT))
 }
 
 /// Makes the first account of a new stamp, and fetches the keys of a profile that had been lost.

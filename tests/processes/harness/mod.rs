@@ -16,6 +16,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub(crate) use writer::{Writer, content};
 
+/// Names a release build to test, at the sizes that take minutes. `scripts/measure` sets it.
+const FULL_SIZE: &str = "WASCTL_FULL_SIZE";
 const WAIT_LIMIT: Duration = Duration::from_secs(90);
 
 /// Commands run in a scratch directory, which holds the home as `home` and the first mount as `was`.
@@ -36,9 +38,10 @@ impl Stamp {
         let sandbox = Sandbox::new();
         fs::set_permissions(sandbox.path(), Permissions::from_mode(0o755)).unwrap();
         // A copy, so that a test can replace it, and a build meanwhile does not.
-        let (built, own) = (env!("CARGO_BIN_EXE_wasctl"), sandbox.path().join("bin/wasctl"));
+        let built = env::var_os(FULL_SIZE).unwrap_or(env!("CARGO_BIN_EXE_wasctl").into());
+        let own = sandbox.path().join("bin/wasctl");
         fs::create_dir(sandbox.path().join("bin")).unwrap();
-        if fs::hard_link(built, &own).is_err() {
+        if fs::hard_link(&built, &own).is_err() {
             assert!(Command::new("cp").arg(built).arg(&own).status().unwrap().success());
         }
         Self { sandbox, mounts: AtomicUsize::new(0) }
@@ -132,6 +135,20 @@ impl Stamp {
         wait_until(&format!("the stamp's health is {health}"), || self.status()["health"] == health);
     }
 
+    /// The name of the node that leads the Raft group.
+    #[track_caller]
+    pub(crate) fn leader(&self) -> String {
+        let mut nodes = self.list("node list");
+        nodes.retain(|node| node["role"] == "leader");
+        column(&nodes, "name").remove(0)
+    }
+
+    /// The length of every extent's file, as the file system tells it.
+    pub(crate) fn on_disk(&self) -> u64 {
+        let lengths = self.sh(r"find home/local -ignore_readdir_race -name '*.extent' -printf '%s\n'");
+        lengths.lines().map(|length| length.parse::<u64>().unwrap()).sum()
+    }
+
     /// `kill -9` of these nodes at once. It returns when they have ended.
     #[track_caller]
     pub(crate) fn kill(&self, nodes: &[&str]) {
@@ -192,5 +209,5 @@ pub(crate) fn column(records: &[Value], field: &str) -> Vec<String> {
 
 /// Whether to run at the sizes that take minutes.
 pub(crate) fn at_full_size() -> bool {
-    env::var_os("WASCTL_FULL_SIZE").is_some()
+    env::var_os(FULL_SIZE).is_some()
 }

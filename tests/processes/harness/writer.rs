@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use super::wait_until;
+use super::{at_full_size, wait_until};
 
 const DIRECTORIES: u64 = 8;
 /// Leaves the processors to the stamp and to other tests.
@@ -50,7 +50,7 @@ struct Shared {
 pub(crate) struct Written {
     files: u64,
     /// The longest that one file took.
-    pub(crate) longest: Duration,
+    longest: Duration,
 }
 
 impl Writer {
@@ -115,6 +115,13 @@ fn write(root: &Path, shared: &Shared) -> io::Result<Duration> {
 }
 
 impl Written {
+    /// Only a release build on a machine of its own is held to a limit.
+    #[track_caller]
+    pub(crate) fn paused_under(self, seconds: u64) -> Self {
+        assert!(!at_full_size() || self.longest < Duration::from_secs(seconds), "a file took {:?}", self.longest);
+        self
+    }
+
     /// Every file is whole under `root`, and there is no other.
     #[track_caller]
     pub(crate) fn check(&self, root: &Path) {
