@@ -78,7 +78,8 @@ impl Options {
         config.acl = if self.allow_other { SessionACL::All } else { SessionACL::Owner };
         config.mount_options = vec![
             MountOption::FSName(self.source.clone()),
-            MountOption::Subtype("wasctl".into()),
+            // `MountOption::Subtype` reaches only fusermount3, and root mounts without that.
+            MountOption::CUSTOM("subtype=wasctl".into()),
             MountOption::DefaultPermissions,
             MountOption::NoAtime,
             choose(self.read_only, MountOption::RO, MountOption::RW),

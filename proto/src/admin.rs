@@ -71,6 +71,7 @@ calls! {
         SplitPartition -> api::PartitionList;
         MergePartitions -> api::PartitionInfo;
         MovePartition -> api::PartitionInfo;
+        PlanPolicy -> api::WorkPlan;
         PlanWork -> api::WorkPlan;
         StartJob -> api::JobInfo;
     }

@@ -27,8 +27,8 @@ fn a_wrong_key_is_refused() {
     stamp.sh("wasctl account keys home --save; wasctl blob list home/files");
 
     stamp.sh("sed -i 's/^admin_key = \"/&0/' home/stamps/local.toml");
-    stamp.fails("status", 5, &["admin key"]);
-    stamp.fails("account list", 5, &["key"]);
+    stamp.fails("status", 5, &["admin key", "--from-node"]);
+    stamp.fails("account list", 5, &["admin key", "--from-node"]);
     stamp.sh("wasctl connect --from-node home/local/local/node-1; wasctl status");
 
     stamp.sh("sed -i 's/^home = \"/home = /' home/stamps/local.toml");

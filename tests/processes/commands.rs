@@ -93,9 +93,15 @@ fn nodes_streams_extents_and_partitions_can_be_looked_into() {
     stamp.ok(&format!("partition compact {partition}"));
     assert_eq!(stamp.json(&format!("partition show {partition}"))["checkpoints"], 1);
     assert_eq!(stamp.ok("blob get home/files/a"), "hello\n");
-    for absent in
-        ["node show x", "stream show x", "extent show 999", "extent seal 999", "partition show 999", "job show 999"]
-    {
+    for absent in [
+        "node show x",
+        "stream show x",
+        "extent show 999",
+        "extent seal 999",
+        "partition show 999",
+        "job show 999",
+        "partition list --table x",
+    ] {
         stamp.fails(absent, 3, &["no "]);
     }
 

@@ -1,19 +1,16 @@
 //! `kill -9`, under a writer.
 
 use std::fs;
-use std::time::Duration;
 
-use crate::harness::{Stamp, Writer};
+use crate::harness::{Stamp, Writer, at_full_size, column, content};
 
 const NODES: [&str; 3] = ["node-1", "node-2", "node-3"];
-/// What a user is promised. A failover takes a fraction of it.
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 #[test]
 fn each_node_is_killed_in_turn_and_no_call_fails() {
     let stamp = Stamp::mounted();
     let writer = Writer::start(&stamp.files());
-    for node in NODES {
+    for node in NODES.repeat(if at_full_size() { 4 } else { 1 }) {
         stamp.kill(&[node]);
         writer.advance();
         stamp.wait_for_health("degraded");
@@ -22,9 +19,7 @@ fn each_node_is_killed_in_turn_and_no_call_fails() {
         stamp.ok(&format!("node start {node}"));
         writer.advance();
     }
-    let written = writer.finish();
-    assert!(written.longest < LONGEST_PAUSE);
-    written.check(&stamp.mount("home/files"));
+    writer.finish().paused_under(10).check(&stamp.mount("home/files"));
     stamp.ok("repair");
     stamp.wait_for_health("ok");
 }
@@ -48,11 +43,11 @@ fn after_all_nodes_are_killed_up_brings_everything_back_and_the_old_mount_goes_o
 #[test]
 fn a_replica_with_a_bad_checksum_is_never_served() {
     let stamp = Stamp::up();
-    fs::write(stamp.path("original"), crate::harness::content(7, 3 << 20)).unwrap();
+    fs::write(stamp.path("original"), content(7, 3 << 20)).unwrap();
     stamp.ok("blob put original home/files/a");
     let place = stamp.list("blob locate home/files/a").remove(0);
     stamp.ok(&format!("extent seal {}", place["extent"]));
-    let copies = crate::harness::column(place["copies"].as_array().unwrap(), "path");
+    let copies = column(place["copies"].as_array().unwrap(), "path");
     let rot = |copy: &String| stamp.sh(&format!("dd if=/dev/zero of={copy} bs=1k seek=1000 count=4 conv=notrunc"));
 
     for spared in &copies {

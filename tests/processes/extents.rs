@@ -3,23 +3,19 @@
 use std::fs;
 use std::io::Write;
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use crate::harness::{Stamp, Writer, at_full_size, column, content, wait_until};
 
 const MIB: u64 = 1 << 20;
 
-/// What the files of all extents take, as the file system tells it.
-fn on_disk(stamp: &Stamp) -> u64 {
-    stamp
-        .sh("find home/local -name '*.extent' -printf '%s\\n' 2>/dev/null || true")
-        .lines()
-        .map(|size| size.parse::<u64>().unwrap())
-        .sum()
-}
-
 fn store(stamp: &Stamp, name: &str, mebibytes: u64) {
     fs::write(stamp.path(name), content(mebibytes, (mebibytes * MIB) as usize)).unwrap();
     stamp.ok(&format!("blob put {name} home/files/"));
+}
+
+fn live_bytes(stamp: &Stamp) -> u64 {
+    stamp.json("container show home/files")["bytes"].as_u64().unwrap()
 }
 
 fn seal_all(stamp: &Stamp) {
@@ -31,16 +27,14 @@ fn seal_all(stamp: &Stamp) {
 #[test]
 fn coded_data_is_small_and_reads_back_with_one_node_dead_and_another_rotten() {
     let stamp = Stamp::up_with("--nodes 6 --mount was");
-    store(&stamp, "big", 32);
+    let (writer, mebibytes) = (Writer::start(&stamp.files()), if at_full_size() { 1024 } else { 32 });
+    store(&stamp, "big", mebibytes);
     seal_all(&stamp);
-    stamp.fails("extent encode --all --code rs-12-4", 2, &["16"]);
+    stamp.fails("extent encode --all --code rs-12-4", 4, &["needs 16 nodes"]);
     assert!(!stamp.list("extent encode --all --code rs-4-2 --dry-run").is_empty());
-    assert!(on_disk(&stamp) > 3 * 32 * MIB);
+    assert!(stamp.on_disk() > 3 * mebibytes * MIB);
     stamp.ok("extent encode --all --code rs-4-2");
-    stamp.ok("gc");
-    assert!(on_disk(&stamp) < 32 * MIB * 16 / 10, "{}", on_disk(&stamp));
 
-    let writer = Writer::start(&stamp.files());
     let piece = stamp.list("blob locate home/files/big").remove(0);
     assert_eq!(piece["code"], "rs-4-2");
     let holders = column(piece["copies"].as_array().unwrap(), "node");
@@ -56,17 +50,27 @@ fn coded_data_is_small_and_reads_back_with_one_node_dead_and_another_rotten() {
 
     stamp.ok(&format!("node start {}", holders[0]));
     stamp.ok("scrub");
+    let written = writer.finish();
+
+    // With the writer at rest, all that the stamp holds can be coded and weighed.
+    stamp.ok("gc");
+    seal_all(&stamp);
+    stamp.sh("wasctl extent encode --all --code rs-4-2; wasctl gc");
+    let cost = stamp.on_disk() as f64 / live_bytes(&stamp) as f64;
+    eprintln!("a byte takes {cost:.3} on disk");
+    assert!(cost < 1.6);
+    written.check(&stamp.mount("home/files"));
+
     stamp.ok("extent decode --all");
     assert_eq!(stamp.list("blob locate home/files/big")[0]["code"], "replicated");
     stamp.sh("wasctl blob get home/files/big | cmp - big");
-    writer.finish().check(&stamp.mount("home/files"));
 }
 
 #[test]
 fn gc_returns_the_space_of_deleted_files_and_spares_an_upload() {
     let (mebibytes, slack) = if at_full_size() { (1024, 100 * MIB) } else { (48, 40 * MIB) };
     let stamp = Stamp::mounted();
-    let before = on_disk(&stamp);
+    let before = stamp.on_disk();
     fs::write(stamp.path("block"), content(2, MIB as usize)).unwrap();
     stamp.sh(&format!("for n in $(seq {mebibytes}); do cat block; done > $FILES/doomed"));
     let bytes = content(3, 6 * MIB as usize);
@@ -79,13 +83,14 @@ fn gc_returns_the_space_of_deleted_files_and_spares_an_upload() {
         .unwrap();
     let mut pipe = upload.stdin.take().unwrap();
     pipe.write_all(&bytes[..5 * MIB as usize]).unwrap();
-    wait_until("the upload has reached the disks", || on_disk(&stamp) > before + 3 * (mebibytes + 4) * MIB);
+    wait_until("the upload has reached the disks", || stamp.on_disk() > before + 3 * (mebibytes + 4) * MIB);
 
     let writer = Writer::start(&stamp.files());
     stamp.sh("rm $FILES/doomed; wasctl gc");
     let written = writer.finish();
-    let live = stamp.json("container show home/files")["bytes"].as_u64().unwrap();
-    assert!(on_disk(&stamp) < before + 3 * live + slack, "{} bytes are left", on_disk(&stamp));
+    let left = stamp.on_disk().saturating_sub(before + 3 * live_bytes(&stamp));
+    eprintln!("beside the writer's files, {} MiB are left, the upload's 15 among them", left / MIB);
+    assert!(left < slack);
 
     pipe.write_all(&bytes[5 * MIB as usize..]).unwrap();
     drop(pipe);
@@ -103,8 +108,7 @@ fn a_job_is_paced_outlives_its_leader_and_can_be_cancelled() {
     seal_all(&stamp);
     let endless = stamp.ok("scrub --rate 1KiB --no-wait");
     let queued = stamp.ok("scrub --no-wait");
-    let nodes = stamp.list("node list");
-    let leader = nodes.iter().find(|node| node["role"] == "leader").unwrap()["name"].as_str().unwrap();
+    let leader = &stamp.leader();
     stamp.kill(&[leader]);
     stamp.ok(&format!("node start {leader}"));
     assert_eq!(column(&stamp.list("job list"), "state"), ["running", "running"]);
@@ -119,8 +123,8 @@ fn a_job_is_paced_outlives_its_leader_and_can_be_cancelled() {
 fn a_policy_is_refused_if_it_cannot_be_placed_and_converts_data_when_it_changes() {
     let stamp = Stamp::up();
     store(&stamp, "some", 2);
-    stamp.fails("policy create wide --copies 5", 2, &["5"]);
-    stamp.fails("policy create wide --code rs-4-2", 2, &["6"]);
+    stamp.fails("policy create wide --copies 5", 4, &["needs 5 nodes"]);
+    stamp.fails("policy create wide --code rs-4-2", 4, &["needs 6 nodes"]);
     stamp.ok("policy create pair --copies 2 --placement ring");
     stamp.fails("policy create pair", 4, &["exists"]);
     assert_eq!(column(&stamp.list("policy list"), "copies"), ["auto", "2"]);
@@ -129,8 +133,26 @@ fn a_policy_is_refused_if_it_cannot_be_placed_and_converts_data_when_it_changes(
 
     for copies in [2, 3] {
         seal_all(&stamp);
+        let planned = || stamp.list(&format!("policy set default --copies {copies} --dry-run"));
+        assert!(
+            column(&planned(), "extent").contains(&stamp.list("blob locate home/files/some")[0]["extent"].to_string())
+        );
         stamp.sh(&format!("wasctl policy set default --copies {copies}; wasctl repair"));
+        assert!(planned().is_empty());
         assert_eq!(stamp.list("blob locate home/files/some")[0]["copies"].as_array().unwrap().len(), copies);
     }
     stamp.sh("wasctl blob get home/files/some | cmp - some");
+}
+
+#[test]
+fn gc_copies_live_bytes_no_faster_than_it_is_told_to() {
+    let stamp = Stamp::up_with("--nodes 1");
+    store(&stamp, "kept", 2);
+    store(&stamp, "doomed", 8);
+    stamp.ok("blob delete home/files/doomed --yes");
+    let started = Instant::now();
+    stamp.ok("gc --rate 1MiB");
+    assert!(started.elapsed() >= Duration::from_secs(2));
+    assert!(stamp.on_disk() < 3 * MIB, "{}", stamp.on_disk());
+    stamp.sh("wasctl blob get home/files/kept | cmp - kept");
 }

@@ -76,3 +76,12 @@ fn without_a_home_the_xdg_directories_are_used_and_no_lock_is_inherited() {
          test -f config/wasctl/stamps/local.toml -a -d data/wasctl/local/local/node-1 -a -d $FILES
          wasctl down");
 }
+
+#[test]
+fn a_node_goes_on_after_its_directory_has_moved_to_another_disk() {
+    let stamp = Stamp::mounted();
+    stamp.sh("echo kept > $FILES/a; wasctl down; mv home/local/local/node-2 .; ln -s $PWD/node-2 home/local/local; wasctl up");
+    stamp.wait_for_health("ok");
+    assert_eq!(column(&stamp.list("disk list node-2"), "path"), [stamp.path("node-2/disk").display().to_string()]);
+    assert_eq!(stamp.sh("wasctl node stop node-1 >&2; cat $FILES/a"), "kept\n");
+}

@@ -12,6 +12,7 @@ use wasctl_proto::{Address, Credential, ErrorKind, Message, Network, Secret, Ser
 
 use crate::harness::{Ran, Stamp, Writer, column, wait_until};
 
+const GUIDE: &str = include_str!("../../docs/operating.md");
 const HOSTS: [&str; 4] = ["one", "two", "three", "laptop"];
 
 /// The hosts are on a bridge in one more namespace, so nothing touches this machine's own network.
@@ -45,6 +46,19 @@ impl Site {
 
     fn run(&self, host: &str, script: &str) -> Ran {
         Ran::of(&mut self.shell(host, script))
+    }
+
+    /// Runs each line of one of the guide's examples on its host, with the host's paths in its own directory.
+    fn follow(&mut self, example: &str) {
+        let mut host = "";
+        for line in example.lines() {
+            let command = line.replace(" /", &format!(" {host}/"));
+            match line.strip_prefix("# On ") {
+                Some(named) => host = named,
+                None if line.starts_with("wasctl node run") => self.start(host, &format!("exec {command}")),
+                None => drop(self.run(host, &command).succeeded(line)),
+            }
+        }
     }
 
     fn start(&mut self, host: &str, script: &str) {
@@ -89,7 +103,7 @@ fn call(credential: Credential, trust: Trust, service: Service) -> wasctl_proto:
 }
 
 fn check_refusals(site: &Site, account_key: &str) {
-    let ours = NodeDirectory::at(site.stamp.path("one/node")).config().unwrap().stamp;
+    let ours = NodeDirectory::at(site.stamp.path("one/var/lib/wasctl")).config().unwrap().stamp;
     let strangers = StampIdentity::generate("prod", None, &mut rand::rng()).unwrap().node_trust().unwrap();
     let client = Trust { authority: ours.authority.clone(), identity: None };
     let (admin, node) = (Credential::Admin(ours.admin_key.clone()), Credential::Node(ours.node_key.clone()));
@@ -106,28 +120,20 @@ fn check_refusals(site: &Site, account_key: &str) {
 #[test]
 fn hosts_form_a_stamp_over_tls_and_strangers_are_refused() {
     let mut site = Site::new();
-    let place = |number, host| {
-        format!(
-            "--data {host}/node --name {host} --listen 10.0.0.{number} --disk {host}/d1 --disk {host}/d2 --rack r{number}"
-        )
-    };
-    site.run("one", &format!("wasctl stamp create prod {}", place(1, "one"))).succeeded("stamp create");
-    site.start("one", "exec wasctl node run --data one/node");
-    site.run("one", "wasctl node token > token; wasctl node token --valid-for 1ms > stale").succeeded("node token");
-    site.run("two", &format!("wasctl node run --join {} < stale", place(2, "two"))).failed(5, &["run out"]);
-    site.run("two", &format!("wasctl node run --join {} < token", place(2, "two").replace("name two", "name one")))
-        .failed(4, &["already"]);
-    site.start("two", &format!("exec wasctl node run --join {} --journal-disk two/fast < token", place(2, "two")));
-    site.start("three", &format!("exec wasctl node run --join {} < token", place(3, "three")));
+    let examples = GUIDE.split("```").filter_map(|block| block.strip_prefix("sh\n"));
+    let examples: Vec<_> = examples.filter(|example| example.starts_with("# On ")).collect();
+    site.follow(examples[0]);
+    site.run("one", "wasctl node token --valid-for 1ms > stale").succeeded("node token");
+    site.run("two", "wasctl node run --join --listen 10.0.0.2 --name two < stale").failed(5, &["run out"]);
+    site.run("two", "wasctl node run --join --listen 10.0.0.2 --name one < token").failed(4, &["already"]);
+    site.follow(examples[1]);
     wait_until("all three vote", || site.nodes().iter().filter(|node| !node["role"].is_null()).count() == 3);
     assert_eq!(column(&site.nodes(), "state"), ["up"; 3]);
 
-    let invite = "wasctl account create backups; wasctl container create backups/laptop; wasctl account invite backups > invitation";
-    site.run("one", invite).succeeded(invite);
     site.run("laptop", "wasctl connect < token").failed(2, &["node run --join"]);
-    site.run("laptop", "wasctl connect < invitation; wasctl mount backups/laptop first").succeeded("connect");
+    site.follow(examples[2]);
     site.run("laptop", "wasctl node list").failed(5, &["admin key"]);
-    let writer = Writer::start(&site.stamp.path("first"));
+    let writer = Writer::start(&site.stamp.path("laptop/mnt/backups"));
     let key = site.run("one", "wasctl account keys backups --json | jq -j .key").succeeded("account keys");
     check_refusals(&site, &key);
 
@@ -136,5 +142,5 @@ fn hosts_form_a_stamp_over_tls_and_strangers_are_refused() {
     let written = writer.finish();
     site.run("laptop", "wasctl mount backups/laptop second").succeeded("mount");
     written.check(&site.stamp.path("second"));
-    site.run("two", "wasctl connect --from-node two/node; wasctl status").failed(7, &[]);
+    site.run("two", "wasctl connect --from-node two/var/lib/wasctl; wasctl status").failed(7, &[]);
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::{Stamp, Writer, column, wait_until};
+use crate::harness::{Stamp, Writer, column, content, wait_until};
 
 fn voters(stamp: &Stamp) -> usize {
     stamp.list("node list").iter().filter(|node| !node["role"].is_null()).count()
@@ -26,6 +26,10 @@ fn every_original_node_is_replaced_and_wiped() {
     let written = writer.finish();
     assert_eq!(column(&stamp.list("node list"), "name"), ["node-4", "node-5", "node-6"]);
     assert_eq!(voters(&stamp), 3);
+    let streams = column(&stamp.list("stream list"), "name");
+    assert!(
+        !streams.iter().any(|name| ["upload/1/", "upload/2/", "upload/3/"].iter().any(|old| name.starts_with(old)))
+    );
     stamp.sh("wasctl fsck; wasctl down; wasctl up");
     written.check(&stamp.files());
 }
@@ -99,4 +103,62 @@ fn disks_are_added_drained_removed_and_never_silently_reused() {
     stamp.sh("wasctl disk add node-1 second; wasctl disk remove node-1 $PWD/second --yes; wasctl repair");
     stamp.wait_for_health("ok");
     writer.finish().check(&stamp.mount("home/files"));
+}
+
+#[test]
+fn swapped_disks_are_noticed_and_work_again_once_they_are_back() {
+    let stamp = Stamp::up();
+    let swap = "wasctl down; cd home/local/local; mv node-1/disk aside; mv node-2/disk node-1; mv aside node-2/disk";
+    stamp.sh(&format!("echo kept | wasctl blob put - home/files/a; {swap}"));
+    let before = stamp.sh("find home/local/local/node-[12]/disk -type f | sort | xargs cksum");
+    stamp.sh("for node in 1 2 3; do wasctl node start node-$node; done");
+    let said = || stamp.run("status").out;
+    wait_until("status names both disks", || said().matches("does not use its disk").count() == 2);
+    assert_eq!(stamp.sh("find home/local/local/node-[12]/disk -type f | sort | xargs cksum"), before);
+
+    stamp.sh(&format!("{swap}; wasctl up"));
+    stamp.wait_for_health("ok");
+    assert_eq!(stamp.ok("blob get home/files/a"), "kept\n");
+}
+
+#[test]
+fn a_lost_rack_is_made_up_for_with_no_command() {
+    let stamp = Stamp::up_with("--nodes 6 --racks 3 --mount was");
+    stamp.ok("stamp set --repair-delay 1s");
+    let writer = Writer::start(&stamp.files());
+    stamp.kill(&["node-1", "node-4"]);
+    let written = writer.finish();
+    let is_safe = |extent: &serde_json::Value| {
+        let nodes = column(extent["copies"].as_array().unwrap(), "node");
+        extent["margin"] == 2 && nodes.iter().all(|node| node != "node-1" && node != "node-4")
+    };
+    wait_until("every extent has three copies on the other racks", || stamp.list("extent list").iter().all(is_safe));
+    written.check(&stamp.mount("home/files"));
+}
+
+#[test]
+fn rebalancing_fills_a_new_node_and_then_has_nothing_to_move() {
+    let stamp = Stamp::up();
+    fs::write(stamp.path("block"), content(4, 1 << 20)).unwrap();
+    stamp.sh("for n in $(seq 12); do
+                wasctl blob put block home/files/$n
+                wasctl extent seal $(wasctl blob locate home/files/$n --json | jq .[0].extent)
+              done; wasctl node add");
+    let moved = stamp.json("rebalance")["bytes"].as_u64().unwrap() >> 20;
+    assert!((8..=10).contains(&moved), "it moved {moved} MiB, and a fair share is 9");
+    assert!(stamp.list("rebalance --dry-run").iter().all(|step| step["bytes"].as_u64() < Some(1 << 20)));
+    stamp.sh("wasctl fsck; for n in $(seq 12); do wasctl blob get home/files/$n | cmp - block; done");
+}
+
+#[test]
+fn the_node_with_the_last_copy_of_something_is_neither_stopped_nor_removed() {
+    let stamp = Stamp::up();
+    stamp.sh("wasctl policy create single --copies 1; wasctl container create home/scratch --policy single");
+    fs::write(stamp.path("block"), content(5, 2 << 20)).unwrap();
+    stamp.ok("blob put block home/scratch/");
+    let holder = &column(stamp.list("blob locate home/scratch/block")[0]["copies"].as_array().unwrap(), "node")[0];
+    stamp.fails(&format!("node stop {holder}"), 4, &["could not be read"]);
+    stamp.kill(&[holder]);
+    stamp.fails(&format!("node remove {holder} --yes"), 4, &["extent"]);
+    stamp.sh(&format!("wasctl node start {holder}; wasctl blob get home/scratch/block | cmp - block"));
 }

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use wasctl_proto::api::{AddDisk, DiskInfo, Part, RemoveDisk};
 use wasctl_proto::{ErrorKind, Result};
 
-use super::node::Drain;
+use super::node::Draining;
 use crate::input::Consent;
 use crate::output::{Output, Record, Size};
 use crate::session::Session;
@@ -28,7 +28,7 @@ pub(crate) enum Command {
         /// The disk's path or id
         disk: String,
         #[command(flatten)]
-        how: Drain,
+        how: Draining,
     },
     /// Take a disk that is drained, or lost for good, out of the stamp
     #[command(after_help = "Example:\n  wasctl disk remove node-1 /srv/d1 --yes")]

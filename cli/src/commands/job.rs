@@ -5,7 +5,7 @@ use std::time::Duration;
 use wasctl_node::counted;
 use wasctl_proto::admin::AdminClient;
 use wasctl_proto::api::work_order::{Plain, Work};
-use wasctl_proto::api::{CancelJob, JobInfo, JobState, ListJobs, PlanWork, ShowJob, StartJob, WorkOrder};
+use wasctl_proto::api::{CancelJob, JobInfo, JobState, ListJobs, PlanWork, ShowJob, StartJob, WorkOrder, WorkPlan};
 use wasctl_proto::{Result, Timestamp};
 
 use crate::exit::Exit;
@@ -98,14 +98,17 @@ impl Moving {
 }
 
 pub(super) async fn preview(session: &Session, work: Work) -> Result<Output> {
-    let plan = session.admin()?.call(PlanWork { order: WorkOrder { work: Some(work) } }).await?;
+    session.admin()?.call(PlanWork { order: WorkOrder { work: Some(work) } }).await.map(steps_of)
+}
+
+pub(super) fn steps_of(plan: WorkPlan) -> Output {
     if plan.omitted > 0 {
         note(format!("Not shown: {} after these.", counted(plan.omitted, "step")));
     }
     let steps = plan.steps.into_iter();
-    Ok(Output::list(steps.map(|step| {
+    Output::list(steps.map(|step| {
         Record::new().with("action", step.action).with("extent", step.extent).with("bytes", Size(step.bytes))
-    })))
+    }))
 }
 
 async fn wait(admin: &AdminClient, mut job: JobInfo) -> Result<JobInfo> {

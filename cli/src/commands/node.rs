@@ -47,7 +47,7 @@ pub(crate) enum Command {
     Drain {
         name: String,
         #[command(flatten)]
-        how: Drain,
+        how: Draining,
     },
     /// Take a node that is drained, or lost for good, out of the stamp
     ///
@@ -75,7 +75,7 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Drain {
+pub(crate) struct Draining {
     #[command(flatten)]
     moving: Moving,
     /// Put it back to use instead
@@ -133,7 +133,7 @@ impl Command {
     }
 }
 
-impl Drain {
+impl Draining {
     pub(super) async fn run(self, session: &Session, part: Part) -> Result<Output> {
         if !self.undo {
             return self.moving.run(session, Work::Drain(part)).await;

@@ -1,10 +1,10 @@
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
-use wasctl_proto::Result;
 use wasctl_proto::api::work_order::Work;
 use wasctl_proto::api::{
     CheckpointPartition, ListPartitions, MergePartitions, MovePartition, PartitionInfo, PartitionLoad, ShowPartition,
     SplitPartition,
 };
+use wasctl_proto::{ErrorKind, Result};
 
 use super::job::Waiting;
 use crate::output::{Output, Record, Size};
@@ -69,6 +69,10 @@ impl Command {
                 partitions.retain(|partition| {
                     table.as_ref().is_none_or(|table| table.eq_ignore_ascii_case(&partition.table))
                 });
+                if let Some(table) = table.filter(|_| partitions.is_empty()) {
+                    return Err(ErrorKind::NotFound
+                        .because(format_args!("there is no table {table}; `wasctl partition list` shows them all")));
+                }
                 return Ok(Output::list(partitions.iter().map(described)));
             }
             Self::Split { id, at } => {

@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 
 use wasctl_proto::admin::AdminClient;
-use wasctl_proto::api::{DeletePolicy, ListPolicies, PolicyInfo, PutPolicy};
+use wasctl_proto::api::{DeletePolicy, ListPolicies, PlanPolicy, PolicyInfo, PutPolicy};
 use wasctl_proto::{ErrorKind, Result};
 
+use super::job::steps_of;
 use crate::input::{self, IfNotExists};
 use crate::output::{Output, Record, Value, note};
 use crate::session::Session;
@@ -35,6 +36,9 @@ pub(crate) enum Command {
         name: String,
         #[command(flatten)]
         terms: Terms,
+        /// List the extents that would be converted, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Delete a policy that nothing has
     #[command(after_help = "Example:\n  wasctl policy delete archive")]
@@ -110,7 +114,10 @@ impl Command {
             },
             Self::List => Ok(Output::list(admin.call(ListPolicies {}).await?.policies.iter().map(described))),
             Self::Show { name } => Ok(Output::one(described(&find(&admin, &name).await?))),
-            Self::Set { name, terms } => put(&admin, terms.over(find(&admin, &name).await?)).await,
+            Self::Set { name, terms, dry_run } => {
+                let policy = terms.over(find(&admin, &name).await?);
+                if dry_run { admin.call(PlanPolicy { policy }).await.map(steps_of) } else { put(&admin, policy).await }
+            }
             Self::Delete { name } => {
                 let policy = find(&admin, &name).await?;
                 admin.call(DeletePolicy { name }).await?;

@@ -105,6 +105,13 @@ impl Group {
         self.0.running.get().map(|(_, raft)| voters(raft)).unwrap_or_default()
     }
 
+    /// Whether a change of voters was left half done, so that both the old and the new need a majority.
+    /// [`Self::set_voters`] finishes it.
+    pub fn is_changing_voters(&self) -> bool {
+        let sets = |raft: &Raft| raft.server_metrics().borrow_watched().membership_config.get_joint_config().len();
+        self.0.running.get().is_some_and(|(_, raft)| sets(raft) > 1)
+    }
+
     /// The node that leads, as far as this node knows.
     pub fn leader(&self) -> Option<NodeId> {
         self.0.running.get()?.1.server_metrics().borrow_watched().current_leader.map(NodeId)

@@ -46,7 +46,11 @@ impl Access {
         let (name, key) = match credential {
             Credential::Account { name, key } => (name, key),
             Credential::Admin(key) if *key == self.admin_key => return Ok(Identity::Admin),
-            _ => return Err(ErrorKind::Denied.because("this is not the admin credential of this stamp")),
+            _ => {
+                return Err(ErrorKind::Denied.because(
+                    "this is not the stamp's admin key; `wasctl connect --from-node DIR` gets that from a node",
+                ));
+            }
         };
         if let Some((account, _)) = self.keys.get(name).filter(|(_, known)| known == key) {
             return Ok(Identity::Account(account));

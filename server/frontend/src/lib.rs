@@ -82,6 +82,11 @@ impl FrontEnd {
         }
     }
 
+    /// Lets go of the uploads that nodes held when they were removed. One node at a time has to do it.
+    pub async fn release_for_removed_nodes(&self) -> Result<()> {
+        self.uploads.release_for_removed_nodes().await
+    }
+
     /// Lets go now of what this node would let go of shortly, so that a collection can free it: the
     /// unlinked files of its partitions, and the extents of finished uploads.
     pub async fn release_garbage(&self) -> Result<()> {

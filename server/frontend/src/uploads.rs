@@ -11,11 +11,12 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep};
 use wasctl_host::Host;
 use wasctl_objects::AccountId;
-use wasctl_proto::{ErrorKind, NodeId, Result};
+use wasctl_proto::{Epoch, ErrorKind, NodeId, Result};
 use wasctl_stream::Streams;
 
 use crate::upload_stream::{Upload, UploadStream};
 
+const STREAMS: &str = "upload/";
 const TICKET_LIFETIME: Duration = Duration::from_secs(30);
 const MAX_TICKETS: usize = 1 << 16;
 const TICK: Duration = Duration::from_secs(5);
@@ -37,12 +38,16 @@ struct Ticket {
     issued: Instant,
 }
 
+fn prefix_of(node: NodeId) -> String {
+    format!("{STREAMS}{node}/")
+}
+
 impl Uploads {
     pub(crate) fn start(host: &Host, node: NodeId, streams: Streams) -> Arc<Self> {
         let uploads = Arc::new(Self {
             host: host.clone(),
             streams,
-            prefix: format!("upload/{node}/"),
+            prefix: prefix_of(node),
             by_policy: Mutex::default(),
             adopted: OnceCell::new(),
             tickets: Mutex::default(),
@@ -84,6 +89,21 @@ impl Uploads {
             }
         }
         outcome
+    }
+
+    /// Deletes the streams of nodes that have left the stamp. The commit of an upload that only they listed fails.
+    pub(crate) async fn release_for_removed_nodes(&self) -> Result<()> {
+        let mut after = STREAMS.to_owned();
+        loop {
+            let mut page = self.streams.streams(&after).await?;
+            page.retain(|stream| stream.name.starts_with(STREAMS));
+            let Some(last) = page.last() else { return Ok(()) };
+            after.clone_from(&last.name);
+            let kept: Vec<_> = self.streams.members().await?.iter().map(|member| prefix_of(member.id)).collect();
+            for stream in page.iter().filter(|stream| !kept.iter().any(|prefix| stream.name.starts_with(prefix))) {
+                self.streams.delete(&stream.name, Epoch(u64::MAX)).await?;
+            }
+        }
     }
 
     fn stream(&self, policy: &str) -> Arc<UploadStream> {

@@ -19,14 +19,17 @@ struct Candidate<'a> {
     absent: bool,
 }
 
-/// Five, three, or all of a smaller stamp; in as many data centres and racks as there are; and apart
-/// from that, those that vote already.
-fn choose(mut candidates: Vec<Candidate<'_>>) -> Vec<(NodeId, Address)> {
-    let seats = match candidates.len() {
+fn seats(nodes: usize) -> usize {
+    match nodes {
         5.. => 5,
         3.. => 3,
         few => few,
-    };
+    }
+}
+
+/// In as many data centres and racks as there are; and apart from that, those that vote already.
+fn choose(mut candidates: Vec<Candidate<'_>>) -> Vec<(NodeId, Address)> {
+    let seats = seats(candidates.len());
     let mut chosen: Vec<&Member> = Vec::new();
     while chosen.len() < seats {
         let rank = |Candidate { member, seated, absent }: &Candidate| {
@@ -59,10 +62,8 @@ pub(crate) async fn keep_in_step(node: &Node) {
 async fn adjust(node: &Node, heard: &mut BTreeMap<NodeId, Instant>) -> Result<()> {
     let (mut members, seated) = (node.streams.members().await?, node.group.voters());
     node.registry.ledger.peek(|ledger| members.retain(|member| !ledger.retiring.contains(&member.id)));
-    if members.len() != 4
-        && members.len() <= 5
-        && members.iter().map(|member| member.id).collect::<BTreeSet<_>>() == seated
-    {
+    let is_in_force = |ids: &BTreeSet<NodeId>| *ids == seated && !node.group.is_changing_voters();
+    if seats(members.len()) == members.len() && is_in_force(&members.iter().map(|member| member.id).collect()) {
         return Ok(());
     }
     let processes = node.processes(&members).await;
@@ -78,7 +79,7 @@ async fn adjust(node: &Node, heard: &mut BTreeMap<NodeId, Instant>) -> Result<()
         });
     let voters = choose(candidates.collect());
     let ids: BTreeSet<_> = voters.iter().map(|(id, _)| *id).collect();
-    if ids == seated || 2 * ids.intersection(&up).count() <= ids.len() {
+    if is_in_force(&ids) || 2 * ids.intersection(&up).count() <= ids.len() {
         return Ok(());
     }
     tracing::info!(?seated, ?ids, "changing the voters");

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use wasctl_proto::ExtentId;
 
-use crate::{Code, DiskId, Target};
+use crate::{Code, DiskId, Policy, Target};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Chore {
@@ -20,6 +20,8 @@ pub enum Chore {
     Encode { extent: Option<ExtentId>, code: Option<Code> },
     /// Give one coded extent, or all, their replicas back.
     Decode { extent: Option<ExtentId> },
+    /// What `Repair` would do to the extents of this policy, if it had these terms. For a dry run.
+    Conform { name: String, policy: Policy },
 }
 
 /// It is safe to perform a task twice, or after its extent is gone.

@@ -10,7 +10,7 @@ use wasctl_stream::{Action, Chore, Member, Target, Task};
 
 use super::nodes;
 use crate::Node;
-use crate::jobs::{Job, State, Work};
+use crate::jobs::{Conversion, Job, State, Work};
 use crate::registry::Command;
 
 const MOST_STEPS: usize = 10_000;
@@ -44,6 +44,10 @@ async fn understand(node: &Node, order: WorkOrder) -> Result<(Work, String)> {
             Work::Chore(Chore::Decode { extent: coding.extent.map(ExtentId) }),
             format!("decode {}", which(coding.extent)),
         ),
+        work_order::Work::Convert(work_order::Conversion { account, container, policy }) => {
+            let title = format!("convert {account}/{container} to policy {policy}");
+            (Work::Convert(Conversion { account, container, policy }), title)
+        }
         work_order::Work::Compact(id) => (Work::Compact(PartitionId(id)), format!("compact partition {id}")),
     })
 }
@@ -71,13 +75,23 @@ pub(super) async fn plan(node: &Node, order: WorkOrder) -> Result<WorkPlan> {
                 domain.iter().map(|member| member.name.as_str()).collect::<Vec<_>>().join(", ")
             ))
         })),
+        Work::Convert(conversion) => {
+            let action = format!("copy into policy {}", conversion.policy);
+            let step =
+                |(extent, bytes): (ExtentId, _)| PlannedStep { action: action.clone(), extent: Some(extent.0), bytes };
+            steps.extend(conversion.plan(node).await?.into_iter().map(step));
+        }
         Work::Collect | Work::Check { .. } | Work::Compact(_) => {
             return Err(ErrorKind::Unsupported.because("this job finds its work as it goes, so it has no plan to show"));
         }
     }
+    Ok(bounded(steps))
+}
+
+pub(super) fn bounded(mut steps: Vec<PlannedStep>) -> WorkPlan {
     let omitted = steps.len().saturating_sub(MOST_STEPS) as u64;
     steps.truncate(MOST_STEPS);
-    Ok(WorkPlan { steps, omitted })
+    WorkPlan { steps, omitted }
 }
 
 fn in_words(step: &Step, members: &[Member]) -> String {
@@ -91,7 +105,7 @@ fn in_words(step: &Step, members: &[Member]) -> String {
     }
 }
 
-async fn planned(node: &Node, chore: Chore) -> Result<Vec<PlannedStep>> {
+pub(super) async fn planned(node: &Node, chore: Chore) -> Result<Vec<PlannedStep>> {
     let (tasks, survey) = (node.streams.plan(chore).await?, node.streams.survey().await?);
     let disks = survey.nodes.iter().flat_map(|node| node.disks.iter().map(move |disk| (node, disk)));
     let names: BTreeMap<_, _> =
@@ -124,6 +138,7 @@ pub(super) async fn start(node: &Node, call: StartJob) -> Result<JobInfo> {
         Work::Drain(target) => node.streams.drain(*target).await?,
         Work::Upgrade => drop(node.plan_upgrade().await?),
         Work::Compact(id) => drop(node.partitions.show(*id).await?),
+        Work::Convert(conversion) => conversion.find(node).await.map(drop)?,
         Work::Chore(_) | Work::Collect | Work::Check { .. } => {}
     }
     let job = Job::new(call.nonce, work, title, call.bytes_a_second, node.host.wall_time());

@@ -37,7 +37,7 @@ impl Admin {
                 "the token has run out or is not for this stamp; get a new one with `wasctl node token`"
             }
             Credential::Admin(_) => {
-                "the stamp refuses this admin key; the right one is in node.toml in each node's data directory"
+                "the stamp refuses this admin key; `wasctl connect --from-node DIR` gets the right one from a node"
             }
             _ => "this call needs the stamp's admin key, and no other key will do",
         };
@@ -69,7 +69,8 @@ impl Admin {
             Call::SealExtent(call) => reply(data::seal(node, ExtentId(call.id)).await),
             Call::ListPolicies(_) => reply(policies::list(node).await),
             Call::PutPolicy(call) => done(policies::put(node, call.policy).await),
-            Call::DeletePolicy(call) => done(node.streams.delete_policy(&call.name).await),
+            Call::PlanPolicy(call) => reply(policies::plan(node, call.policy).await),
+            Call::DeletePolicy(call) => done(node.front_end.delete_policy(&call.name).await),
 
             Call::ListPartitions(_) => reply(data::partitions(node).await),
             Call::ShowPartition(call) => reply(data::partition(node, PartitionId(call.id)).await),

@@ -12,7 +12,7 @@ use wasctl_proto::grpc::is_loopback;
 use wasctl_proto::{Address, Backoff, ErrorKind, Result, Secret};
 use wasctl_stream::{DiskReport, NodeReport, Survey, Target};
 
-use crate::control::Request;
+use crate::control::{Process, Request};
 use crate::node::no_node;
 use crate::registry::Command;
 use crate::{Node, StampIdentity};
@@ -35,13 +35,13 @@ impl Node {
             .ok_or_else(|| no_node(name))
     }
 
-    /// Returns once the manager's report of the node shows a change that was made on it.
+    /// Returns once the manager's report of the node shows a change on it.
     async fn await_report(&self, name: &str, shows: impl Fn(&NodeReport) -> bool) -> Result<()> {
         let mut backoff = Backoff::within(REPORT_LIMIT);
         while !shows(&self.report(name).await?) {
             if !backoff.wait().await {
                 return Err(
-                    ErrorKind::Unavailable.because(format_args!("{name} has made the change but has not reported it"))
+                    ErrorKind::Unavailable.because(format_args!("the manager has yet to hear of the change on {name}"))
                 );
             }
         }
@@ -150,13 +150,20 @@ pub(super) async fn target(node: &Node, part: &Part) -> Result<Target> {
 pub(super) async fn remove(node: &Node, name: &str) -> Result<()> {
     let report = node.report(name).await?;
     let id = report.member.id;
-    if node.tell::<crate::control::Process>(&report.member, Request::Describe).await.is_ok()
-        && (!report.draining || node.registry.quorum().await?.voters.contains(&id))
-    {
+    let answers = node.tell::<Process>(&report.member, Request::Describe).await.is_ok();
+    if answers && (!report.draining || node.registry.quorum().await?.voters.contains(&id)) {
         return Err(ErrorKind::Conflict.because(format_args!("{name} is in use; run `wasctl node drain {name}` first")));
     }
+    if !answers && !report.draining {
+        // The manager misses a node some seconds after it has stopped answering.
+        node.await_report(name, |report| !report.up).await?;
+    }
     node.streams.remove(Target::Node(id)).await?;
-    node.registry.apply(Command::Retire(id, false)).await.map(drop)
+    node.registry.apply(Command::Retire(id, false)).await?;
+    if let Err(error) = node.front_end.release_for_removed_nodes().await {
+        tracing::warn!(%error, "the removed node's uploads keep their space until the next `wasctl gc`");
+    }
+    Ok(())
 }
 
 pub(super) async fn add_disk(node: &Node, call: AddDisk) -> Result<()> {

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use wasctl_partition::Balancing;
-use wasctl_proto::api::{PolicyInfo, PolicyList, StampSettings};
+use wasctl_proto::api::{PlannedStep, PolicyInfo, PolicyList, StampSettings, WorkPlan};
 use wasctl_proto::{ErrorKind, Result};
-use wasctl_stream::{Coding, Copies, Policy, Strategy, WriteLevel};
+use wasctl_stream::{Chore, Coding, Copies, Policy, Strategy, WriteLevel};
 
+use super::jobs;
 use crate::Node;
 
 const LEVELS: [(&str, WriteLevel); 3] =
@@ -45,6 +46,16 @@ pub(super) async fn list(node: &Node) -> Result<PolicyList> {
 }
 
 pub(super) async fn put(node: &Node, info: PolicyInfo) -> Result<()> {
+    node.streams.set_policy(&info.name.clone(), understand(info)?).await
+}
+
+pub(super) async fn plan(node: &Node, info: PolicyInfo) -> Result<WorkPlan> {
+    let chore = Chore::Conform { name: info.name.clone(), policy: understand(info)? };
+    let steps = jobs::planned(node, chore).await?.into_iter();
+    Ok(jobs::bounded(steps.map(|step| PlannedStep { action: "convert".into(), ..step }).collect()))
+}
+
+fn understand(info: PolicyInfo) -> Result<Policy> {
     let copies = match (info.copies, info.copies_by_data_centre) {
         (None, each) if each.is_empty() => Copies::Standard,
         (None, each) => Copies::PerDataCentre(each.into_iter().map(|(name, copies)| (name, copies as usize)).collect()),
@@ -61,7 +72,7 @@ pub(super) async fn put(node: &Node, info: PolicyInfo) -> Result<()> {
         code => Coding::Fixed(code.parse()?),
     };
     let (level, placement) = (meaning(&LEVELS, &info.write_level)?, meaning(&STRATEGIES, &info.placement)?);
-    node.streams.set_policy(&info.name, Policy { copies, level, placement, coding }).await
+    Ok(Policy { copies, level, placement, coding })
 }
 
 pub(super) async fn settings(node: &Node) -> Result<StampSettings> {

@@ -22,7 +22,7 @@ pub(super) async fn run(run: &Run<'_>, chore: &Chore) -> Result<String> {
         run.progress(|progress| (progress.done - progress.failed, progress.failed, progress.mended));
     let extents = counted(done, "extent");
     let mut parts = vec![match chore {
-        Chore::Repair => format!("repaired {extents}"),
+        Chore::Repair | Chore::Conform { .. } => format!("repaired {extents}"),
         Chore::Scrub => format!("read {extents} back and mended {}", counted(mended, "damaged copy")),
         Chore::Encode { .. } => format!("coded {extents}"),
         Chore::Decode { .. } => format!("restored the replicas of {extents}"),
@@ -121,8 +121,9 @@ pub(super) async fn collect(run: &Run<'_>) -> Result<String> {
     let answering = members.iter().zip(node.processes(&members).await).filter(|(_, process)| process.is_some());
     let reaps: Vec<_> = answering.map(|(member, _)| node.tell::<()>(member, Request::Reap)).collect();
     join_all(reaps).await.into_iter().collect::<Result<()>>()?;
+    node.front_end.release_for_removed_nodes().await?;
     run.stage("rewriting extents that are mostly garbage");
-    node.partitions.collect_garbage().await?;
+    node.partitions.collect_garbage_at(run.job.bytes_a_second).await?;
     run.stage("deleting extents");
     node.streams.sweep().await?;
     let freed = before.saturating_sub(node.stored_bytes().await?);

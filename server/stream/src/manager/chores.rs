@@ -59,6 +59,18 @@ pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore) -> Result<Ve
             let coded = cases(only)?.filter(|case| case.extent.layout.stripe.is_some());
             coded.map(|case| task(case.extent, Action::Convert(None))).collect()
         }
+        Chore::Conform { ref name, ref policy } => {
+            state.roster.clone().set_policy(name, policy.clone())?;
+            let would_change = |extent: &&Extent| {
+                let unwished = Extent { wish: None, ..(*extent).clone() };
+                Case::new(state, &unwished, view, NOW).is_some_and(|mut case| {
+                    case.policy = policy;
+                    case.next_step().is_some()
+                })
+            };
+            let governed = state.catalogue.all().filter(|extent| *extent.policy == **name);
+            governed.filter(would_change).map(|extent| task(extent, Action::Repair)).collect()
+        }
     };
     tasks.truncate(MOST_TASKS);
     Ok(tasks)
