@@ -17,6 +17,7 @@ use wasctl_proto::api::{FileTime, GetSpace, Hello, Space};
 use wasctl_proto::front::{Client, mode};
 
 use crate::blobs::Blobs;
+use crate::rows::Rows;
 use crate::tree::{Attributes, Caller, Context, Errno, Ino, LOCAL_BITS, Listed, Position, Result, Sink, Tree, errno};
 
 const SLOT_SHIFT: u32 = LOCAL_BITS + 2;
@@ -142,7 +143,11 @@ impl Accounts {
 
     fn open_account(&self, name: &str, client: &Client, ino: Ino) -> Account {
         let blobs = Blobs::new(self.context.clone(), client.clone(), tree_root(ino, 0));
-        let trees: Vec<(_, Arc<dyn Tree>)> = vec![("blobs", Arc::new(blobs.clone()))];
+        let trees: Vec<(_, Arc<dyn Tree>)> = vec![
+            ("blobs", Arc::new(blobs.clone())),
+            ("tables", Arc::new(Rows::tables(self.context.clone(), client, tree_root(ino, 1)))),
+            ("queues", Arc::new(Rows::queues(self.context.clone(), client, tree_root(ino, 2)))),
+        ];
         Account { name: name.into(), client: client.clone(), attributes: self.directory(ino), blobs, trees }
     }
 

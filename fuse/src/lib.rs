@@ -6,6 +6,7 @@ mod adapter;
 mod blobs;
 mod file_system;
 mod mount;
+mod rows;
 pub mod tree;
 
 pub use file_system::{FileSystem, Keyring, Root};

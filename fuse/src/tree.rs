@@ -136,6 +136,8 @@ pub struct Write {
     pub append: bool,
     /// `O_SYNC` or `O_DSYNC`.
     pub sync: bool,
+    /// The process, as [`Tree::flush`] names it. The kernel tells it only for a direct write.
+    pub owner: Option<u64>,
     pub clear_set_id: bool,
 }
 

@@ -306,14 +306,14 @@ impl Filesystem for Adapter {
         data: &[u8],
         origin: WriteFlags,
         flags: OpenFlags,
-        _: Option<LockOwner>,
+        owner: Option<LockOwner>,
         reply: ReplyWrite,
     ) {
         // A page that was changed through mmap comes with any handle of the file, whose flags are not its own.
         let has = |flag| flags.0 & flag != 0 && !origin.contains(WriteFlags::FUSE_WRITE_CACHE);
         let (length, clear_set_id) = (data.len() as u32, origin.contains(WriteFlags::FUSE_WRITE_KILL_SUIDGID));
-        let data = Bytes::copy_from_slice(data);
-        let write = Write { offset, data, append: has(libc::O_APPEND), sync: has(libc::O_DSYNC), clear_set_id };
+        let (data, owner) = (Bytes::copy_from_slice(data), owner.map(|owner| owner.0));
+        let write = Write { offset, data, append: has(libc::O_APPEND), sync: has(libc::O_DSYNC), owner, clear_set_id };
         self.answer(request, node, reply, async move |tree, ino, _| {
             tree.write(ino, handle.0, write).await.map(|()| length)
         });

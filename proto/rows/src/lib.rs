@@ -3,6 +3,7 @@
 mod client;
 pub mod collection;
 pub mod entity;
+pub mod file;
 pub mod filter;
 pub mod message;
 

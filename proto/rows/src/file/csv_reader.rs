@@ -1,0 +1,188 @@
+//! CSV with a header. One pass finds the type of each column, and later ones give the entities.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{BufRead, Read};
+
+use csv::{ReaderBuilder, StringRecord};
+use wasctl_proto::{Error, Result};
+
+use super::cells::{self, Numbers, Survey};
+use super::columns::{self, Column, property_name};
+use super::{CsvOptions, Rationed, Sink, from_start};
+use crate::entity::json::Given;
+use crate::entity::{Type, check, property};
+use crate::{invalid, quoted};
+
+/// The last of these wins a tie.
+const SEPARATORS: [u8; 4] = *b"|\t;,";
+/// Read after the file. The parser takes a quote that is never closed to reach the end, and so swallows this.
+const END: &str = "\0end";
+const MAX_HEADER_BYTES: u64 = 1 << 20;
+
+pub(super) struct Layout {
+    separator: u8,
+    decimal_comma: bool,
+    fields: Vec<Field>,
+}
+
+struct Field {
+    column: Column,
+    /// That of the cells for which no other column gives one.
+    of: Type,
+    is_inferred: bool,
+    typed_by: Option<usize>,
+}
+
+/// Excel writes and obeys a first line such as `sep=;`.
+fn is_separator_line(line: &[u8]) -> bool {
+    line.starts_with(b"sep=")
+}
+
+/// The one that the header has most of, outside quotes.
+fn separator(text: &File) -> Result<u8> {
+    for line in from_start(text)?.take(MAX_HEADER_BYTES).split(b'\n') {
+        let line = line?;
+        let header = line.trim_ascii_start().split(|&byte| byte == b'\r').next().unwrap_or_default();
+        let unquoted = || header.split(|&byte| byte == b'"').step_by(2).flatten();
+        if !header.is_empty() {
+            let count = |separator: &u8| unquoted().filter(|&byte| byte == separator).count();
+            return Ok(SEPARATORS.into_iter().max_by_key(count).unwrap_or(b','));
+        }
+    }
+    Ok(b',')
+}
+
+/// Gives each row that is not blank, with its line. The first is the header.
+fn rows(text: &File, separator: u8, mut take: impl FnMut(&StringRecord, u64) -> Result<()>) -> Result<()> {
+    let taken = Cell::new(0);
+    let source = Rationed { source: from_start(text)?.chain(&b"\n"[..]).chain(END.as_bytes()), taken: &taken };
+    let mut reader = ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source);
+    let (mut row, mut is_first) = (StringRecord::new(), true);
+    loop {
+        let before = reader.position().line();
+        let read = reader.read_record(&mut row);
+        let line = row.position().map_or(before, csv::Position::line);
+        let at_line = |error: Error| error.context(format_args!("line {line}"));
+        match read {
+            Err(error) if error.is_io_error() => return Err(at_line(invalid(error))),
+            Err(_) => return Err(at_line(invalid("this is not UTF-8; save the file as \"CSV UTF-8\""))),
+            Ok(more) if !more || row.len() == 1 && &row[0] == END => return Ok(()),
+            Ok(_) if row.as_slice().ends_with(END) => return Err(at_line(invalid("a quote is never closed"))),
+            Ok(_) if row.as_slice().trim().is_empty() => {}
+            Ok(_) if std::mem::take(&mut is_first) && is_separator_line(row[0].as_bytes()) => {}
+            Ok(_) => take(&row, line).map_err(at_line)?,
+        }
+        taken.set(0);
+    }
+}
+
+impl Layout {
+    pub(super) fn of(text: &File, options: &CsvOptions) -> Result<Self> {
+        let separator = separator(text)?;
+        let numbers = match separator {
+            _ if options.decimal_comma => Numbers::Comma,
+            b';' => Numbers::Unknown,
+            _ => Numbers::Point,
+        };
+        let (mut columns, mut surveys) = (Vec::new(), Vec::new());
+        rows(text, separator, |row, line| {
+            if columns.is_empty() {
+                columns =
+                    columns::parse(row).map_err(|error| error.context("the first row has to name the columns"))?;
+                surveys.resize(columns.len(), Survey::default());
+                return Ok(());
+            }
+            let is_named = |index: usize| columns.get(index).is_some_and(|column| *column != Column::Unnamed);
+            if let Some((index, cell)) =
+                row.iter().enumerate().find(|(index, cell)| !is_named(*index) && !cell.trim().is_empty())
+            {
+                return Err(invalid(format_args!(
+                    "{} is in column {}, which the first row gives no name; remove any title, and quote text that has a separator in it",
+                    quoted(cell),
+                    index + 1
+                )));
+            }
+            surveys.iter_mut().zip(row).for_each(|(survey, cell)| survey.add(cell, line, numbers));
+            Ok(())
+        })?;
+        let is_absent = |name: &&String| !columns.contains(&Column::Property(property_name(name)));
+        if let Some(name) = options.types.iter().map(|(name, _)| name).find(is_absent) {
+            return Err(invalid(format_args!("a type is given for {}, but no property has that column", quoted(name))));
+        }
+        let fields = columns.iter().zip(&surveys).map(|(column, survey)| Field::new(column, survey, &columns, options));
+        Ok(Self { separator, decimal_comma: options.decimal_comma, fields: fields.collect::<Result<_>>()? })
+    }
+
+    pub(super) fn inferred_types(&self) -> Vec<(String, Type)> {
+        let named = |field: &Field| match &field.column {
+            Column::Property(name) if field.is_inferred && field.of != Type::String => Some((name.clone(), field.of)),
+            _ => None,
+        };
+        self.fields.iter().filter_map(named).collect()
+    }
+
+    pub(super) fn read(&self, text: &File, sink: Sink<'_>) -> Result<()> {
+        let mut is_header = true;
+        rows(
+            text,
+            self.separator,
+            |row, _| if std::mem::take(&mut is_header) { Ok(()) } else { sink(self.entity(row)?) },
+        )
+    }
+
+    fn entity(&self, row: &StringRecord) -> Result<Given> {
+        let mut given = Given::default();
+        for (field, cell) in self.fields.iter().zip(row) {
+            let word = || Some(cell.trim().to_owned()).filter(|word| !word.is_empty());
+            match &field.column {
+                Column::PartitionKey => given.partition_key = Some(cells::unguard(cell).into()),
+                Column::RowKey => given.row_key = Some(cells::unguard(cell).into()),
+                Column::Etag => given.etag = word(),
+                Column::Action => given.action = word(),
+                Column::Property(name) => {
+                    let about = |error: Error| error.context(format_args!("column {}", quoted(name)));
+                    let declared =
+                        field.typed_by.and_then(|index| row.get(index)).map(str::trim).filter(|of| !of.is_empty());
+                    let declared = declared.map(str::parse).transpose().map_err(about)?;
+                    let of = declared.unwrap_or(field.of);
+                    let is_absent = match of {
+                        Type::String => cell.is_empty() && declared.is_none(),
+                        Type::Binary if declared.is_some() => false,
+                        _ => cell.trim().is_empty(),
+                    };
+                    if !is_absent {
+                        given
+                            .properties
+                            .push(property(name, cells::value(cell, of, self.decimal_comma).map_err(about)?));
+                    }
+                }
+                Column::TypeOf(_) | Column::Ignored | Column::Unnamed => {}
+            }
+        }
+        let [partition_key, row_key] =
+            [&given.partition_key, &given.row_key].map(|key| key.as_deref().unwrap_or_default());
+        check(partition_key, row_key, &given.properties).map(|()| given)
+    }
+}
+
+impl Field {
+    fn new(column: &Column, survey: &Survey, columns: &[Column], options: &CsvOptions) -> Result<Self> {
+        let mut field = Self { column: column.clone(), of: Type::String, is_inferred: false, typed_by: None };
+        let Column::Property(name) = column else { return Ok(field) };
+        field.typed_by = columns.iter().position(|other| matches!(other, Column::TypeOf(typed) if typed == name));
+        if let Some((_, of)) = options.types.iter().rfind(|(typed, _)| property_name(typed) == *name) {
+            field.of = *of;
+        } else if field.typed_by.is_none() {
+            field.is_inferred = true;
+            field.of = survey.verdict().map_err(|(cell, line)| {
+                invalid(format_args!(
+                    "line {line}: {} in the column {name} can be read in more than one way; add --decimal-comma if numbers are \
+                     written as 1.234,5, or --type {name}=double for 1234.5, or --type {name}=string",
+                    quoted(cell)
+                ))
+            })?;
+        }
+        Ok(field)
+    }
+}
