@@ -2,6 +2,7 @@
 
 mod account;
 mod blob;
+mod collection;
 mod container;
 mod disk;
 mod extent;
@@ -12,9 +13,11 @@ mod node;
 mod node_run;
 mod partition;
 mod policy;
+mod queue;
 mod stamp;
 mod status;
 mod stream;
+mod table;
 mod up;
 
 use std::io::{self, Write};
@@ -67,6 +70,12 @@ pub(crate) enum Command {
     /// Blobs, without a mount
     #[command(subcommand)]
     Blob(blob::Command),
+    /// Tables of entities
+    #[command(subcommand)]
+    Table(table::Command),
+    /// Queues of messages
+    #[command(subcommand)]
+    Queue(queue::Command),
 
     /// Stamps: clusters of nodes
     #[command(subcommand)]
@@ -103,8 +112,8 @@ pub(crate) enum Command {
     #[command(after_help = "Example:\n  wasctl rebalance --dry-run")]
     Rebalance(job::Moving),
     /// Give the space of deleted data back to the disks now
-    #[command(after_help = "Example:\n  wasctl gc")]
-    Gc(job::Waiting),
+    #[command(after_help = "Examples:\n  wasctl gc\n  wasctl gc --rate 50MiB --no-wait")]
+    Gc(job::Pace),
     /// Check every layer, and name the files that any damage affects
     ///
     /// It reads every copy back, and mends those that it can. Exits with 7 if it found anything.
@@ -129,6 +138,8 @@ impl Command {
             Self::Account(command) => command.run(session).await,
             Self::Container(command) => command.run(session).await,
             Self::Blob(command) => command.run(session).await,
+            Self::Table(command) => command.run(session).await,
+            Self::Queue(command) => command.run(session).await,
             Self::Stamp(command) => command.run(session).await,
             Self::Node(command) => command.run(session).await,
             Self::Disk(command) => command.run(session).await,
@@ -140,7 +151,7 @@ impl Command {
             Self::Repair(how) => how.run(session, job::plain(Plain::Repair)).await,
             Self::Scrub(how) => how.run(session, job::plain(Plain::Scrub)).await,
             Self::Rebalance(how) => how.run(session, job::plain(Plain::Rebalance)).await,
-            Self::Gc(how) => how.run(session, job::plain(Plain::Collect), None).await,
+            Self::Gc(how) => how.run(session, job::plain(Plain::Collect)).await,
             Self::Fsck(command) => command.run(session).await,
             Self::Completions { shell } => {
                 unless_pipe_closed(io::stdout().write_all(&crate::completions(shell))).map(|()| Output::nothing())

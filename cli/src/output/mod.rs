@@ -19,6 +19,7 @@ const ROWS_AT_ONCE: usize = 1000;
 pub(crate) struct Output {
     body: Body,
     exit: Exit,
+    is_json: bool,
 }
 
 enum Body {
@@ -60,13 +61,18 @@ impl Output {
         Self { exit, ..self }
     }
 
+    /// As if `--json` had been given.
+    pub(crate) fn into_json(self) -> Self {
+        Self { is_json: true, ..self }
+    }
+
     fn of(body: Body) -> Self {
-        Self { body, exit: Exit::Done }
+        Self { body, exit: Exit::Done, is_json: false }
     }
 
     pub(crate) async fn print(self, json: bool) -> Result<Exit> {
         let mut out = BufWriter::new(io::stdout());
-        let written = self.body.write(json, &mut out).await?.and_then(|()| out.flush());
+        let written = self.body.write(json || self.is_json, &mut out).await?.and_then(|()| out.flush());
         unless_pipe_closed(written).map(|()| self.exit)
     }
 }
