@@ -6,7 +6,7 @@ use crate::harness::{Stamp, at_full_size, column};
 
 #[test]
 fn a_real_tree_is_all_there_after_down_and_up() {
-    let tree = if at_full_size() { "/usr/include" } else { "/usr/include/linux" };
+    let tree = if at_full_size() { "/usr/include" } else { "/usr/include/linux/netfilter" };
     let stamp = Stamp::mounted();
     stamp.sh(&format!("rsync -aH {tree}/ $FILES/"));
     stamp.ok("down");

@@ -89,6 +89,8 @@ fn disks_are_added_drained_removed_and_never_silently_reused() {
     let first = stamp.path("home/local/local/node-1/disk").display().to_string();
     stamp.sh("mkdir full; touch full/a");
     stamp.fails("disk add node-1 full", 4, &["not empty"]);
+    stamp.fails(&format!("disk add node-1 {first}/inner"), 2, &["within"]);
+    stamp.fails("node add --disk twice --disk twice/inner", 2, &["within"]);
     stamp.sh("wasctl disk add node-1 second; wasctl disk add node-1 second; wasctl rebalance");
     stamp.fails(&format!("disk remove node-1 {first} --yes"), 4, &["drain"]);
     stamp.sh(&format!("wasctl disk drain node-1 {first}; wasctl disk remove node-1 {first} --yes; rm -r {first}"));
@@ -98,8 +100,8 @@ fn disks_are_added_drained_removed_and_never_silently_reused() {
     stamp.sh("wasctl node stop node-1; rm -r second/*; wasctl node start node-1");
     writer.advance();
     assert_eq!(stamp.sh("ls second"), "");
-    let status = stamp.run("status");
-    assert!(status.code == 7 && status.out.contains("node-1 does not use its disk"), "{}", status.out);
+    wait_until("status names the disk", || stamp.run("status").out.contains("node-1 does not use its disk"));
+    assert_eq!(stamp.run("status").code, 7);
     stamp.sh("wasctl disk add node-1 second; wasctl disk remove node-1 $PWD/second --yes; wasctl repair");
     stamp.wait_for_health("ok");
     writer.finish().check(&stamp.mount("home/files"));

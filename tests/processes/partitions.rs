@@ -57,6 +57,8 @@ fn partitions_are_split_moved_sealed_and_merged_again_and_again() {
     let (id, server) = (&partition["id"], partition["server"].as_str().unwrap());
     stamp.ok(&format!("partition move {id} --to {server}"));
     stamp.fails(&format!("partition move {id} --to nowhere"), 3, &["nowhere"]);
+    stamp.ok(&format!("partition split {id}"));
+    stamp.fails(&format!("partition split {id} --at elsewhere"), 4, &["another key"]);
 }
 
 #[test]
@@ -88,6 +90,7 @@ fn the_manager_or_the_server_is_killed_during_each_change() {
 fn load_splits_and_spreads_a_table_and_it_merges_again_once_the_load_stops() {
     let stamp = Stamp::mounted();
     stamp.fails("stamp set --split-requests 10 --merge-requests 9", 2, &["half"]);
+    stamp.fails("stamp set --scrub-period 0s", 2, &["a second"]);
     stamp.ok("stamp set --balance-period 1s --split-requests 16 --merge-requests 8");
     let writer = Writer::start(&stamp.files());
     wait_until("the table is on several servers", || {

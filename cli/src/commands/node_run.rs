@@ -128,16 +128,9 @@ impl Site {
         }
         listen(self.listen())?;
         let default = self.disks.is_empty().then(|| directory.default_disk());
-        let mut taken = Vec::<PathBuf>::new();
+        let mut taken = Vec::new();
         for disk in self.disks.iter().chain(&self.journal_disk).chain(&default) {
-            prepare_disk(disk)?;
-            let disk = disk.canonicalize().map_err(at_path(disk))?;
-            if taken.iter().any(|other| other.starts_with(&disk) || disk.starts_with(other)) {
-                return Err(
-                    ErrorKind::Invalid.because(format_args!("{} overlaps another of the disks", disk.display()))
-                );
-            }
-            taken.push(disk);
+            taken.push(prepare_disk(disk, &taken)?);
         }
         Ok(address)
     }

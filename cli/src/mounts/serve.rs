@@ -16,7 +16,7 @@ use super::{Files, Mount, Options, Source, check_usable, clear_if_dead};
 use crate::daemon;
 use crate::session::Session;
 
-const ENDPOINTS_PERIOD: Duration = Duration::from_secs(10);
+const ENDPOINTS_PERIOD: Duration = Duration::from_secs(2);
 
 /// Serves the mount until it is unmounted or this process is told to stop. `point` is resolved.
 pub(crate) async fn serve(session: &Session, source: &Source, point: &Path, options: &Options) -> Result<()> {
@@ -46,7 +46,7 @@ pub(crate) async fn serve(session: &Session, source: &Source, point: &Path, opti
     if session.detached {
         daemon::report(&Ok(()));
     }
-    tokio::spawn(keyring.remember_endpoints());
+    tokio::spawn(keyring.share_endpoints());
     mount.serve_until(stop).await?;
     tracing::info!("unmounted, with everything committed");
     fs::remove_file(&files.record).map_err(at_path(&files.record))
@@ -100,16 +100,18 @@ impl Keyring {
         Ok(held.iter().map(|(account, held)| (account.clone(), held.client.clone())).collect())
     }
 
-    /// Only a change is recorded, since the client of an account that is not in use learns nothing.
-    async fn remember_endpoints(self: Arc<Self>) {
+    /// Passes on what either the client or the profile has learnt, since each may be left with nodes that
+    /// are all gone. Only a change counts: the client of an account that is not in use learns nothing.
+    async fn share_endpoints(self: Arc<Self>) {
         let mut known = BTreeMap::new();
         loop {
             for (account, held) in self.held.lock().iter() {
-                let endpoints = held.client.endpoints();
-                if known.insert(account.clone(), endpoints.clone()).is_some_and(|before| before != endpoints)
-                    && let Ok(stamp) = self.session.about(&held.stamp).stamp()
-                {
-                    stamp.learn_endpoints(endpoints);
+                let Ok(stamp) = self.session.about(&held.stamp).stamp() else { continue };
+                let (learnt, recorded) = (held.client.endpoints(), stamp.profile.endpoints.clone());
+                match known.insert(account.clone(), (learnt.clone(), recorded.clone())) {
+                    Some((before, _)) if before != learnt => stamp.learn_endpoints(learnt),
+                    Some((_, before)) if before == recorded => {}
+                    _ => held.client.also_try(recorded),
                 }
             }
             tokio::time::sleep(ENDPOINTS_PERIOD).await;

@@ -100,6 +100,13 @@ impl Client {
         endpoints
     }
 
+    /// Adds front ends that were heard of in another way, for when none of the known ones answers.
+    pub fn also_try(&self, mut endpoints: Vec<Address>) {
+        let mut state = self.0.state.lock();
+        endpoints.retain(|endpoint| !state.endpoints.contains(endpoint));
+        state.endpoints.extend(endpoints);
+    }
+
     pub(super) async fn learn_endpoints(&self) -> Result<()> {
         let answered = self.perform(ListFrontEnds {}.into_request(), false, &Bytes::new().into()).await?;
         let listed = FrontEnds::decode(answered.answer)?.addresses;

@@ -94,6 +94,10 @@ impl Leader {
         if search.ended.is_some_and(|ended| ended.elapsed() < SEARCH_GAP) {
             return;
         }
+        // A new voter knows the group from its own log, even if all that it was told of are gone.
+        if let Ok(own) = self.view_of(self.0.host.address()).await {
+            self.learn_voters(&mut search, &own);
+        }
         let voters = self.0.voters.borrow().clone();
         let mut answers: FuturesUnordered<_> = voters.iter().map(|voter| self.view_of(voter)).collect();
         let mut wanted = voters.len() / 2 + 1;
@@ -102,16 +106,20 @@ impl Leader {
         {
             let Ok(view) = answer else { continue };
             wanted -= 1;
-            if view.voters_index > search.voters_index {
-                search.voters_index = view.voters_index;
-                self.0.voters.send_replace(view.voters);
-            }
+            self.learn_voters(&mut search, &view);
             if view.leader.is_some() && view.term >= search.term {
                 search.term = view.term;
                 self.0.leader.send_if_modified(|known| std::mem::replace(known, view.leader.clone()) != view.leader);
             }
         }
         search.ended = Some(Instant::now());
+    }
+
+    fn learn_voters(&self, search: &mut Search, view: &View) {
+        if view.voters_index > search.voters_index {
+            search.voters_index = view.voters_index;
+            self.0.voters.send_replace(view.voters.clone());
+        }
     }
 
     async fn view_of(&self, voter: &Address) -> Result<View> {

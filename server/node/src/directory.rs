@@ -79,8 +79,18 @@ impl NodeConfig {
     }
 }
 
-/// Creates the directory of a new disk if need be, and makes sure that nothing else is kept in it.
-pub fn prepare_disk(path: &Path) -> Result<()> {
+/// Creates the directory of a new disk if need be, and makes sure that nothing else is kept in it. It
+/// may not lie within one of the node's `others`, which could be drained and wiped. Yields its canonical path.
+pub fn prepare_disk(path: &Path, others: &[PathBuf]) -> Result<PathBuf> {
+    let absolute = std::path::absolute(path).map_err(at_path(path))?;
+    let existing = absolute.ancestors().find_map(|ancestor| ancestor.canonicalize().ok()).unwrap_or_default();
+    if let Some(outer) = others.iter().find(|other| existing.starts_with(other)) {
+        return Err(ErrorKind::Invalid.because(format_args!(
+            "{} lies within the disk {}; name a directory of its own",
+            path.display(),
+            outer.display()
+        )));
+    }
     create_private_directory(path)?;
     if fs::read_dir(path).map_err(at_path(path))?.flatten().any(|entry| entry.file_name() != "lost+found") {
         return Err(ErrorKind::NotEmpty.because(format_args!(
@@ -88,7 +98,7 @@ pub fn prepare_disk(path: &Path) -> Result<()> {
             path.display()
         )));
     }
-    Ok(())
+    path.canonicalize().map_err(at_path(path))
 }
 
 #[derive(Clone, Debug)]

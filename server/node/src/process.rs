@@ -208,9 +208,10 @@ impl Premises for Site {
     async fn open_disk(&self, path: &Path) -> Result<Disk> {
         let path = path.to_owned();
         self.blocking(move |site| {
-            let (path, disks) = (site.locate(&path), site.0.config.lock().disks.clone());
+            let (path, NodeConfig { disks, journal_disk, .. }) = (site.locate(&path), site.0.config.lock().clone());
             if disks.iter().all(|known| site.locate(known) != path) {
-                prepare_disk(&path)?;
+                let others: Vec<_> = disks.iter().chain(&journal_disk).map(|known| site.locate(known)).collect();
+                prepare_disk(&path, &others)?;
             }
             site.hold(&path)
         })

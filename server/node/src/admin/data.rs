@@ -5,7 +5,7 @@ use wasctl_proto::api::{
     CopyInfo, ExtentInfo, ExtentPage, ListedExtent, MergePartitions, MovePartition, PartitionInfo, PartitionList,
     PartitionLoad, SplitPartition, StreamDetail, StreamInfo, StreamPage,
 };
-use wasctl_proto::{ExtentId, PartitionId, Result};
+use wasctl_proto::{ErrorKind, ExtentId, PartitionId, Result};
 use wasctl_stream::{CopyHealth, CopyReport, ExtentReport, Listed, StreamSummary};
 
 use crate::Node;
@@ -97,8 +97,13 @@ pub(super) async fn checkpoint(node: &Node, id: PartitionId) -> Result<Partition
 }
 
 pub(super) async fn split(node: &Node, call: SplitPartition) -> Result<PartitionList> {
-    let [first, second] = node.partitions.split(PartitionId(call.id), call.at).await?;
-    Ok(PartitionList { partitions: vec![partition(node, first).await?, partition(node, second).await?] })
+    let [first, second] = node.partitions.split(PartitionId(call.id), call.at.clone()).await?;
+    let partitions = vec![partition(node, first).await?, partition(node, second).await?];
+    if call.at.is_some_and(|at| at != partitions[1].start) {
+        return Err(ErrorKind::Conflict
+            .because(format_args!("partition {} has been split at another key, into {first} and {second}", call.id)));
+    }
+    Ok(PartitionList { partitions })
 }
 
 pub(super) async fn merge(node: &Node, call: MergePartitions) -> Result<PartitionInfo> {

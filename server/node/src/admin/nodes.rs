@@ -169,7 +169,12 @@ pub(super) async fn remove(node: &Node, name: &str) -> Result<()> {
 pub(super) async fn add_disk(node: &Node, call: AddDisk) -> Result<()> {
     let id: wasctl_stream::DiskId =
         node.tell(&node.member(&call.node).await?, Request::AddDisk(call.path.into())).await?;
-    node.await_report(&call.node, |report| report.disks.iter().any(|disk| disk.id == id && disk.usage.is_some())).await
+    // The disk that was at this path before has to be missed too, or the path would name either.
+    let shows = |report: &NodeReport| {
+        let up = || report.disks.iter().filter(|disk| disk.usage.is_some());
+        up().any(|added| added.id == id && up().filter(|disk| disk.path == added.path).count() == 1)
+    };
+    node.await_report(&call.node, shows).await
 }
 
 pub(super) async fn remove_disk(node: &Node, call: RemoveDisk) -> Result<()> {

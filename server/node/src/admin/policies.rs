@@ -96,6 +96,9 @@ pub(super) async fn set_settings(node: &Node, changes: StampSettings) -> Result<
     set(&mut extents.repair_delay, changes.repair_delay_millis);
     set(&mut extents.cold_after, changes.cold_after_millis);
     set(&mut extents.scrub_period, changes.scrub_period_millis);
+    if extents.scrub_period < Duration::from_secs(1) {
+        return Err(ErrorKind::Invalid.because("the scrub's period has to be a second or more"));
+    }
     let balancing = Balancing {
         enabled: changes.balance.unwrap_or(before.enabled),
         period: changes.balance_period_millis.map_or(before.period, Duration::from_millis),

@@ -75,7 +75,8 @@ fn faults(survey: &Survey, nodes: &[NodeInfo]) -> Vec<String> {
         faults.push(format!("{} {} down", down.join(", "), if down.len() == 1 { "is" } else { "are" }));
     }
     for node in nodes.iter().filter(|node| node.up) {
-        for disk in node.disks.iter().filter(|disk| disk.space.is_none() && !(disk.draining && disk.pieces == 0)) {
+        let unused = node.disks.iter().filter(|disk| disk.space.is_none() || disk.fault.is_some());
+        for disk in unused.filter(|disk| !(disk.draining && disk.pieces == 0)) {
             let cause =
                 disk.fault.as_deref().unwrap_or("it has failed or was replaced; `wasctl disk remove` lets it go");
             faults.push(format!("{} does not use its disk {}: {cause}", node.name, disk.path));
