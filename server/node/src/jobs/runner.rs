@@ -27,7 +27,7 @@ pub(crate) async fn run_all(node: &Node) {
     loop {
         for job in node.registry.ledger.peek(|ledger| ready(ledger, &running)) {
             running.insert(job.id);
-            runs.push(Run { node, progress: Mutex::new(job.progress.clone()), job }.to_the_end());
+            runs.push(Run { node, progress: Mutex::new(job.progress.clone()), job }.see_through());
         }
         tokio::select! {
             biased;
@@ -68,7 +68,7 @@ impl Run<'_> {
     }
 
     /// If the end cannot be recorded, the job is still unfinished, and is run again.
-    async fn to_the_end(self) -> u64 {
+    async fn see_through(self) -> u64 {
         let outcome = tokio::select! {
             biased;
             () = self.watch() => None,
