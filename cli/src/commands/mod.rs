@@ -1,9 +1,11 @@
 //! One file for each noun: its arguments, and what they do.
 
 mod account;
+mod bench;
 mod blob;
 mod collection;
 mod container;
+mod copy;
 mod disk;
 mod extent;
 mod fsck;
@@ -60,6 +62,23 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
         from_node: Option<PathBuf>,
     },
+
+    /// Copy files and directories into a stamp or out of it, with no mount
+    ///
+    /// It keeps all that `rsync -aHAXS` keeps. A file appears only when it is whole, and one whose size and
+    /// time are the same on both sides is skipped, so a copy that was cut off goes on where it stopped.
+    #[command(after_help = "Examples:\n  wasctl cp ~/photos notes.txt home/files/2027\n  wasctl cp home/files/2027/notes.txt old.txt")]
+    Cp(copy::Copy),
+    /// Give a directory the contents of another, into a stamp or out of it, with no mount
+    ///
+    /// As `wasctl cp`, but it copies what is in the source, not the source itself.
+    #[command(
+        after_help = "Examples:\n  wasctl sync ~ home/files/laptop --exclude .cache/ --delete --dry-run\n  wasctl sync home/files/laptop restored"
+    )]
+    Sync(copy::Sync),
+    /// Measure the throughput and latency of tables, blobs and queues, and clean up
+    #[command(after_help = "Examples:\n  wasctl bench\n  wasctl bench entity-put entity-batch-put --clients 64 --duration 30s")]
+    Bench(bench::Bench),
 
     /// Accounts and their keys
     #[command(subcommand)]
@@ -135,6 +154,9 @@ impl Command {
             Self::Umount(command) => command.run(session).await,
             Self::Connect { from_node: None } => account::connect(session).await,
             Self::Connect { from_node: Some(directory) } => stamp::adopt(session, directory),
+            Self::Cp(command) => command.run(session).await,
+            Self::Sync(command) => command.run(session).await,
+            Self::Bench(command) => command.run(session).await,
             Self::Account(command) => command.run(session).await,
             Self::Container(command) => command.run(session).await,
             Self::Blob(command) => command.run(session).await,

@@ -39,6 +39,13 @@ pub(super) fn mounted_type(point: &Path) -> Result<Option<String>> {
     Ok(type_in(&fs::read(table).map_err(at_path(table))?, point))
 }
 
+/// Tells, without touching it, whether a path is one at which a stamp is mounted now.
+pub(crate) fn our_mounts() -> Result<impl Fn(&Path) -> bool> {
+    let table = Path::new("/proc/self/mounts");
+    let table = fs::read(table).map_err(at_path(table))?;
+    Ok(move |point: &Path| type_in(&table, point).as_deref() == Some(OUR_TYPE))
+}
+
 fn type_in(table: &[u8], point: &Path) -> Option<String> {
     let escape =
         |&byte: &u8| if b" \t\n\\".contains(&byte) { format!("\\{byte:03o}").into_bytes() } else { vec![byte] };

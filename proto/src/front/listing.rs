@@ -43,7 +43,8 @@ impl Client {
         Ok(self.list(start, true))
     }
 
-    pub(super) fn list_directory(&self, directory: DirectoryId) -> BoxStream<'static, Result<Blob>> {
+    /// The entries of one directory, subdirectories too, each under its own name.
+    pub fn list_directory(&self, directory: DirectoryId) -> BoxStream<'static, Result<Blob>> {
         self.list(Some(Level::new(directory, Vec::new(), Bytes::new())), false)
     }
 

@@ -63,7 +63,7 @@ pub(super) struct Survey {
     common: Option<Type>,
     has_long_integer: bool,
     has_other_text: bool,
-    /// A number that means different things in different countries, and its line.
+    /// A number that means different things in different countries, and the offset of its row.
     doubtful: Option<(String, u64)>,
 }
 
@@ -77,7 +77,7 @@ pub(super) enum Numbers {
 }
 
 impl Survey {
-    pub(super) fn add(&mut self, cell: &str, line: u64, numbers: Numbers) {
+    pub(super) fn add(&mut self, cell: &str, offset: u64, numbers: Numbers) {
         let cell = cell.trim();
         if cell.is_empty() {
             return;
@@ -97,7 +97,7 @@ impl Survey {
             _ => false,
         };
         if is_doubtful {
-            self.doubtful.get_or_insert_with(|| (cell.into(), line));
+            self.doubtful.get_or_insert_with(|| (cell.into(), offset));
         }
         self.has_other_text |= own == Type::String && !is_doubtful;
         self.has_long_integer |= own == Type::Int64 && cell.len() > EXACT_DIGITS;

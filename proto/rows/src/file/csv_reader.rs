@@ -53,25 +53,37 @@ fn separator(text: &File) -> Result<u8> {
     Ok(b',')
 }
 
-/// Gives each row that is not blank, with its line. The first is the header.
+/// Names the line of the row that the parser began to look for at `offset`. Its own count is off after
+/// CRLF and after empty lines.
+fn locate(text: &File, offset: u64, error: Error) -> Error {
+    let (mut line, mut previous) = (1, 0);
+    for (at, byte) in (0..).zip(from_start(text).into_iter().flat_map(Read::bytes).map_while(Result::ok)) {
+        if at >= offset && !matches!(byte, b'\r' | b'\n') {
+            break;
+        }
+        line += u64::from(byte == b'\r' || byte == b'\n' && previous != b'\r');
+        previous = byte;
+    }
+    error.context(format_args!("line {line}"))
+}
+
+/// Gives each row that is not blank, with its offset. The first is the header.
 fn rows(text: &File, separator: u8, mut take: impl FnMut(&StringRecord, u64) -> Result<()>) -> Result<()> {
     let taken = Cell::new(0);
     let source = Rationed { source: from_start(text)?.chain(&b"\n"[..]).chain(END.as_bytes()), taken: &taken };
     let mut reader = ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source);
     let (mut row, mut is_first) = (StringRecord::new(), true);
     loop {
-        let before = reader.position().line();
-        let read = reader.read_record(&mut row);
-        let line = row.position().map_or(before, csv::Position::line);
-        let at_line = |error: Error| error.context(format_args!("line {line}"));
-        match read {
+        let offset = reader.position().byte();
+        let at_line = |error| locate(text, offset, error);
+        match reader.read_record(&mut row) {
             Err(error) if error.is_io_error() => return Err(at_line(invalid(error))),
             Err(_) => return Err(at_line(invalid("this is not UTF-8; save the file as \"CSV UTF-8\""))),
             Ok(more) if !more || row.len() == 1 && &row[0] == END => return Ok(()),
             Ok(_) if row.as_slice().ends_with(END) => return Err(at_line(invalid("a quote is never closed"))),
             Ok(_) if row.as_slice().trim().is_empty() => {}
             Ok(_) if std::mem::take(&mut is_first) && is_separator_line(row[0].as_bytes()) => {}
-            Ok(_) => take(&row, line).map_err(at_line)?,
+            Ok(_) => take(&row, offset).map_err(at_line)?,
         }
         taken.set(0);
     }
@@ -86,7 +98,7 @@ impl Layout {
             _ => Numbers::Point,
         };
         let (mut columns, mut surveys) = (Vec::new(), Vec::new());
-        rows(text, separator, |row, line| {
+        rows(text, separator, |row, offset| {
             if columns.is_empty() {
                 columns =
                     columns::parse(row).map_err(|error| error.context("the first row has to name the columns"))?;
@@ -103,14 +115,15 @@ impl Layout {
                     index + 1
                 )));
             }
-            surveys.iter_mut().zip(row).for_each(|(survey, cell)| survey.add(cell, line, numbers));
+            surveys.iter_mut().zip(row).for_each(|(survey, cell)| survey.add(cell, offset, numbers));
             Ok(())
         })?;
         let is_absent = |name: &&String| !columns.contains(&Column::Property(property_name(name)));
         if let Some(name) = options.types.iter().map(|(name, _)| name).find(is_absent) {
             return Err(invalid(format_args!("a type is given for {}, but no property has that column", quoted(name))));
         }
-        let fields = columns.iter().zip(&surveys).map(|(column, survey)| Field::new(column, survey, &columns, options));
+        let fields =
+            columns.iter().zip(&surveys).map(|(column, survey)| Field::new(text, column, survey, &columns, options));
         Ok(Self { separator, decimal_comma: options.decimal_comma, fields: fields.collect::<Result<_>>()? })
     }
 
@@ -167,7 +180,7 @@ impl Layout {
 }
 
 impl Field {
-    fn new(column: &Column, survey: &Survey, columns: &[Column], options: &CsvOptions) -> Result<Self> {
+    fn new(text: &File, column: &Column, survey: &Survey, columns: &[Column], options: &CsvOptions) -> Result<Self> {
         let mut field = Self { column: column.clone(), of: Type::String, is_inferred: false, typed_by: None };
         let Column::Property(name) = column else { return Ok(field) };
         field.typed_by = columns.iter().position(|other| matches!(other, Column::TypeOf(typed) if typed == name));
@@ -175,12 +188,13 @@ impl Field {
             field.of = *of;
         } else if field.typed_by.is_none() {
             field.is_inferred = true;
-            field.of = survey.verdict().map_err(|(cell, line)| {
-                invalid(format_args!(
-                    "line {line}: {} in the column {name} can be read in more than one way; add --decimal-comma if numbers are \
+            field.of = survey.verdict().map_err(|(cell, offset)| {
+                let doubt = invalid(format_args!(
+                    "{} in the column {name} can be read in more than one way; add --decimal-comma if numbers are \
                      written as 1.234,5, or --type {name}=double for 1234.5, or --type {name}=string",
                     quoted(cell)
-                ))
+                ));
+                locate(text, *offset, doubt)
             })?;
         }
         Ok(field)

@@ -89,6 +89,8 @@ fn a_number_that_countries_read_differently_is_refused_until_an_option_says_how(
 fn a_bad_file_is_refused_with_its_line_and_its_fault() {
     refused("RowKey,A\n1,\"open\n2,b\n", &["line 2", "never closed"]);
     refused("RowKey,A\n1,a\n2,b,c\n", &["line 3", "column 3"]);
+    refused("RowKey,A\r\n\r\n1,\"a\r\n\"\r\n2,b,c\r\n", &["line 5"]);
+    refused("RowKey,A\r1,a\r2,b,c\r", &["line 3"]);
     refused("People\nRowKey,A\n1,a\n", &["line 2", "title"]);
     refused("RowKey,A,A\n", &["two columns"]);
     refused(b"RowKey,A\n1,caf\xe9\n", &["line 2", "UTF-8"]);

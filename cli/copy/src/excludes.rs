@@ -1,0 +1,49 @@
+//! Patterns of paths to leave alone, in the manner of rsync's.
+
+use std::path::Path;
+
+use glob::{MatchOptions, Pattern};
+use wasctl_proto::{ErrorKind, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Excludes(Vec<(Pattern, bool)>);
+
+impl Excludes {
+    /// A pattern that starts with `/` matches from the top of the transfer, and any other at any depth.
+    /// One that ends with `/` matches only directories.
+    pub fn add(&mut self, pattern: &str) -> Result<()> {
+        let bare = pattern.trim_end_matches('/');
+        let whole =
+            bare.strip_prefix('/').or_else(|| bare.strip_prefix("./")).map_or_else(|| format!("**/{bare}"), Into::into);
+        let bad = |reason| ErrorKind::Invalid.because(format_args!("{pattern:?} is no pattern: {reason}"));
+        if bare.is_empty() {
+            return Err(bad("it is empty"));
+        }
+        self.0.push((Pattern::new(&whole).map_err(|error| bad(error.msg))?, pattern.ends_with('/')));
+        Ok(())
+    }
+
+    pub(crate) fn matches(&self, relative: &Path, is_directory: bool) -> bool {
+        let how = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let matches = |(pattern, only_directories): &(Pattern, bool)| {
+            (is_directory || !only_directories) && pattern.matches_with(&relative.to_string_lossy(), how)
+        };
+        self.0.iter().any(matches)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_matches_at_any_depth_unless_it_is_anchored() {
+        let mut excludes = Excludes::default();
+        ["*.o", "/top", "cache/", "a/b", "/logs/**/old"].iter().for_each(|pattern| excludes.add(pattern).unwrap());
+        let matches = |path: &&str| excludes.matches(Path::new(path), path.ends_with("cache"));
+        assert!(["x.o", "d/.x.o", "top", "d/cache", "a/b", "d/a/b", "logs/1/2/old"].iter().all(matches));
+        assert!(!["x.oo", "d/top", "aa/b", "d/logs/1/old"].iter().any(matches));
+        assert!(!excludes.matches(Path::new("cache"), false));
+        assert!(excludes.add("[").is_err() && excludes.add("").is_err());
+    }
+}

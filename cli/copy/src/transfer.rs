@@ -1,0 +1,132 @@
+//! One run: directories side by side, and then the hard links between them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures::stream::{self, FuturesUnordered};
+use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use wasctl_proto::api::InodeId;
+use wasctl_proto::{Error, Result};
+
+use crate::Excludes;
+use crate::directory::{Directory, Visit};
+use crate::tree::{Item, Listed, Tree, in_task};
+
+const DIRECTORIES_AT_ONCE: usize = 32;
+const LARGE_FILES_AT_ONCE: usize = 2;
+/// Of the small files that have been read and are not yet stored.
+const BUFFERED_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub excludes: Excludes,
+    /// Removes what the source lacks, unless it is excluded.
+    pub delete: bool,
+    /// Copies a file even if its size and its time are right.
+    pub ignore_times: bool,
+    /// Keeps a large file that is not whole under a hidden name, for the next run to go on with.
+    pub partial: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Deed {
+    Copy,
+    MakeDirectory,
+    Link,
+    /// Only the mode, owner, time or attributes differed.
+    SetStatus,
+    Delete,
+}
+
+/// Paths are relative to the top of the transfer.
+#[derive(Debug)]
+pub enum Event<'a> {
+    /// This many more bytes are to be copied.
+    Found(u64),
+    Moved(u64),
+    Did(Deed, &'a Path, u64),
+    Unchanged,
+    Skipped(&'a Path, &'static str),
+    /// The rest of the transfer goes on.
+    Failed(&'a Path, Error),
+}
+
+pub struct Transfer {
+    pub(crate) source: Arc<dyn Tree>,
+    pub(crate) destination: Arc<dyn Tree>,
+    pub(crate) options: Options,
+    pub(crate) tell: Box<dyn Fn(Event<'_>) + Send + Sync>,
+    pub(crate) buffers: Semaphore,
+    pub(crate) large_files: Semaphore,
+    /// For each file of the source with several names: its copy, once the first name that was met has one.
+    pub(crate) copies: Mutex<BTreeMap<InodeId, Option<Item>>>,
+}
+
+impl Transfer {
+    pub fn new(
+        source: Arc<dyn Tree>,
+        destination: Arc<dyn Tree>,
+        options: Options,
+        tell: impl Fn(Event<'_>) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        let (buffers, large_files) = (Semaphore::new(BUFFERED_BYTES), Semaphore::new(LARGE_FILES_AT_ONCE));
+        Arc::new(Self {
+            source,
+            destination,
+            options,
+            tell: Box::new(tell),
+            buffers,
+            large_files,
+            copies: Mutex::default(),
+        })
+    }
+
+    /// Gives the directory `to` the contents and the status of `from`.
+    pub async fn mirror(self: &Arc<Self>, from: Item, to: &Path) -> Result<()> {
+        let destination = self.destination.make_path(to).await?;
+        self.run(Directory::new(self, Visit { relative: PathBuf::new(), source: Some(from), destination }).mirror())
+            .await
+    }
+
+    /// Copies items into the directory `to`, each under the name that comes with it.
+    pub async fn copy_into(self: &Arc<Self>, items: Vec<(OsString, Item)>, to: &Path) -> Result<()> {
+        let destination = self.destination.make_path(to).await?;
+        let items = items.into_iter().map(|(name, item)| (name, Listed::Item(item))).collect();
+        self.run(Directory::new(self, Visit { relative: PathBuf::new(), source: None, destination }).add(items)).await
+    }
+
+    /// Goes deep before it goes wide, so that few directories wait.
+    async fn run(self: &Arc<Self>, first: impl Future<Output = Result<Directory>>) -> Result<()> {
+        let (mut waiting, mut unfinished, mut running) = (Vec::new(), Vec::new(), FuturesUnordered::new());
+        let mut visited = Some(first.await?);
+        while let Some(mut directory) = visited {
+            waiting.extend(directory.take_subdirectories().into_iter().rev());
+            if directory.has_links_to_make() {
+                unfinished.push(directory);
+            }
+            while running.len() < DIRECTORIES_AT_ONCE
+                && let Some(visit) = waiting.pop()
+            {
+                running.push(in_task(Directory::new(self, visit).mirror()));
+            }
+            visited = running.try_next().await?;
+        }
+        let linking = stream::iter(unfinished).map(|directory| in_task(directory.make_links()));
+        linking.buffer_unordered(DIRECTORIES_AT_ONCE).try_collect().await
+    }
+
+    /// A stamp that is away ends the transfer. Any other failure concerns only its path.
+    pub(crate) fn survive<T>(&self, path: &Path, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(error) if !error.is_transient() => {
+                (self.tell)(Event::Failed(path, error));
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+}
