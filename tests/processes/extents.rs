@@ -156,3 +156,24 @@ fn gc_copies_live_bytes_no_faster_than_it_is_told_to() {
     assert!(stamp.on_disk() < 3 * MIB, "{}", stamp.on_disk());
     stamp.sh("wasctl blob get home/files/kept | cmp - kept");
 }
+
+#[test]
+fn a_wide_stamp_codes_cold_data_unasked_and_a_drain_that_has_no_room_says_so() {
+    let stamp = Stamp::up_with("--nodes 7");
+    store(&stamp, "cold", 4);
+    stamp.ok("stamp set --cold-after 1s");
+    let place = || stamp.list("blob locate home/files/cold").remove(0);
+    wait_until("the blob is coded", || place()["code"] == "rs-4-2");
+
+    let holders = column(place()["copies"].as_array().unwrap(), "node");
+    let slow = stamp.ok(&format!("node drain {} --rate 1KiB --no-wait", holders[0]));
+    stamp.ok(&format!("job cancel {slow}"));
+    assert_eq!(column(&stamp.list("node list"), "state"), ["up"; 7]);
+
+    let spare = column(&stamp.list("node list"), "name").into_iter().find(|node| !holders.contains(node)).unwrap();
+    stamp.kill(&[&spare]);
+    stamp.fails(&format!("node drain {}", holders[0]), 1, &["do not unplug it"]);
+    stamp.sh(&format!("wasctl node start {spare}; wasctl node drain {}", holders[0]));
+    stamp.kill(&[&holders[0], &holders[1]]);
+    stamp.sh("wasctl blob get home/files/cold | cmp - cold");
+}

@@ -90,7 +90,8 @@ pub(super) async fn perform(run: &Run<'_>, chore: &Chore) -> Result<bool> {
                 Ok(mended) => progress.mended += mended,
                 Err(error) => {
                     progress.failed += 1;
-                    progress.find(format!("extent {}: {error}", task.extent));
+                    let (named, cause) = (format!("extent {}", task.extent), error.to_string());
+                    progress.find(if cause.starts_with(&named) { cause } else { format!("{named}: {cause}") });
                     if error.kind == ErrorKind::Damaged {
                         progress.note_damaged(task.extent);
                     }
