@@ -88,7 +88,7 @@ pub(crate) async fn start(session: &Session, source: &Source, point: &Path, opti
     check_usable(point, options)?;
     create_private_directory(&session.home.mounts())?;
     let mut arguments = session.arguments();
-    arguments.extend(["mount", "--foreground", "-o", &options.to_string(), "--", &source.to_string()].map(Into::into));
+    arguments.extend(["mount", "--foreground", "-o", &options.to_string(), &source.to_string()].map(Into::into));
     arguments.push(point.into());
     daemon::start(arguments, &files.log).await
 }
