@@ -109,9 +109,9 @@ impl Transfer {
                 unfinished.push(directory);
             }
             while running.len() < DIRECTORIES_AT_ONCE
-                && let Some(visit) = waiting.pop()
+                && let Some(next) = waiting.pop()
             {
-                running.push(in_task(Directory::new(self, visit).mirror()));
+                running.push(in_task(next.mirror()));
             }
             visited = running.try_next().await?;
         }

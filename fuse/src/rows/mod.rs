@@ -106,6 +106,7 @@ impl Rows {
             accessed: modified,
             modified,
             changed,
+            fleeting: false,
         }
     }
 

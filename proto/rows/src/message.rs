@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use percent_encoding::{percent_decode, percent_encode_byte};
+use wasctl_proto::api::{MessageClaim, QueueMessage};
 use wasctl_proto::{ErrorKind, Result};
 
 use crate::invalid;
@@ -22,6 +23,11 @@ pub const MAX_HIDING: Duration = Duration::from_hours(7 * 24);
 
 const ESCAPED: &str = "%escaped:";
 const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// What allows an update or an acknowledgement of a message that was received.
+pub fn claim_of(message: &QueueMessage) -> MessageClaim {
+    MessageClaim { id: message.id, receipt: message.receipt }
+}
 
 pub fn check_body(body: &[u8]) -> Result<()> {
     if body.len() <= MAX_BODY_BYTES {

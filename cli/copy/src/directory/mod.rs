@@ -27,7 +27,7 @@ pub(crate) struct Visit {
 pub(crate) struct Directory {
     transfer: Arc<Transfer>,
     at: Visit,
-    subdirectories: Vec<Visit>,
+    subdirectories: Vec<Self>,
     /// Names of files that have another name which was met first.
     later_names: Vec<Task>,
     is_edited: bool,
@@ -40,7 +40,7 @@ impl Directory {
         Self { transfer: transfer.clone(), at, subdirectories: Vec::new(), later_names: Vec::new(), is_edited: false }
     }
 
-    pub(crate) fn take_subdirectories(&mut self) -> Vec<Visit> {
+    pub(crate) fn take_subdirectories(&mut self) -> Vec<Self> {
         std::mem::take(&mut self.subdirectories)
     }
 
@@ -169,7 +169,9 @@ impl Directory {
     fn note_copy(&mut self, task: Task, copy: Item) {
         if task.source.is_directory() {
             let relative = self.at.relative.join(task.name);
-            self.subdirectories.push(Visit { relative, source: Some(task.source), destination: copy });
+            let visit = Visit { relative, source: Some(task.source), destination: copy };
+            let is_edited = !task.old.is_some_and(|old| old.is_directory());
+            self.subdirectories.push(Self { is_edited, ..Self::new(&self.transfer, visit) });
         } else if task.source.inode.links > 1 {
             self.transfer.copies.lock().insert(task.source.inode.id, Some(copy));
         }

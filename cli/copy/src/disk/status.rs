@@ -8,8 +8,8 @@ use std::path::Path;
 
 use bytes::Bytes;
 use rustix::fs::{
-    AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, XattrFlags, lgetxattr, llistxattr, lremovexattr, lsetxattr,
-    utimensat,
+    AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, XattrFlags, lgetxattr, llistxattr, llistxattr_query, lremovexattr,
+    lsetxattr, utimensat,
 };
 use rustix::io::Errno;
 use rustix::process::{Gid, getegid, geteuid, getgroups};
@@ -55,7 +55,7 @@ impl User {
     }
 
     fn attribute_names(&self, path: &Path) -> io::Result<Vec<Bytes>> {
-        if let Ok(0) | Err(Errno::NOTSUP) = llistxattr(path, &mut [0_u8; 0]) {
+        if let Ok(0) | Err(Errno::NOTSUP) = llistxattr_query(path) {
             return Ok(Vec::new());
         }
         let mut list = vec![0_u8; MAX_ATTRIBUTE_BYTES];

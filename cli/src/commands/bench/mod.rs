@@ -34,6 +34,9 @@ pub(crate) struct Bench {
     /// For how long each workload runs
     #[arg(long, short, value_name = "TIME", default_value = "5s", value_parser = input::duration)]
     duration: Duration,
+    /// Before queue-receive, pass this many messages through each client's queue
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    queue_history: u64,
 }
 
 /// The latencies of calls in microseconds, and the sum over the clients of their calls a second.
@@ -85,9 +88,16 @@ impl Measured {
 }
 
 impl Bench {
+    fn workloads(&self) -> &[Workload] {
+        if self.workloads.is_empty() { Workload::value_variants() } else { &self.workloads }
+    }
+
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
         if self.duration.is_zero() {
             return Err(ErrorKind::Invalid.because("--duration has to be above zero"));
+        }
+        if self.queue_history > 0 && !self.workloads().contains(&Workload::QueueReceive) {
+            return Err(ErrorKind::Invalid.because("--queue-history is only for the workload queue-receive"));
         }
         let held = Vec::from_iter(session.stamps()?.into_iter().flat_map(|stamp| stamp.profile.accounts.into_keys()));
         let ((Some(account), _) | (None, [account])) = (&self.account, &held[..]) else {
@@ -132,12 +142,15 @@ impl Bench {
             collections(workers).map(|(all, name)| async move { all.create(name, FileStatus::default()).await }),
         )
         .await?;
-        let workloads = if self.workloads.is_empty() { Workload::value_variants() } else { &self.workloads };
+        let workloads = self.workloads();
         let (bar, mut rows) = (progress::steps(), Vec::new());
         bar.set_length(workloads.len() as u64);
         for &workload in workloads {
             let name = workload.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
             bar.set_message(name.clone());
+            if workload == Workload::QueueReceive {
+                try_join_all(workers.iter().map(|worker| worker.pass_messages(self.queue_history))).await?;
+            }
             try_join_all(workers.iter().map(|worker| worker.prepare(workload))).await?;
             let mut running: JoinSet<_> =
                 workers.iter().map(|worker| Measured::of(worker.clone(), workload, self.duration)).collect();

@@ -5,14 +5,17 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
-use wasctl_proto::api::{EntityAction, MessageClaim};
+use futures::future::{try_join, try_join_all};
+use wasctl_proto::api::EntityAction;
 use wasctl_proto::front::Client;
 use wasctl_proto::{ErrorKind, Result};
 use wasctl_rows::entity::{MAX_BATCH_OPERATIONS, Value, operation, property};
+use wasctl_rows::message::{MAX_RECEIVED_MESSAGES, MAX_SENT_MESSAGES, claim_of};
 use wasctl_rows::{Queue, Table};
 
-pub(super) const ITEM_BYTES: usize = 1 << 10;
+const ITEM_BYTES: usize = 1 << 10;
 pub(super) const BLOB_BYTES: usize = 4 << 20;
+const SHORT_BYTES: usize = 16;
 const READ_ENTITIES: u64 = 1000;
 /// A client overwrites this many blobs in turn.
 const BLOBS: u64 = 4;
@@ -106,6 +109,30 @@ impl Worker {
         self.refill(workload).await
     }
 
+    /// Sends, receives and acknowledges this many short messages, as fast as it can, and any that were waiting.
+    pub(super) async fn pass_messages(&self, count: u64) -> Result<()> {
+        let queue = &Queue::new(&self.client, &self.queue);
+        let drain = || async {
+            loop {
+                let messages = queue.receive(MAX_RECEIVED_MESSAGES, HIDING, Duration::ZERO).await?;
+                if try_join_all(messages.iter().map(|message| queue.acknowledge(claim_of(message), None)))
+                    .await?
+                    .is_empty()
+                {
+                    return Result::<()>::Ok(());
+                }
+            }
+        };
+        for sent in (0..count).step_by(MAX_SENT_MESSAGES) {
+            queue
+                .send(&vec![self.data.slice(..SHORT_BYTES); (count - sent).min(MAX_SENT_MESSAGES as u64) as usize])
+                .await?;
+            try_join(drain(), drain()).await?;
+            self.waiting.store(0, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
     /// Keeps a receiver's queue from running dry.
     pub(super) async fn refill(&self, workload: Workload) -> Result<()> {
         let is_dry = workload == Workload::QueueReceive && self.waiting.load(Ordering::Relaxed) == 0;
@@ -141,7 +168,7 @@ impl Worker {
                 let queue = Queue::new(&self.client, &self.queue);
                 let message = queue.receive(1, HIDING, Duration::ZERO).await?.pop();
                 if let Some(message) = &message {
-                    queue.acknowledge(MessageClaim { id: message.id, receipt: message.receipt }, None).await?;
+                    queue.acknowledge(claim_of(message), None).await?;
                     self.waiting.fetch_sub(1, Ordering::Relaxed);
                 }
                 message.is_some_and(|message| message.body == self.data[..ITEM_BYTES])

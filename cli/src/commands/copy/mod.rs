@@ -105,8 +105,17 @@ impl Ends {
                 ));
             }
         };
+        let guard = place::guard(session)?;
+        for local in sources.iter().chain([destination]).filter(|place| place.account.is_none()) {
+            // A copy through a mount into the tree that it shows would never end.
+            if let Some((above, reason)) = local.path.ancestors().find_map(|above| Some((above, guard(above)?))) {
+                let (typed, above) = (local.typed.display(), above.display());
+                return Err(ErrorKind::Invalid
+                    .because(format_args!("{typed} lies in {above}, and {reason}; use rsync for that")));
+            }
+        }
         let stamp = Arc::new(Stamp::new(session.account(account).await?));
-        let mut ends: [Arc<dyn Tree>; 2] = [Arc::new(Disk::new(place::guard(session)?)?), stamp.clone()];
+        let mut ends: [Arc<dyn Tree>; 2] = [Arc::new(Disk::new(guard)?), stamp.clone()];
         if destination.account.is_none() {
             ends.reverse();
         }

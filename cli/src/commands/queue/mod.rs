@@ -15,7 +15,7 @@ use wasctl_node::at_path;
 use wasctl_proto::api::{CollectionKind, MessageClaim, QueueMessage, QueueState, SendMessages};
 use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 use wasctl_rows::Queue;
-use wasctl_rows::message::{Lines, MAX_BODY_BYTES, MAX_RECEIVED_MESSAGES, check_body, to_line};
+use wasctl_rows::message::{Lines, MAX_BODY_BYTES, MAX_RECEIVED_MESSAGES, check_body, claim_of, to_line};
 
 use super::collection::{self, named};
 use crate::input::{self, Consent, IfNotExists, InAccount, millis};
@@ -151,10 +151,6 @@ fn parse_receipt(text: &str) -> Result<MessageClaim, &'static str> {
     let number = |digits| u64::from_str_radix(digits, 16).ok();
     let claim = text.trim().split_once('-').and_then(|(id, receipt)| number(id).zip(number(receipt)));
     claim.map(|(id, receipt)| MessageClaim { id, receipt }).ok_or("give a receipt that `wasctl queue receive` printed")
-}
-
-fn claim_of(message: &QueueMessage) -> MessageClaim {
-    MessageClaim { id: message.id, receipt: message.receipt }
 }
 
 async fn open(session: &Session, queue: &InAccount) -> Result<Queue> {

@@ -15,10 +15,10 @@ use tokio::time::timeout;
 use wasctl_proto::api::{FileStatus, MessageClaim, QueueMessage};
 use wasctl_proto::{Error, ErrorKind, Result};
 use wasctl_rows::collection::check_name;
-use wasctl_rows::message::MAX_HIDING;
+use wasctl_rows::message::{MAX_HIDING, claim_of};
 use wasctl_rows::{Collections, Queue};
 
-use super::{KIND, QUEUE, claim_of, id_text};
+use super::{KIND, QUEUE, id_text};
 use crate::commands::collection::named;
 use crate::daemon::told_to_stop;
 use crate::exit::Exit;

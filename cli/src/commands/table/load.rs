@@ -106,7 +106,7 @@ impl Source {
             Input::new(File::open(&self.file).map_err(at_path(&self.file))?, &options)
         };
         let input = input.map_err(|error| self.about(error))?;
-        let inferred: Vec<_> = input.inferred_types().iter().map(|(name, of)| format!("{name} as {of}")).collect();
+        let inferred = input.findings();
         if !inferred.is_empty() {
             note(format!("Reading {}; --type chooses otherwise.", inferred.join(", ")));
         }

@@ -46,6 +46,14 @@ fn natural_type(cell: &str) -> Type {
         return Type::Boolean;
     }
     let are_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    // As a spreadsheet writes it. With no sign, as in 1e5, it is as likely to be a code.
+    if let Some((mantissa, exponent)) = cell.split_once(['e', 'E'])
+        && exponent.strip_prefix(['+', '-']).is_some_and(are_digits)
+        && matches!(natural_type(mantissa), Type::Int32 | Type::Double)
+        && cell.parse().is_ok_and(f64::is_finite)
+    {
+        return Type::Double;
+    }
     let unsigned = cell.strip_prefix('-').unwrap_or(cell);
     let (whole, fraction) = unsigned.split_once('.').map_or((unsigned, None), |(whole, rest)| (whole, Some(rest)));
     match fraction {
@@ -62,7 +70,9 @@ fn natural_type(cell: &str) -> Type {
 pub(super) struct Survey {
     common: Option<Type>,
     has_long_integer: bool,
-    has_other_text: bool,
+    has_number: bool,
+    /// The first cell that is text in any country.
+    text: Option<String>,
     /// A number that means different things in different countries, and the offset of its row.
     doubtful: Option<(String, u64)>,
 }
@@ -99,7 +109,10 @@ impl Survey {
         if is_doubtful {
             self.doubtful.get_or_insert_with(|| (cell.into(), offset));
         }
-        self.has_other_text |= own == Type::String && !is_doubtful;
+        if own == Type::String && !is_doubtful {
+            self.text.get_or_insert_with(|| cell.into());
+        }
+        self.has_number |= !matches!(own, Type::String | Type::Boolean);
         self.has_long_integer |= own == Type::Int64 && cell.len() > EXACT_DIGITS;
         self.common = Some(match (self.common.unwrap_or(own), own) {
             (one, other) if one == other => one,
@@ -109,10 +122,15 @@ impl Survey {
         });
     }
 
+    /// A cell that keeps a column with numbers from being one of numbers.
+    pub(super) fn odd_cell(&self) -> Option<&str> {
+        self.text.as_deref().filter(|_| self.has_number)
+    }
+
     /// The type of the column, or else the cell that leaves it in doubt.
     pub(super) fn verdict(&self) -> Result<Type, &(String, u64)> {
         match (&self.doubtful, self.common) {
-            (Some(doubtful), _) if !self.has_other_text => Err(doubtful),
+            (Some(doubtful), _) if self.text.is_none() => Err(doubtful),
             (_, Some(Type::Double)) if self.has_long_integer => Ok(Type::String),
             (_, common) => Ok(common.unwrap_or(Type::String)),
         }

@@ -30,7 +30,8 @@ struct Field {
     column: Column,
     /// That of the cells for which no other column gives one.
     of: Type,
-    is_inferred: bool,
+    /// What was inferred, if that is worth saying.
+    finding: Option<String>,
     typed_by: Option<usize>,
 }
 
@@ -67,12 +68,20 @@ fn locate(text: &File, offset: u64, error: Error) -> Error {
     error.context(format_args!("line {line}"))
 }
 
+/// For a file that has a space after each separator. The parser sees no quote after one.
+fn without_spaces(row: &StringRecord) -> Result<StringRecord> {
+    if row.iter().any(|cell| cell.starts_with(" \"")) {
+        return Err(invalid("a space stands between a separator and a quote; remove the spaces after the separators"));
+    }
+    Ok(row.iter().map(|cell| cell.strip_prefix(' ').unwrap_or(cell)).collect())
+}
+
 /// Gives each row that is not blank, with its offset. The first is the header.
 fn rows(text: &File, separator: u8, mut take: impl FnMut(&StringRecord, u64) -> Result<()>) -> Result<()> {
     let taken = Cell::new(0);
     let source = Rationed { source: from_start(text)?.chain(&b"\n"[..]).chain(END.as_bytes()), taken: &taken };
     let mut reader = ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source);
-    let (mut row, mut is_first) = (StringRecord::new(), true);
+    let (mut row, mut is_first, mut is_spaced) = (StringRecord::new(), true, None);
     loop {
         let offset = reader.position().byte();
         let at_line = |error| locate(text, offset, error);
@@ -83,6 +92,12 @@ fn rows(text: &File, separator: u8, mut take: impl FnMut(&StringRecord, u64) -> 
             Ok(_) if row.as_slice().ends_with(END) => return Err(at_line(invalid("a quote is never closed"))),
             Ok(_) if row.as_slice().trim().is_empty() => {}
             Ok(_) if std::mem::take(&mut is_first) && is_separator_line(row[0].as_bytes()) => {}
+            Ok(_)
+                if *is_spaced
+                    .get_or_insert_with(|| row.len() > 1 && row.iter().skip(1).all(|name| name.starts_with(' '))) =>
+            {
+                without_spaces(&row).and_then(|row| take(&row, offset)).map_err(at_line)?;
+            }
             Ok(_) => take(&row, offset).map_err(at_line)?,
         }
         taken.set(0);
@@ -127,12 +142,8 @@ impl Layout {
         Ok(Self { separator, decimal_comma: options.decimal_comma, fields: fields.collect::<Result<_>>()? })
     }
 
-    pub(super) fn inferred_types(&self) -> Vec<(String, Type)> {
-        let named = |field: &Field| match &field.column {
-            Column::Property(name) if field.is_inferred && field.of != Type::String => Some((name.clone(), field.of)),
-            _ => None,
-        };
-        self.fields.iter().filter_map(named).collect()
+    pub(super) fn findings(&self) -> Vec<String> {
+        self.fields.iter().filter_map(|field| field.finding.clone()).collect()
     }
 
     pub(super) fn read(&self, text: &File, sink: Sink<'_>) -> Result<()> {
@@ -181,13 +192,12 @@ impl Layout {
 
 impl Field {
     fn new(text: &File, column: &Column, survey: &Survey, columns: &[Column], options: &CsvOptions) -> Result<Self> {
-        let mut field = Self { column: column.clone(), of: Type::String, is_inferred: false, typed_by: None };
+        let mut field = Self { column: column.clone(), of: Type::String, finding: None, typed_by: None };
         let Column::Property(name) = column else { return Ok(field) };
         field.typed_by = columns.iter().position(|other| matches!(other, Column::TypeOf(typed) if typed == name));
         if let Some((_, of)) = options.types.iter().rfind(|(typed, _)| property_name(typed) == *name) {
             field.of = *of;
         } else if field.typed_by.is_none() {
-            field.is_inferred = true;
             field.of = survey.verdict().map_err(|(cell, offset)| {
                 let doubt = invalid(format_args!(
                     "{} in the column {name} can be read in more than one way; add --decimal-comma if numbers are \
@@ -196,6 +206,10 @@ impl Field {
                 ));
                 locate(text, *offset, doubt)
             })?;
+            field.finding = match field.of {
+                Type::String => survey.odd_cell().map(|cell| format!("{name} as text because of {}", quoted(cell))),
+                of => Some(format!("{name} as {of}")),
+            };
         }
         Ok(field)
     }

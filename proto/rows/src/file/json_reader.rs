@@ -16,7 +16,8 @@ pub(super) fn read(source: impl Read, sink: Sink<'_>) -> Result<()> {
     let mut entities = Entities { sink, taken: &taken, refusal: ErrorKind::Invalid };
     while reader.end().is_err() {
         if let Err(error) = entities.deserialize(&mut reader) {
-            return Err(entities.refusal.because(error));
+            let (is_malformed, error) = (error.is_syntax() || error.is_eof(), entities.refusal.because(error));
+            return Err(if is_malformed { error.context("this is not valid JSON") } else { error });
         }
     }
     Ok(())

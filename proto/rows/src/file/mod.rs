@@ -64,9 +64,9 @@ impl Input {
         }
     }
 
-    /// The columns of a CSV file that were found to hold something other than text.
-    pub fn inferred_types(&self) -> Vec<(String, Type)> {
-        self.csv.as_ref().map(csv_reader::Layout::inferred_types).unwrap_or_default()
+    /// A phrase for each column of a CSV file that was found to hold, or nearly, something other than text.
+    pub fn findings(&self) -> Vec<String> {
+        self.csv.as_ref().map(csv_reader::Layout::findings).unwrap_or_default()
     }
 }
 

@@ -73,6 +73,14 @@ fn a_column_is_text_unless_a_type_keeps_all_that_its_cells_say() {
 }
 
 #[test]
+fn spaces_after_separators_are_dropped_and_a_cell_that_makes_numbers_text_is_named() {
+    assert_eq!(read("RowKey, A, B\n1, x, 2.5E+00\n"), read("RowKey,A,B\n1,x,2.5\n"));
+    refused("RowKey, A\n1, \"x\"\n", &["line 2", "space"]);
+    let input = Input::new(&b"A,B,C\n1,1,x\n2,n/a,y\n"[..], &CsvOptions::default()).unwrap();
+    assert_eq!(input.findings(), ["A as Edm.Int32", "B as text because of \"n/a\""]);
+}
+
+#[test]
 fn a_number_that_countries_read_differently_is_refused_until_an_option_says_how() {
     let comma = CsvOptions { decimal_comma: true, ..CsvOptions::default() };
     refused("RowKey;A\nx;1\ny;1,5", &["line 3", "1,5", "--decimal-comma"]);
