@@ -5,6 +5,7 @@
 
 mod bad_input;
 mod commands;
+mod copying;
 mod crashes;
 mod extents;
 mod first_run;
@@ -14,3 +15,7 @@ mod manual;
 mod membership;
 mod mounting;
 mod partitions;
+mod policies;
+mod posix;
+mod queues;
+mod tables;

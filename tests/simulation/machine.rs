@@ -9,8 +9,8 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use wasctl_fuse::tree::{
-    Attributes, Caller, Context, Errno, FRESH_FOR, Ino, Kernel, Listed, Lock, NewAttributes, NewNode, OpenMode,
-    Position, Result, Tree, Write,
+    Attributes, Caller, Context, Errno, Ino, Kernel, Listed, Lock, NewAttributes, NewNode, OpenMode, Position, Result,
+    Tree, Write,
 };
 use wasctl_fuse::{FileSystem, Root};
 use wasctl_proto::Address;
@@ -36,6 +36,7 @@ pub(crate) struct Machine {
     pub(crate) tree: Arc<dyn Tree>,
     pub(crate) caller: Caller,
     pub(crate) file_system: Arc<FileSystem>,
+    top: Ino,
     caches: Arc<Caches>,
 }
 
@@ -57,6 +58,10 @@ impl Kernel for Caches {
 
     async fn drop_names(&self, names: Vec<(Ino, Bytes)>) {
         self.names.lock().retain(|name, _| !names.contains(name));
+    }
+
+    async fn expire_names(&self, names: Vec<(Ino, Bytes)>) {
+        self.drop_names(names).await;
     }
 
     fn is_in_group(&self, caller: Caller, gid: u32) -> bool {
@@ -90,14 +95,32 @@ macro_rules! twice {
 
 impl Machine {
     pub(crate) async fn mount(stamp: &Stamp, name: &str) -> Self {
+        Self::mount_at(stamp, name, &Root::Container("home".into(), "files".into())).await
+    }
+
+    /// A machine whose paths start at `home/tables`.
+    pub(crate) async fn mount_tables(stamp: &Stamp, name: &str) -> Self {
+        let machine = Self::mount_at(stamp, name, &Root::Account("home".into())).await;
+        let top = machine.stat("tables").await.unwrap().ino;
+        Self { top, tree: machine.file_system.tree(top).unwrap(), ..machine }
+    }
+
+    async fn mount_at(stamp: &Stamp, name: &str, root: &Root) -> Self {
         let (address, caches) = (Address::new(name), Arc::<Caches>::default());
         let (client, tap) = stamp.connect(name, stamp.key("home").await);
         let context = Context::new(stamp.world.clock(&address), caches.clone(), (0, 0));
         let keyring = Arc::new(move || Ok([("home".to_owned(), client.clone())].into()));
-        let file_system =
-            Arc::new(FileSystem::new(context, keyring, &Root::Container("home".into(), "files".into())).await.unwrap());
+        let file_system = Arc::new(FileSystem::new(context, keyring, root).await.unwrap());
         let tree = file_system.tree(file_system.root()).unwrap();
-        Self { address, tap, tree, caller: Caller { uid: 0, gid: 0, pid: 1 }, file_system, caches }
+        Self {
+            address,
+            tap,
+            tree,
+            caller: Caller { uid: 0, gid: 0, pid: 1 },
+            top: file_system.root(),
+            file_system,
+            caches,
+        }
     }
 
     pub(crate) fn process(&self, pid: u32) -> Self {
@@ -108,7 +131,7 @@ impl Machine {
         self.caches.counts.lock().entry(attributes.ino).or_default().0 += 1;
         let mut names = self.caches.names.lock();
         names.retain(|_, (other, _)| !is_directory(other) || other.ino != attributes.ino);
-        names.insert((parent, name), (attributes, Instant::now() + FRESH_FOR));
+        names.insert((parent, name), (attributes, Instant::now() + attributes.fresh_for()));
         attributes
     }
 
@@ -138,7 +161,7 @@ impl Machine {
     /// The directory that holds the path's last name, and that name.
     async fn place(&self, path: &str, fresh: bool) -> Result<(Ino, Bytes)> {
         let mut names: Vec<Bytes> = path.split('/').map(|name| name.to_owned().into()).collect();
-        let (last, mut directory) = (names.pop().unwrap(), self.file_system.root());
+        let (last, mut directory) = (names.pop().unwrap(), self.top);
         for name in names {
             match self.child(directory, &name, Some(true), fresh).await? {
                 found if is_directory(&found) => directory = found.ino,
@@ -152,7 +175,7 @@ impl Machine {
 
     async fn find(&self, path: &str, directory: Option<bool>, fresh: bool) -> Result<Attributes> {
         if path.is_empty() {
-            return self.tree.attributes(self.file_system.root()).await;
+            return self.tree.attributes(self.top).await;
         }
         let (parent, name) = self.place(path, fresh).await?;
         match self.child(parent, &name, directory, fresh).await? {

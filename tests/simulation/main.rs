@@ -10,6 +10,8 @@ mod leases;
 mod machine;
 mod model;
 mod policies;
+mod queues;
 mod random;
 mod sharing;
 mod stamp;
+mod tables;
