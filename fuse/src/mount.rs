@@ -1,3 +1,5 @@
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -92,12 +94,28 @@ impl Options {
 }
 
 /// The real kernel, once there is a connection to it, and the inode that it knows as the root.
-/// A notice fails only when the mount is gone, and its caches with it.
+/// A notice fails only when the mount is gone, and its caches with it; but Linux before 6.2 cannot expire names.
 #[derive(Default)]
 struct Notices(OnceLock<(Notifier, Ino)>);
 
 fn node(ino: Ino, root: Ino) -> INodeNo {
     if ino == root { INodeNo::ROOT } else { INodeNo(ino) }
+}
+
+impl Notices {
+    async fn about_names(
+        &self,
+        names: Vec<(Ino, Bytes)>,
+        notify: fn(&Notifier, INodeNo, &OsStr) -> std::io::Result<()>,
+    ) {
+        let Some((notifier, root)) = self.0.get().cloned() else { return };
+        let notify_all = move || {
+            for (parent, name) in names {
+                notify(&notifier, node(parent, root), OsStr::from_bytes(&name)).ok();
+            }
+        };
+        spawn_blocking(notify_all).await.ok();
+    }
 }
 
 #[async_trait]
@@ -115,14 +133,11 @@ impl Kernel for Notices {
     }
 
     async fn drop_names(&self, names: Vec<(Ino, Bytes)>) {
-        use std::os::unix::ffi::OsStrExt;
-        let Some((notifier, root)) = self.0.get().cloned() else { return };
-        let drop_all = move || {
-            for (parent, name) in names {
-                notifier.inval_entry(node(parent, root), OsStrExt::from_bytes(&name)).ok();
-            }
-        };
-        spawn_blocking(drop_all).await.ok();
+        self.about_names(names, Notifier::inval_entry).await;
+    }
+
+    async fn expire_names(&self, names: Vec<(Ino, Bytes)>) {
+        self.about_names(names, Notifier::expire_entry).await;
     }
 
     fn is_in_group(&self, caller: Caller, gid: u32) -> bool {

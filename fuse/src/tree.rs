@@ -60,6 +60,9 @@ pub trait Kernel: Send + Sync {
     /// Waits for calls in the parents, so no call may await it.
     async fn drop_names(&self, names: Vec<(Ino, Bytes)>);
 
+    /// As that, but the names only have to be looked up again, and stay in use meanwhile.
+    async fn expire_names(&self, names: Vec<(Ino, Bytes)>);
+
     fn is_in_group(&self, caller: Caller, gid: u32) -> bool;
 }
 
@@ -86,6 +89,14 @@ pub struct Attributes {
     pub accessed: FileTime,
     pub modified: FileTime,
     pub changed: FileTime,
+    /// The kernel may not keep these, or the name that they come with.
+    pub fleeting: bool,
+}
+
+impl Attributes {
+    pub fn fresh_for(&self) -> Duration {
+        if self.fleeting { Duration::ZERO } else { FRESH_FOR }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]

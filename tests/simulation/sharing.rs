@@ -49,6 +49,22 @@ fn an_open_does_not_follow_a_directory_that_was_replaced() {
 }
 
 #[test]
+fn an_old_name_of_a_file_neither_fails_a_call_nor_leads_a_later_one_astray() {
+    simulate(14, async |stamp| {
+        let (one, two) = two_mounts(&stamp).await;
+        for name in ["a", "b", "c"] {
+            two.put(name, name.as_bytes()).await.unwrap();
+        }
+        one.rename("a", "b", Replacement::Exchange).await.unwrap();
+        one.rename("c", "d", Replacement::Allow).await.unwrap();
+        assert_eq!(two.link("a", "d").await, Err(Errno::EXIST));
+        assert_eq!(two.get("d").await.unwrap(), b"c");
+        assert_eq!(two.get("c").await, Err(Errno::NOENT));
+        assert_eq!(two.get("b").await.unwrap(), b"a");
+    });
+}
+
+#[test]
 fn one_exclusive_create_wins_and_plain_ones_share_the_file() {
     simulate(3, async |stamp| {
         let mounts = join_all(["one", "two", "three", "four"].map(|name| Machine::mount(&stamp, name))).await;

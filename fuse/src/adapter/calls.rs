@@ -374,6 +374,21 @@ impl Filesystem for Adapter {
         reply.ok();
     }
 
+    /// Many programs ask of every file whether it is a terminal.
+    fn ioctl(
+        &self,
+        _: &Request,
+        _: INodeNo,
+        _: FileHandle,
+        _: IoctlFlags,
+        _: u32,
+        _: &[u8],
+        _: u32,
+        reply: ReplyIoctl,
+    ) {
+        reply.error(fuser::Errno::ENOTTY);
+    }
+
     fn statfs(&self, request: &Request, node: INodeNo, reply: ReplyStatfs) {
         let file_system = self.file_system.clone();
         self.answer(request, node, reply, async move |_, ino, _| file_system.space(ino).await);

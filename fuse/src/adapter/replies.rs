@@ -12,7 +12,7 @@ use fuser::{
 use wasctl_proto::api::{FileTime, LockKind, Space};
 use wasctl_proto::front::{MAX_NAME_BYTES, NUMBER_BITS, mode};
 
-use crate::tree::{Attributes, Errno, FRESH_FOR, Listed, Lock, Opened, Result};
+use crate::tree::{Attributes, Errno, Listed, Lock, Opened, Result};
 
 const BLOCK_BYTES: u32 = 4096;
 /// The size of write that programs are advised to make.
@@ -44,12 +44,12 @@ macro_rules! replies {
 
 replies! {
     ReplyEmpty: () => |reply, ()| reply.ok();
-    ReplyEntry: Attributes => |reply, attributes| reply.entry(&FRESH_FOR, &to_attr(&attributes), GENERATION);
-    ReplyAttr: Attributes => |reply, attributes| reply.attr(&FRESH_FOR, &to_attr(&attributes));
+    ReplyEntry: Attributes => |reply, attributes| reply.entry(&attributes.fresh_for(), &to_attr(&attributes), GENERATION);
+    ReplyAttr: Attributes => |reply, attributes| reply.attr(&attributes.fresh_for(), &to_attr(&attributes));
     ReplyData: Bytes => |reply, data| reply.data(&data);
     ReplyOpen: Opened => |reply, opened| reply.opened(FileHandle(opened.handle), to_flags(opened));
     ReplyCreate: (Attributes, Opened) => |reply, (attributes, opened)| {
-        reply.created(&FRESH_FOR, &to_attr(&attributes), GENERATION, FileHandle(opened.handle), to_flags(opened))
+        reply.created(&attributes.fresh_for(), &to_attr(&attributes), GENERATION, FileHandle(opened.handle), to_flags(opened))
     };
     ReplyWrite: u32 => |reply, bytes| reply.written(bytes);
     ReplyLseek: u64 => |reply, offset| reply.offset(offset.cast_signed());
@@ -97,7 +97,7 @@ impl Listing for ReplyDirectoryPlus {
             INodeNo(entry.ino),
             entry.next,
             OsStr::from_bytes(entry.name),
-            &FRESH_FOR,
+            &attributes.fresh_for(),
             &to_attr(&attributes),
             GENERATION,
         )

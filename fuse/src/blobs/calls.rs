@@ -51,7 +51,8 @@ impl Tree for Blobs {
     }
 
     async fn make(&self, caller: Caller, parent: Ino, name: Bytes, new: NewNode) -> Result<Attributes> {
-        self.make_node(caller, self.id(parent)?, Some(name), new, |_, _, attributes| attributes).await
+        self.by_path(caller, self.make_node(caller, self.id(parent)?, Some(name), new, |_, _, attributes| attributes))
+            .await
     }
 
     async fn create(
@@ -62,15 +63,15 @@ impl Tree for Blobs {
         new: NewNode,
         mode: OpenMode,
     ) -> Result<(Attributes, Opened)> {
-        self.end_try(caller, self.create_file(caller, self.id(parent)?, name, new, mode).await)
+        self.by_path(caller, self.create_file(caller, self.id(parent)?, name, new, mode)).await
     }
 
     async fn link(&self, caller: Caller, ino: Ino, parent: Ino, name: Bytes) -> Result<Attributes> {
-        self.add_link(caller, self.id(ino)?, self.id(parent)?, name).await
+        self.by_path(caller, self.add_link(caller, self.id(ino)?, self.id(parent)?, name)).await
     }
 
     async fn remove(&self, caller: Caller, parent: Ino, name: Bytes, is_directory: bool) -> Result<()> {
-        self.remove_name(caller, self.id(parent)?, name, is_directory).await
+        self.by_path(caller, self.remove_name(caller, self.id(parent)?, name, is_directory)).await
     }
 
     async fn rename(
@@ -80,11 +81,12 @@ impl Tree for Blobs {
         to: (Ino, Bytes),
         replacement: Replacement,
     ) -> Result<()> {
-        self.move_name(caller, (self.id(from.0)?, from.1), (self.id(to.0)?, to.1), replacement).await
+        self.by_path(caller, self.move_name(caller, (self.id(from.0)?, from.1), (self.id(to.0)?, to.1), replacement))
+            .await
     }
 
     async fn open(&self, caller: Caller, ino: Ino, mode: OpenMode) -> Result<Opened> {
-        self.end_try(caller, self.open_file(caller, self.id(ino)?, mode).await)
+        self.by_path(caller, self.open_file(caller, self.id(ino)?, mode)).await
     }
 
     async fn read(&self, at: Position, length: u32) -> Result<Bytes> {
@@ -111,7 +113,7 @@ impl Tree for Blobs {
     }
 
     async fn open_directory(&self, caller: Caller, ino: Ino) -> Result<u64> {
-        self.end_try(caller, self.open_listing(caller, self.id(ino)?).await)
+        self.by_path(caller, self.open_listing(caller, self.id(ino)?)).await
     }
 
     async fn list(&self, at: Position, with_attributes: bool, sink: Sink<'_>) -> Result<()> {

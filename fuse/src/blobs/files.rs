@@ -97,13 +97,14 @@ impl Blobs {
         let (is_sized, keep_pages) = {
             let state = &mut *self.state.lock();
             let (version, is_clean) = (state.cache.latest(&inode).version, state.is_clean(id.number));
+            let is_excused = state.retries.excuse(caller, id.number, since).is_some();
             let node = state.nodes.get_mut(id.number).ok_or(Errno::STALE)?;
             node.seen = node.seen.max(version);
-            (node.sized == version || !is_clean, node.paged == version)
+            (node.sized == version || !is_clean || is_excused, node.paged == version)
         };
         // Some reads trust the kernel's size without asking, and only a lookup is sure to correct it.
-        if !is_sized && !mode.truncate && !self.is_second_try(caller, since) {
-            return Err(Errno::STALE);
+        if !is_sized && !mode.truncate {
+            return Err(self.refuse(caller, &[id.number]));
         }
         if mode.truncate {
             let new = NewAttributes { size: Some(0), clear_set_id: mode.clear_set_id, ..NewAttributes::default() };

@@ -61,6 +61,7 @@ struct State {
     latest: Moment,
     cache: cache::Cache,
     nodes: nodes::Nodes,
+    retries: paths::Retries,
     files: BTreeMap<u64, files::OpenFile>,
     listings: BTreeMap<u64, listing::Listing>,
     last_handle: u64,
@@ -83,6 +84,7 @@ impl Blobs {
             latest: Moment::ZERO,
             cache: cache::Cache::default(),
             nodes: nodes::Nodes::default(),
+            retries: paths::Retries::default(),
             files: BTreeMap::new(),
             listings: BTreeMap::new(),
             last_handle: 0,
@@ -142,6 +144,7 @@ impl Blobs {
             accessed: inode.accessed,
             modified: inode.modified,
             changed: inode.changed,
+            fleeting: !state.retries.may_cache_names(state.latest),
         }
     }
 
@@ -193,7 +196,8 @@ async fn tick(shared: Weak<Shared>) {
             let state = &mut *blobs.state.lock();
             state.cache.drop_idle(now);
             state.files.values_mut().for_each(|file| file.drop_idle_reads(now));
-            state.nodes.excess(now, |number| state.files.contains_key(&number))
+            state.retries.drop_old(now);
+            state.nodes.excess(|number| state.files.contains_key(&number))
         };
         if !names.is_empty() {
             let names = names.into_iter().map(|(parent, name)| (blobs.ino(parent), name)).collect();

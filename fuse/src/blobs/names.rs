@@ -24,11 +24,13 @@ impl Blobs {
                     .unwrap_or_default()
             };
             if let Some(inode) = self.find_inode(id, since, neighbours).await? {
-                return Ok(self.tell(&mut self.state.lock(), &inode, Some((parent.number, name)), since));
+                let state = &mut *self.state.lock();
+                self.excuse_if_retrying(state, caller, id.number);
+                return Ok(self.tell(state, &inode, Some((parent.number, name)), since));
             }
         }
         self.check_paths(caller, &[parent.number], since).await?;
-        self.end_try(caller, Err(Errno::NOENT))
+        Err(Errno::NOENT)
     }
 
     /// The reply to a call that counts as a lookup.
@@ -39,8 +41,9 @@ impl Blobs {
         place: Option<(u64, Bytes)>,
         now: Moment,
     ) -> Attributes {
-        state.nodes.looked_up(state.cache.latest(inode), place, now.max(state.latest));
-        self.stat(state, inode)
+        let attributes = self.stat(state, inode);
+        state.nodes.looked_up(state.cache.latest(inode), place, now.max(state.latest), attributes.fleeting);
+        attributes
     }
 
     pub(super) async fn make_node<T>(

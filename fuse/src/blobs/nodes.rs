@@ -23,8 +23,6 @@ pub(super) struct Nodes {
     unlinked: BTreeSet<u64>,
     /// Where the last shedding stopped.
     shed_until: u64,
-    /// The threads whose open was answered with `ESTALE`, and when.
-    pub(super) second_tries: BTreeMap<u32, Moment>,
 }
 
 pub(super) struct Node {
@@ -44,8 +42,8 @@ pub(super) struct Name {
     pub(super) parent: u64,
     pub(super) name: Bytes,
     pub(super) told: Moment,
-    /// The threads that have been told that it is stale.
-    pub(super) warned: Vec<u32>,
+    /// Until when a call may come by it with no lookup.
+    pub(super) cached_until: Moment,
 }
 
 impl Node {
@@ -73,16 +71,18 @@ impl Nodes {
     }
 
     /// Counts a lookup, whose reply gives the kernel the inode's attributes, and perhaps a name in a parent.
-    pub(super) fn looked_up(&mut self, inode: &Inode, place: Option<(u64, Bytes)>, now: Moment) {
+    pub(super) fn looked_up(&mut self, inode: &Inode, place: Option<(u64, Bytes)>, now: Moment, fleeting: bool) {
         let node = self.nodes.entry(inode.id.number).or_insert_with(|| Node::new(inode.id, inode.version));
         node.lookups = node.lookups.saturating_add(1);
         (node.seen, node.sized) = (node.seen.max(inode.version), inode.version);
         if let Some((parent, name)) = place {
+            let before = node.names.iter().find(|old| (old.parent, &old.name) == (parent, &name));
+            let cached_until = if fleeting { before.map_or(now, |old| old.cached_until) } else { now + NAME_IN_USE };
             node.names.retain(|old| !inode.id.is_directory() && (old.parent, &old.name) != (parent, &name));
             if node.names.len() == MAX_NAMES {
                 node.names.remove(0);
             }
-            node.names.push(Name { parent, name, told: now, warned: Vec::new() });
+            node.names.push(Name { parent, name, told: now, cached_until });
         }
     }
 
@@ -124,8 +124,7 @@ impl Nodes {
 
     /// The names of files that the kernel should forget. Directories are spared: a process whose
     /// directory lost its name could not find its own path.
-    pub(super) fn excess(&mut self, now: Moment, is_open: impl Fn(u64) -> bool) -> Vec<(u64, Bytes)> {
-        self.second_tries.retain(|_, refused| *refused + NAME_IN_USE > now);
+    pub(super) fn excess(&mut self, is_open: impl Fn(u64) -> bool) -> Vec<(u64, Bytes)> {
         if self.nodes.len() <= MAX_NODES {
             return Vec::new();
         }

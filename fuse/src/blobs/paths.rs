@@ -2,72 +2,129 @@
 //!
 //! A call names an inode, not the path to it, and for a second the kernel may follow a name that
 //! another client has since moved or replaced. So the names that it was lately given, for the inode
-//! and the directories above, are checked. `ESTALE` makes it look the whole path up again, once;
-//! a second `ESTALE` would reach the program, so no thread is refused twice for one cause.
+//! and the directories above, are checked. `ESTALE` makes it look the whole path up again, once.
+//!
+//! A second `ESTALE` would reach the program, so the second try is excused from the checks of what
+//! it has looked up, and of what it was refused for. It can end in the kernel, unseen, and its excuses
+//! must not then let the thread's next call through by a stale name. So while any excuse stands the
+//! kernel may cache no new name, and it is told to expire the old names of what is excused.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 
 use super::nodes::NAME_IN_USE;
-use super::{Blobs, Moment};
+use super::{Blobs, Moment, State};
 use crate::tree::{Caller, Errno, Result};
 
-const MAX_WARNED: usize = 256;
+/// Enough for the longest path.
+const MAX_EXCUSED: usize = 4096;
+
+/// The threads whose call was answered with `ESTALE`.
+#[derive(Default)]
+pub(super) struct Retries {
+    threads: BTreeMap<u32, Retry>,
+    /// When the last excuse runs out.
+    until: Moment,
+}
+
+#[derive(Default)]
+struct Retry {
+    refused: Moment,
+    excused: BTreeSet<u64>,
+}
+
+impl Retries {
+    pub(super) fn may_cache_names(&self, now: Moment) -> bool {
+        now >= self.until
+    }
+
+    pub(super) fn drop_old(&mut self, now: Moment) {
+        self.threads.retain(|_, retry| retry.refused + NAME_IN_USE > now);
+    }
+
+    /// When the caller was refused, if that still excuses the inode.
+    pub(super) fn excuse(&self, caller: Caller, number: u64, now: Moment) -> Option<Moment> {
+        self.of(caller, now).filter(|retry| retry.excused.contains(&number)).map(|retry| retry.refused)
+    }
+
+    fn of(&self, caller: Caller, now: Moment) -> Option<&Retry> {
+        self.threads.get(&caller.pid).filter(|retry| retry.refused + NAME_IN_USE > now)
+    }
+
+    fn refuse(&mut self, caller: Caller, now: Moment) {
+        self.threads.insert(caller.pid, Retry { refused: now, ..Retry::default() });
+        self.until = now + NAME_IN_USE;
+    }
+}
 
 impl Blobs {
     /// Fails with `ESTALE` if the caller may have come to one of the inodes by a stale name.
     pub(super) async fn check_paths(&self, caller: Caller, numbers: &[u64], since: Moment) -> Result<()> {
-        if self.is_second_try(caller, since) {
-            return Ok(());
-        }
         let (mut queue, mut next, mut stale) = (numbers.to_vec(), 0, Vec::new());
         while let Some(&number) = queue.get(next) {
             next += 1;
-            for (parent, name) in self.names_in_use(caller, number, since) {
+            for (parent, cached) in self.ways_to(caller, number, since) {
                 let Ok(directory) = self.id(parent) else { continue };
-                if self.entry(directory.home, &name, since).await?.is_none_or(|id| id.number != number) {
-                    stale.push((number, parent, name));
+                if let Some(name) = cached
+                    && self.entry(directory.home, &name, since).await?.is_none_or(|id| id.number != number)
+                {
+                    stale.push(number);
                 }
                 if !queue.contains(&parent) {
                     queue.push(parent);
                 }
             }
         }
-        if stale.is_empty() {
-            return Ok(());
-        }
-        let mut state = self.state.lock();
-        for (number, parent, stale) in stale {
-            let names = state.nodes.get_mut(number).into_iter().flat_map(|node| &mut node.names);
-            for name in names.filter(|name| name.parent == parent && name.name == stale) {
-                if name.warned.len() == MAX_WARNED {
-                    name.warned.remove(0);
-                }
-                name.warned.push(caller.pid);
-            }
-        }
-        Err(Errno::STALE)
+        if stale.is_empty() { Ok(()) } else { Err(self.refuse(caller, &stale)) }
     }
 
-    fn names_in_use(&self, caller: Caller, number: u64, now: Moment) -> Vec<(u64, Bytes)> {
-        let state = self.state.lock();
-        let names = state.nodes.get(number).into_iter().flat_map(|node| &node.names);
-        let in_use = names.filter(|name| name.told + NAME_IN_USE > now && !name.warned.contains(&caller.pid));
-        in_use.map(|name| (name.parent, name.name.clone())).collect()
-    }
-
-    /// Whether the caller has just looked its whole path up anew, for an open that was refused.
-    pub(super) fn is_second_try(&self, caller: Caller, now: Moment) -> bool {
-        self.state.lock().nodes.second_tries.get(&caller.pid).is_some_and(|refused| *refused + NAME_IN_USE > now)
-    }
-
-    /// Notes how an open ended. Its second try is never refused, however fast others replace the file.
-    pub(super) fn end_try<T>(&self, caller: Caller, outcome: Result<T>) -> Result<T> {
+    /// Sends the caller round again, because of these inodes.
+    pub(super) fn refuse(&self, caller: Caller, causes: &[u64]) -> Errno {
         let now = self.moment();
-        let second_tries = &mut self.state.lock().nodes.second_tries;
+        let state = &mut *self.state.lock();
+        state.retries.refuse(caller, now);
+        causes.iter().for_each(|&number| self.excuse_if_retrying(state, caller, number));
+        Errno::STALE
+    }
+
+    pub(super) fn excuse_if_retrying(&self, state: &mut State, caller: Caller, number: u64) {
+        let now = state.latest;
+        let is_on = |retry: &&mut Retry| retry.refused + NAME_IN_USE > now && retry.excused.len() < MAX_EXCUSED;
+        if !state.retries.threads.get_mut(&caller.pid).filter(is_on).is_some_and(|retry| retry.excused.insert(number)) {
+            return;
+        }
+        let names = state.nodes.get(number).into_iter().flat_map(|node| &node.names);
+        let cached =
+            names.filter(|name| name.cached_until > now).map(|name| (self.ino(name.parent), name.name.clone()));
+        let (cached, kernel) = (cached.collect::<Vec<_>>(), self.context.kernel.clone());
+        if !cached.is_empty() {
+            tokio::spawn(async move { kernel.expire_names(cached).await });
+        }
+    }
+
+    /// The parents from which the caller may have come to the inode, each with the name if that has to be checked.
+    fn ways_to(&self, caller: Caller, number: u64, now: Moment) -> Vec<(u64, Option<Bytes>)> {
+        let state = self.state.lock();
+        let excuse = state.retries.excuse(caller, number, now);
+        let names = state.nodes.get(number).into_iter().flat_map(|node| &node.names);
+        let in_use =
+            names.filter(|name| name.told + NAME_IN_USE > now && excuse.is_none_or(|since| name.told >= since));
+        in_use
+            .map(|name| (name.parent, (excuse.is_none() && name.cached_until > now).then(|| name.name.clone())))
+            .collect()
+    }
+
+    /// Makes a call that may have come by a path, and so ends a try. A lookup is only a part of one.
+    pub(super) async fn by_path<T>(&self, caller: Caller, call: impl Future<Output = Result<T>>) -> Result<T> {
+        let (began, outcome) = (self.moment(), call.await);
+        let now = self.moment();
+        let retries = &mut self.state.lock().retries;
         match outcome {
-            Err(Errno::STALE) => second_tries.insert(caller.pid, now),
-            _ => second_tries.remove(&caller.pid),
-        };
+            Err(Errno::STALE) if retries.of(caller, now).is_some_and(|retry| retry.refused > began) => {}
+            Err(Errno::STALE) => retries.refuse(caller, now),
+            _ => drop(retries.threads.remove(&caller.pid)),
+        }
         outcome
     }
 }

@@ -44,7 +44,7 @@ impl Blobs {
         if is_open || !matches!(self.inode(id).await?.file_type(), mode::REGULAR | mode::DIRECTORY) {
             return Ok(());
         }
-        self.check_paths(caller, &[id.number], self.moment()).await
+        self.by_path(caller, self.check_paths(caller, &[id.number], self.moment())).await
     }
 
     pub(super) async fn set_status(&self, id: InodeId, new: NewAttributes) -> Result<Attributes> {
