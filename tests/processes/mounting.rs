@@ -83,6 +83,36 @@ fn past_its_timeout_a_call_fails_and_the_mount_goes_on_later() {
 }
 
 #[test]
+fn a_call_that_waits_for_the_stamp_can_be_killed_or_goes_on_when_it_is_back() {
+    let stamp = Stamp::up_with("--nodes 1 --mount was");
+    stamp.sh("echo kept > $FILES/a");
+    // One is killed in a lookup, and one with a write that its exit has to commit.
+    let script = "exec > $FILES/b; : 2> opened; read -r < go; echo buffered; : 2> written; read -r < go";
+    stamp.sh("mkfifo go");
+    let mut writer = stamp.command("bash").args(["-c", script]).spawn().unwrap();
+    wait_until("the file is open", || stamp.path("opened").exists());
+    stamp.kill(&["node-1"]);
+    stamp.sh("echo > go");
+    wait_until("the write has returned", || stamp.path("written").exists());
+    let mut patient = stamp.command("mkdir").arg(stamp.files().join("patient")).spawn().unwrap();
+    assert_eq!(stamp.try_sh("timeout 1 mkdir was/home/blobs/impatient").code, 124);
+    writer.kill().unwrap();
+    writer.wait().unwrap();
+
+    assert!(patient.try_wait().unwrap().is_none());
+    stamp.ok("up");
+    assert!(patient.wait().unwrap().success());
+    assert_eq!(stamp.sh("cat $FILES/a $FILES/b"), "kept\nbuffered\n");
+}
+
+#[test]
+fn df_shows_the_disk_divided_by_the_copies() {
+    let stamp = Stamp::mounted();
+    let size = |path| rustix::fs::statvfs(stamp.path(path)).map(|space| space.f_blocks * space.f_frsize).unwrap();
+    assert!(size("was").abs_diff(size("home") / 3) < size("was") / 10, "{} of {}", size("was"), size("home"));
+}
+
+#[test]
 fn an_ordinary_user_runs_a_stamp_and_mounts_it_or_is_told_why_not() {
     let stamp = Stamp::empty();
     stamp.sh("mkdir own; chown 65534:65534 own");

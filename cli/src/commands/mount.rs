@@ -26,14 +26,15 @@ In /etc/fstab, where the source all-accounts stands for every account:
   home/files  /mnt/files  fuse.wasctl  home=/etc/wasctl,allow_other,_netdev,nofail  0 0";
 
 #[derive(clap::Args)]
-#[command(allow_missing_positional = true)]
+#[command(override_usage = "wasctl mount [OPTIONS] [ACCOUNT[/CONTAINER]] <DIR>")]
 pub(crate) struct Mount {
     /// What to mount (default: every account whose key is held)
-    #[arg(value_name = "ACCOUNT[/CONTAINER]")]
-    source: Option<Source>,
+    // The directory, if it stands alone. clap cannot leave out a first operand that options may follow.
+    #[arg(value_name = "ACCOUNT[/CONTAINER]", value_hint = clap::ValueHint::DirPath)]
+    first: PathBuf,
     /// An empty directory, which is made if need be
     #[arg(value_hint = clap::ValueHint::DirPath)]
-    dir: PathBuf,
+    dir: Option<PathBuf>,
     /// Mount options, with commas between them
     #[arg(short, long)]
     options: Vec<String>,
@@ -60,10 +61,16 @@ pub(super) fn parse_options(lists: &[String]) -> Result<Options> {
 
 impl Mount {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
-        let (source, options) = (self.source.unwrap_or(Source::All), parse_options(&self.options)?);
+        let (source, dir) = match self.dir {
+            Some(dir) => {
+                (self.first.to_string_lossy().parse().map_err(|cause| ErrorKind::Invalid.because(cause))?, dir)
+            }
+            None => (Source::All, self.first),
+        };
+        let options = parse_options(&self.options)?;
         let home = options.home.as_deref().map_or(Ok(session.home.clone()), |home| Home::locate(Some(home)))?;
         let session = Session { home, chosen: options.stamp.clone().or(session.chosen.clone()), ..session.clone() };
-        let point = point::resolve(&self.dir)?;
+        let point = point::resolve(&dir)?;
         if self.foreground {
             return mounts::serve(&session, &source, &point, &options).await.map(|()| Output::nothing());
         }
