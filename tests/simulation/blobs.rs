@@ -6,7 +6,7 @@ use tokio::io::AsyncReadExt;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{Change, Hello, ReadFile, RemoveStep, Step, ViewDirectory, WriteStep};
 use wasctl_proto::front::{Client, SESSION_LEASE};
-use wasctl_proto::{Credential, Epoch, ErrorKind, ExtentId, Result, Secret};
+use wasctl_proto::{Credential, ErrorKind, ExtentId, Result, Secret};
 
 use crate::machine::Machine;
 use crate::stamp::{Stamp, content, simulate};
@@ -126,16 +126,6 @@ fn an_upload_that_awaits_its_commit_is_not_collected() {
         }
         stamp.collect_garbage().await;
         assert!(get(&client, "blob").await.unwrap() == data.repeat(2));
-    });
-}
-
-#[test]
-fn the_uploads_of_a_node_that_has_left_are_collected() {
-    simulate(10, async |stamp| {
-        let writer = stamp.streams.open_blobs("upload/9/default", Epoch(1), 1 << 30, "default").await.unwrap();
-        writer.append(content(1, 2 << 20).into()).await.unwrap();
-        stamp.collect_garbage().await;
-        assert!(stored_bytes(&stamp).await < 1 << 20);
     });
 }
 

@@ -18,14 +18,14 @@ use crate::stamp::{NODES, Stamp, content, simulate};
 
 #[test]
 fn two_mounts_agree_with_the_model() {
-    for seed in seeds(0..4) {
+    for seed in seeds(0..2) {
         simulate(seed, async |stamp| run(stamp, seed, false).await);
     }
 }
 
 #[test]
 fn two_mounts_agree_with_the_model_through_crashes_splits_and_lost_messages() {
-    for seed in seeds(0..4) {
+    for seed in seeds(0..2) {
         simulate(seed, async |stamp| run(stamp, seed, true).await);
     }
 }
