@@ -19,6 +19,9 @@ _wasctl() {
             wasctl,account)
                 cmd="wasctl__subcmd__account"
                 ;;
+            wasctl,bench)
+                cmd="wasctl__subcmd__bench"
+                ;;
             wasctl,blob)
                 cmd="wasctl__subcmd__blob"
                 ;;
@@ -30,6 +33,9 @@ _wasctl() {
                 ;;
             wasctl,container)
                 cmd="wasctl__subcmd__container"
+                ;;
+            wasctl,cp)
+                cmd="wasctl__subcmd__cp"
                 ;;
             wasctl,disk)
                 cmd="wasctl__subcmd__disk"
@@ -84,6 +90,9 @@ _wasctl() {
                 ;;
             wasctl,stream)
                 cmd="wasctl__subcmd__stream"
+                ;;
+            wasctl,sync)
+                cmd="wasctl__subcmd__sync"
                 ;;
             wasctl,table)
                 cmd="wasctl__subcmd__table"
@@ -283,6 +292,9 @@ _wasctl() {
             wasctl__subcmd__help,account)
                 cmd="wasctl__subcmd__help__subcmd__account"
                 ;;
+            wasctl__subcmd__help,bench)
+                cmd="wasctl__subcmd__help__subcmd__bench"
+                ;;
             wasctl__subcmd__help,blob)
                 cmd="wasctl__subcmd__help__subcmd__blob"
                 ;;
@@ -294,6 +306,9 @@ _wasctl() {
                 ;;
             wasctl__subcmd__help,container)
                 cmd="wasctl__subcmd__help__subcmd__container"
+                ;;
+            wasctl__subcmd__help,cp)
+                cmd="wasctl__subcmd__help__subcmd__cp"
                 ;;
             wasctl__subcmd__help,disk)
                 cmd="wasctl__subcmd__help__subcmd__disk"
@@ -348,6 +363,9 @@ _wasctl() {
                 ;;
             wasctl__subcmd__help,stream)
                 cmd="wasctl__subcmd__help__subcmd__stream"
+                ;;
+            wasctl__subcmd__help,sync)
+                cmd="wasctl__subcmd__help__subcmd__sync"
                 ;;
             wasctl__subcmd__help,table)
                 cmd="wasctl__subcmd__help__subcmd__table"
@@ -941,7 +959,7 @@ _wasctl() {
 
     case "${cmd}" in
         wasctl)
-            opts="-h -V --json --stamp --home --detached --help --version up down status mount umount connect account container blob table queue stamp node disk policy stream extent partition job repair scrub rebalance gc fsck completions help"
+            opts="-h -V --json --stamp --home --detached --help --version up down status mount umount connect cp sync bench account container blob table queue stamp node disk policy stream extent partition job repair scrub rebalance gc fsck completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1234,6 +1252,55 @@ _wasctl() {
                 return 0
             fi
             case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__bench)
+            opts="-c -d -h --account --clients --duration --queue-history --json --stamp --home --help entity-put entity-batch-put entity-get blob-put blob-get queue-send queue-receive"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --account)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --clients)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -c)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --duration)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -d)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --queue-history)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1856,6 +1923,50 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__cp)
+            opts="-I -n -v -h --exclude --exclude-from --ignore-times --partial --dry-run --verbose --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --exclude-from)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__disk)
             opts="-h --json --stamp --home --help add list drain remove help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -2413,7 +2524,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help)
-            opts="up down status mount umount connect account container blob table queue stamp node disk policy stream extent partition job repair scrub rebalance gc fsck completions help"
+            opts="up down status mount umount connect cp sync bench account container blob table queue stamp node disk policy stream extent partition job repair scrub rebalance gc fsck completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2513,6 +2624,20 @@ _wasctl() {
         wasctl__subcmd__help__subcmd__account__subcmd__show)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__bench)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -2723,6 +2848,20 @@ _wasctl() {
         wasctl__subcmd__help__subcmd__container__subcmd__show)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__cp)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -3703,6 +3842,20 @@ _wasctl() {
         wasctl__subcmd__help__subcmd__stream__subcmd__show)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__sync)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -6309,6 +6462,50 @@ _wasctl() {
                 return 0
             fi
             case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__sync)
+            opts="-y -I -n -v -h --delete --yes --exclude --exclude-from --ignore-times --partial --dry-run --verbose --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --exclude-from)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
