@@ -32,6 +32,7 @@ impl Item {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly all are items")]
 pub enum Listed {
     Item(Item),
     /// It is to be left alone, for this reason.

@@ -26,7 +26,7 @@ pub(super) struct Task {
 pub(super) enum Work {
     Put,
     SetStatus,
-    Link(Item),
+    Link(Box<Item>),
 }
 
 impl Task {
@@ -125,7 +125,7 @@ impl Directory {
                 (_, Err(_)) => continue,
                 (Work::Put, Ok(content)) => Action::Put(task.source.inode.clone(), content.unwrap_or_default()),
                 (Work::SetStatus, _) => Action::SetStatus(task.source.inode.clone()),
-                (Work::Link(copy), _) => Action::Link(copy.clone()),
+                (Work::Link(copy), _) => Action::Link(Item::clone(copy)),
             };
             edits.push(Edit { name: task.name.clone(), old: task.old.clone(), action });
         }

@@ -185,7 +185,7 @@ impl Directory {
                 Some(copy) if task.old.as_ref().is_some_and(|old| old.inode.id == copy.inode.id) => {
                     self.tell(Event::Unchanged)
                 }
-                Some(copy) => tasks.push(Task { work: Work::Link(copy), ..task }),
+                Some(copy) => tasks.push(Task { work: Work::Link(copy.into()), ..task }),
                 None => {
                     let error = ErrorKind::Io.because("it is a hard link to a file that could not be copied");
                     self.tell(Event::Failed(&self.at.relative.join(task.name), error));
