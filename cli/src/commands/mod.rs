@@ -67,7 +67,9 @@ pub(crate) enum Command {
     ///
     /// It keeps all that `rsync -aHAXS` keeps. A file appears only when it is whole, and one whose size and
     /// time are the same on both sides is skipped, so a copy that was cut off goes on where it stopped.
-    #[command(after_help = "Examples:\n  wasctl cp ~/photos notes.txt home/files/2027\n  wasctl cp home/files/2027/notes.txt old.txt")]
+    #[command(
+        after_help = "Examples:\n  wasctl cp ~/photos notes.txt home/files/2027\n  wasctl cp home/files/2027/notes.txt old.txt"
+    )]
     Cp(copy::Copy),
     /// Give a directory the contents of another, into a stamp or out of it, with no mount
     ///
@@ -77,7 +79,9 @@ pub(crate) enum Command {
     )]
     Sync(copy::Sync),
     /// Measure the throughput and latency of tables, blobs and queues, and clean up
-    #[command(after_help = "Examples:\n  wasctl bench\n  wasctl bench entity-put entity-batch-put --clients 64 --duration 30s")]
+    #[command(
+        after_help = "Examples:\n  wasctl bench\n  wasctl bench entity-put entity-batch-put --clients 64 --duration 30s"
+    )]
     Bench(bench::Bench),
 
     /// Accounts and their keys
