@@ -140,3 +140,9 @@ pub(crate) async fn stop(lock: &Path, grace: Duration) -> Result<bool> {
     }
     Err(ErrorKind::Unavailable.because(format_args!("process {holder} does not end; look for a disk that hangs")))
 }
+
+/// How many threads a mount or a local node runs. They share the machine with each other and with the
+/// programs that use them, and a thread with no core to run on only adds hand-overs to each call.
+pub(crate) fn threads() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4))
+}

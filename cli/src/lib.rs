@@ -93,7 +93,11 @@ fn run(Arguments { command, json, stamp, home, detached }: Arguments) -> Result<
         daemon::detach()?;
     }
     let session = Session { home: Home::locate(home.as_deref())?, chosen: stamp, json, detached };
-    let runtime = tokio::runtime::Runtime::new()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if let Some(threads) = command.threads() {
+        runtime.worker_threads(threads);
+    }
+    let runtime = runtime.enable_all().build()?;
     let exit = runtime.block_on(async { command.run(&session).await?.print(json).await });
     // A thread may still be blocked on standard input, or on a mount that does not answer.
     runtime.shutdown_background();

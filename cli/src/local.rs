@@ -191,7 +191,8 @@ impl LocalNode {
         if self.directory.process()?.is_some() {
             return Ok(false);
         }
-        let arguments = vec!["node".into(), "run".into(), "--data".into(), path.into()];
+        let threads = format!("--threads={}", daemon::threads());
+        let arguments = vec!["node".into(), "run".into(), threads.into(), "--data".into(), path.into()];
         let started = daemon::start(arguments, &path.join("node.log")).await;
         started.map(|()| true).map_err(|error| error.context(format_args!("cannot start {}", self.name)))
     }

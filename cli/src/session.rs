@@ -7,7 +7,7 @@ use std::time::Duration;
 use wasctl_proto::admin::AdminClient;
 use wasctl_proto::api::{Hello, ListNodes, NodeInfo};
 use wasctl_proto::front::Client;
-use wasctl_proto::grpc::{GrpcNetwork, Trust};
+use wasctl_proto::net::{Grpc, Links, Trust};
 use wasctl_proto::{Address, Credential, ErrorKind, Network, Result, Secret};
 
 use crate::home::{Home, Profile};
@@ -135,7 +135,7 @@ impl Stamp {
     }
 
     fn network(&self, credential: Credential) -> Arc<dyn Network> {
-        GrpcNetwork::new(credential, Trust { authority: self.profile.authority.clone(), identity: None })
+        Links::new(credential, Trust { authority: self.profile.authority.clone(), identity: None })
     }
 
     fn admin_network(&self) -> Result<Arc<dyn Network>> {
@@ -146,7 +146,7 @@ impl Stamp {
             ))
         })?;
         self.check_running()?;
-        Ok(self.network(Credential::Admin(key)))
+        Ok(Grpc::new(Credential::Admin(key), self.profile.authority.clone()))
     }
 
     pub(crate) fn admin(&self) -> Result<AdminClient> {

@@ -5,8 +5,8 @@ mod backoff;
 mod credential;
 mod error;
 pub mod front;
-pub mod grpc;
 mod ids;
+pub mod net;
 mod transport;
 
 pub use api::{ErrorKind, Service};

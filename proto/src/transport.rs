@@ -1,4 +1,4 @@
-//! Calls between processes, apart from what carries them: gRPC, or the simulation.
+//! Calls between processes, apart from what carries them: the network, or the simulation.
 
 use std::time::Duration;
 

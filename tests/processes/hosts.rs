@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use wasctl_node::{NodeDirectory, StampIdentity};
 use wasctl_proto::api::{AdminRequest, Ping, admin_request};
-use wasctl_proto::grpc::{GrpcNetwork, Trust};
+use wasctl_proto::net::{Links, Trust};
 use wasctl_proto::{Address, Credential, ErrorKind, Message, Network, Secret, Service};
 
 use crate::harness::{Ran, Stamp, Writer, column, wait_until};
@@ -95,7 +95,7 @@ fn call(credential: Credential, trust: Trust, service: Service) -> wasctl_proto:
         let entered = unsafe { libc::setns(laptop.as_raw_fd(), libc::CLONE_NEWNET) };
         assert_eq!(entered, 0);
         let ping = Message::from_proto(&AdminRequest { call: Some(admin_request::Call::Ping(Ping {})) });
-        let (network, node) = (GrpcNetwork::new(credential, trust), Address::new("10.0.0.1:7400"));
+        let (network, node) = (Links::new(credential, trust), Address::new("10.0.0.1:7400"));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(network.call(&node, service, ping, Duration::from_secs(20)))
     };

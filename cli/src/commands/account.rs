@@ -1,5 +1,5 @@
 use wasctl_proto::api::{Account, ListFrontEnds};
-use wasctl_proto::grpc::is_loopback;
+use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Address, ErrorKind, Result, Secret, Timestamp};
 
 use crate::home::Profile;

@@ -28,6 +28,7 @@ use std::path::PathBuf;
 use wasctl_proto::Result;
 use wasctl_proto::api::work_order::Plain;
 
+use crate::daemon;
 use crate::output::{Output, unless_pipe_closed};
 use crate::session::Session;
 
@@ -149,6 +150,15 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// How many threads the command's runtime has, if not one for each core.
+    pub(crate) fn threads(&self) -> Option<usize> {
+        match self {
+            Self::Mount(_) => Some(daemon::threads()),
+            Self::Node(node::Command::Run(run)) => run.threads.map(usize::from),
+            _ => None,
+        }
+    }
+
     pub(crate) async fn run(self, session: &Session) -> Result<Output> {
         match self {
             Self::Up(command) => command.run(session).await,

@@ -9,7 +9,7 @@ use wasctl_node::{
     Ending, Member, NodeConfig, NodeDirectory, RunningNode, StampIdentity, at_path, listen, prepare_disk,
 };
 use wasctl_proto::api::JoinStamp;
-use wasctl_proto::grpc::is_loopback;
+use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Address, Error, ErrorKind, NodeId, Result};
 
 use crate::home::Profile;
@@ -27,6 +27,9 @@ pub(crate) struct Run {
     /// First make a new node, and join the stamp whose token is on standard input
     #[arg(long)]
     join: bool,
+    /// How many threads do its work, apart from those that wait for disks (default: one for each core)
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub(super) threads: Option<u16>,
     #[command(flatten)]
     site: Site,
 }

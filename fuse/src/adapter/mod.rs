@@ -6,13 +6,13 @@
 
 pub(crate) mod callers;
 mod calls;
+mod eager;
 mod replies;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use fuser::{FileHandle, INodeNo, Request, RequestId};
-use futures::FutureExt;
 use parking_lot::Mutex;
 use replies::{Listing, Reply};
 use tokio::runtime::Handle;
@@ -43,11 +43,7 @@ impl Adapter {
     }
 
     fn start(&self, work: impl Future<Output = ()> + Send + 'static) {
-        let _runtime = self.runtime.enter();
-        let mut work = Box::pin(work);
-        if (&mut work).now_or_never().is_none() {
-            self.runtime.spawn(work);
-        }
+        eager::start(&self.runtime, Box::pin(work));
     }
 
     /// Answers with what `call` makes of the inode and its tree, unless the caller is killed first.

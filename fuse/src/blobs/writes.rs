@@ -4,6 +4,7 @@
 use bytes::{Bytes, BytesMut};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, join_all};
+use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
 use wasctl_proto::ErrorKind;
 use wasctl_proto::api::step::Action;
@@ -21,6 +22,18 @@ const SMALLEST_SLICE: u32 = 4096;
 
 /// The outcome of a sealed batch. If that is good, so were those of all before it.
 type Commit = Shared<BoxFuture<'static, Result<()>>>;
+
+/// Whoever holds this may send the commit from its own thread, which saves a hand-over. Once it is
+/// dropped, a task does the rest.
+struct Sending(Commit, Handle);
+
+impl Drop for Sending {
+    fn drop(&mut self) {
+        if self.0.peek().is_none() {
+            self.1.spawn(self.0.clone());
+        }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Writes {
@@ -188,10 +201,8 @@ impl Blobs {
 
     /// Commits the file's writes so far.
     pub(super) async fn drain(&self, number: u64) -> Result<()> {
-        let last = self.state.lock().files.get_mut(&number).and_then(|file| {
-            self.seal(file);
-            file.writes.last.clone()
-        });
+        let sealed = self.state.lock().files.get_mut(&number).map(|file| (self.seal(file), file.writes.last.clone()));
+        let (_sending, last) = sealed.unwrap_or_default();
         match last {
             Some(last) => last.await,
             None => Ok(()),
@@ -214,18 +225,25 @@ impl Blobs {
         }
     }
 
-    fn seal(&self, file: &mut OpenFile) {
-        let Some(batch) = file.writes.open.take() else { return };
+    fn seal(&self, file: &mut OpenFile) -> Option<Sending> {
+        let batch = file.writes.open.take()?;
         let (blobs, id, failures, previous) = (self.clone(), file.id, file.writes.failures, file.writes.last.take());
-        let task = tokio::spawn(async move {
+        let is_first = previous.is_none();
+        let send = async move {
             let outcome = blobs.send_batch(id, failures, batch, previous).await;
             if let Err(errno) = outcome {
                 blobs.give_up(id, failures, errno);
             }
             outcome
-        });
+        };
+        // The others have tasks of their own, or polling one would descend through all before it.
+        let commit = match is_first {
+            true => send.boxed().shared(),
+            false => tokio::spawn(send).map(|ended| ended.unwrap_or(Err(Errno::IO))).boxed().shared(),
+        };
         file.writes.sealed += 1;
-        file.writes.last = Some(task.map(|ended| ended.unwrap_or(Err(Errno::IO))).boxed().shared());
+        file.writes.last = Some(commit.clone());
+        is_first.then(|| Sending(commit, Handle::current()))
     }
 
     async fn send_batch(&self, id: InodeId, failures: u64, batch: Batch, previous: Option<Commit>) -> Result<()> {

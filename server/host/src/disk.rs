@@ -30,8 +30,33 @@ pub trait File: Send + Sync {
     fn set_length(&self, length: u64) -> io::Result<()>;
     /// Drops the file's clean pages from memory, so that the next read shows what is on the disk.
     fn forget_cached(&self) -> io::Result<()>;
+    /// Asks that writes go straight to the device, which makes their sync cheaper. From then on the
+    /// file is for nothing but writes of whole [`Pages`], at whole pages' offsets.
+    fn bypass_cache(&self);
     /// After an error, the bytes written since the last sync may be lost though reads still show them.
     fn sync(&self) -> io::Result<()>;
+}
+
+pub const PAGE_BYTES: usize = 4096;
+
+/// Whole pages of zeros to fill in, which also start at a page in memory.
+pub struct Pages {
+    buffer: Vec<u8>,
+    start: usize,
+}
+
+impl Pages {
+    pub fn to_hold(bytes: usize) -> Self {
+        let length = bytes.next_multiple_of(PAGE_BYTES);
+        let mut buffer = vec![0; length + PAGE_BYTES];
+        let start = buffer.as_ptr().align_offset(PAGE_BYTES);
+        buffer.truncate(start + length);
+        Self { buffer, start }
+    }
+
+    pub fn bytes(&mut self) -> &mut [u8] {
+        &mut self.buffer[self.start..]
+    }
 }
 
 /// The file system that holds a directory.
@@ -45,10 +70,16 @@ pub struct Space {
 
 pub(crate) type Job = Box<dyn FnOnce(&dyn Directory) + Send>;
 
+#[derive(Clone, Copy)]
+pub(crate) enum Manner {
+    Aside,
+    InPlace,
+}
+
 #[async_trait]
 pub(crate) trait Device: Send + Sync {
     fn path(&self) -> &Path;
-    async fn submit(&self, job: Job);
+    async fn submit(&self, job: Job, manner: Manner);
 }
 
 #[derive(Clone)]
@@ -65,8 +96,26 @@ impl Disk {
         &self,
         work: impl FnOnce(&dyn Directory) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.submit(work, Manner::Aside).await
+    }
+
+    /// As [`Disk::run`], but the work may take the calling task's own thread, while the other tasks move
+    /// to another. That saves two hand-overs, which cost as much as a fast disk does. Nothing else in the
+    /// calling task runs meanwhile, its timeouts included.
+    pub async fn run_in_place<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&dyn Directory) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.submit(work, Manner::InPlace).await
+    }
+
+    async fn submit<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&dyn Directory) -> Result<T> + Send + 'static,
+        manner: Manner,
+    ) -> Result<T> {
         let (sender, result) = oneshot::channel();
-        self.0.submit(Box::new(move |directory| drop(sender.send(work(directory))))).await;
+        self.0.submit(Box::new(move |directory| drop(sender.send(work(directory)))), manner).await;
         result.await.unwrap_or_else(|_| Err(ErrorKind::Unavailable.because("the node is stopping")))
     }
 }

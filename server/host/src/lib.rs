@@ -10,6 +10,6 @@ mod local_disk;
 pub mod sim;
 
 pub use clock::{Clock, SystemClock};
-pub use disk::{Directory, Disk, File, Space};
+pub use disk::{Directory, Disk, File, PAGE_BYTES, Pages, Space};
 pub use host::{Host, Role};
 pub use local_disk::LocalDisk;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use rustix::buffer::spare_capacity;
 
-use crate::disk::{Device, Job};
+use crate::disk::{Device, Job, Manner};
 use crate::{Directory, Disk, File, Space};
 
-/// A directory of this machine.
+/// A directory of this machine. It needs a multi-thread runtime.
 pub struct LocalDisk {
     path: PathBuf,
     handle: fs::File,
@@ -42,9 +42,12 @@ impl Device for Arc<LocalDisk> {
         &self.path
     }
 
-    async fn submit(&self, job: Job) {
+    async fn submit(&self, job: Job, manner: Manner) {
         let disk = self.clone();
-        tokio::task::spawn_blocking(move || job(&*disk));
+        match manner {
+            Manner::InPlace => tokio::task::block_in_place(|| job(&*disk)),
+            Manner::Aside => drop(tokio::task::spawn_blocking(move || job(&*disk))),
+        }
     }
 }
 
@@ -118,6 +121,11 @@ impl File for fs::File {
 
     fn forget_cached(&self) -> io::Result<()> {
         Ok(rustix::fs::fadvise(self, 0, None, rustix::fs::Advice::DontNeed)?)
+    }
+
+    /// Where the file system has no direct I/O, the same writes go through the cache.
+    fn bypass_cache(&self) {
+        rustix::fs::fcntl_setfl(self, rustix::fs::OFlags::DIRECT).ok();
     }
 
     fn sync(&self) -> io::Result<()> {

@@ -6,7 +6,7 @@ use rcgen::{
 };
 use serde::{Deserialize, Serialize};
 use wasctl_proto::api::Enrolment;
-use wasctl_proto::grpc::{NODE_NAME, Trust};
+use wasctl_proto::net::{NODE_NAME, Trust};
 use wasctl_proto::{Error, ErrorKind, Result, Secret};
 
 /// Every node holds all of this, so that any one can let another join.

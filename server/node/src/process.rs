@@ -16,7 +16,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use wasctl_consensus::Store;
 use wasctl_host::{Disk, Host, LocalDisk, SystemClock};
 use wasctl_partition::Tuning;
-use wasctl_proto::grpc::{self, GrpcNetwork, is_loopback};
+use wasctl_proto::net::{self, Links, is_loopback};
 use wasctl_proto::{Credential, Error, ErrorKind, Result};
 use wasctl_stream::{JOURNAL_BYTES, NodeSetup, format_disk};
 
@@ -44,7 +44,7 @@ impl RunningNode {
         let config = directory.config()?;
         let listener = listen(config.listen)?;
         let trust = config.stamp.node_trust()?;
-        let network = GrpcNetwork::new(Credential::Node(config.stamp.node_key.clone()), trust.clone());
+        let network = Links::new(Credential::Node(config.stamp.node_key.clone()), trust.clone());
         let host = Host::new(
             config.address.clone(),
             config.stamp.node_key.clone(),
@@ -53,7 +53,7 @@ impl RunningNode {
             rand::make_rng(),
         );
         let tls = (!is_loopback(&config.address)).then_some(trust);
-        let server = host.spawn(grpc::serve(listener, Arc::new(host.clone()), tls));
+        let server = host.spawn(net::serve(listener, Arc::new(host.clone()), tls));
 
         let (program, restart, held) = (std::env::current_exe()?, Notify::new(), Mutex::default());
         let site = Site(Arc::new(Shared {

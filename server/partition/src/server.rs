@@ -46,6 +46,7 @@ pub fn start_server(
         partitions: partitions.clone(),
         tuning,
         room: Room::default(),
+        inheriting: Default::default(),
         lease: watch::Sender::default(),
     };
     let server = Arc::new(Server {

@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 
 use super::World;
-use crate::disk::{Device, Job};
+use crate::disk::{Device, Job, Manner};
 use crate::{Directory, Disk, File, Host, Space};
 
 const SECTOR_BYTES: usize = 512;
@@ -183,7 +183,7 @@ impl Device for Attached {
         &self.disk.path
     }
 
-    async fn submit(&self, job: Job) {
+    async fn submit(&self, job: Job, _: Manner) {
         let delay = Duration::from_millis(self.disk.state.lock().random.random_range(0..=2));
         let disk = self.clone();
         self.host.spawn(async move {
@@ -274,6 +274,8 @@ impl File for SimFile {
     fn forget_cached(&self) -> io::Result<()> {
         Ok(())
     }
+
+    fn bypass_cache(&self) {}
 
     fn sync(&self) -> io::Result<()> {
         self.disk.begin_sync()?;

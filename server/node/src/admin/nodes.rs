@@ -8,7 +8,7 @@ use wasctl_proto::api::{
     AddDisk, DiskInfo, DiskSpace, Enrolment, InviteNode, JoinStamp, NodeInfo, NodeInvitation, NodeList, Part,
     ProcessInfo, RemoveDisk,
 };
-use wasctl_proto::grpc::is_loopback;
+use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Address, Backoff, ErrorKind, Result, Secret};
 use wasctl_stream::{DiskReport, NodeReport, Survey, Target};
 

@@ -70,8 +70,12 @@ impl Recovered {
     /// then, so after a crash it is simply done again.
     async fn inherit(&mut self, context: &Context, own: &Writers, placement: &Placement) -> Result<Vec<ExtentId>> {
         let opening = placement.parents.iter().map(|&parent| Writers::open(&context.streams, parent, Epoch(u64::MAX)));
+        let parents = {
+            let _turn = context.inheriting.lock().await;
+            try_join_all(opening).await?
+        };
         let mut blobs = BTreeSet::new();
-        for (&id, parent) in placement.parents.iter().zip(try_join_all(opening).await?) {
+        for (&id, parent) in placement.parents.iter().zip(parents) {
             let mut manifest =
                 Manifest::read(&context.streams, &parent.metadata).await?.ok_or_else(|| no_manifest(id))?;
             let clipping = manifest.checkpoints.iter().map(|whole| whole.clip(&context.reader, &placement.names));

@@ -25,8 +25,7 @@ use crate::row::{Blob, Entry, Row};
 use crate::store::Memtable;
 
 const VERSION: u8 = 1;
-/// With this many records on their way, commits gather until one lands or they fill a record.
-const RECORDS_IN_FLIGHT: usize = 2;
+/// While a record is on its way, commits gather until it lands or they fill the next.
 const FULL_RECORD_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -114,7 +113,7 @@ impl Log {
         }
         batch.last = commit.at;
         self.since_cut += batch.bytes.len() - before;
-        if self.in_flight < RECORDS_IN_FLIGHT || batch.bytes.len() >= FULL_RECORD_BYTES {
+        if self.in_flight == 0 || batch.bytes.len() >= FULL_RECORD_BYTES {
             self.send();
         }
         Ok(())
@@ -168,7 +167,7 @@ impl Partition {
                     if state.closed {
                         break;
                     }
-                    if state.log.in_flight < RECORDS_IN_FLIGHT {
+                    if state.log.in_flight == 0 {
                         state.log.send();
                     }
                     drop(state);

@@ -51,6 +51,8 @@ pub(crate) struct Context {
     pub(crate) reader: Reader,
     pub(crate) tuning: Tuning,
     pub(crate) room: Room,
+    /// The two halves of a split take turns to open their parent's streams, or each would fence the other.
+    pub(crate) inheriting: tokio::sync::Mutex<()>,
     /// The lease time until which the manager gives this server's partitions to no other.
     pub(crate) lease: watch::Sender<Duration>,
 }

@@ -50,7 +50,7 @@ pub fn start_manager(host: &Host, map: Replicated<PartitionMap>, streams: Stream
             tokio::select! {
                 biased;
                 changed = leadership.changed() => if changed.is_err() { return },
-                Some(()) = async { Some(manager.lead(term?).await) } => {}
+                () = manager.lead(term.unwrap_or_default()), if term.is_some() => {}
             }
             *manager.reign.lock() = None;
         }

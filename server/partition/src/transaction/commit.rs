@@ -51,7 +51,11 @@ struct Holding<'a> {
 impl Drop for Holding<'_> {
     fn drop(&mut self) {
         let owner = self.owner;
-        self.partition.change(|state| Ok(state.release(owner))).ok();
+        let release = |state: &mut State| {
+            state.release(owner);
+            Ok(())
+        };
+        self.partition.change(release).ok();
         for name in self.undecided.drain(..) {
             let partitions = self.partition.context.partitions.clone();
             self.partition

@@ -10,28 +10,29 @@
 //! only itself. The file has two halves; one is overwritten only after the replicas that it speaks
 //! of have been synced.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use bytes::{Buf, BufMut, Bytes};
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
-use wasctl_host::{Directory, Disk, File, Host};
+use wasctl_host::{Directory, Disk, File, Host, PAGE_BYTES, Pages};
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
 use super::file_name;
 use super::label::Label;
 use super::ledger::Ledger;
 
-const PAGE_BYTES: usize = 4096;
 const BATCH_HEADER_BYTES: usize = 8;
 const ENTRY_HEADER_BYTES: usize = 20;
-const QUEUED_APPENDS: usize = 1024;
 
 pub(super) struct Journal {
-    appends: mpsc::Sender<Write>,
+    /// Each is awaited by a call under way, so their number has the same bound.
+    waiting: Mutex<VecDeque<Write>>,
+    /// Whichever append holds this commits a batch, for itself and for those that wait.
+    keeper: tokio::sync::Mutex<Keeper>,
     /// Larger appends are better off syncing their own file than being written twice.
     pub(super) largest_append: usize,
 }
@@ -73,6 +74,8 @@ pub(super) async fn recover(
         journal.write_at(0, &vec![0; size])?;
         journal.set_length(size as u64)?;
         journal.sync()?;
+        journal.forget_cached()?;
+        journal.bypass_cache();
         Ok(journal)
     });
     recover.await
@@ -105,10 +108,10 @@ fn take_entry<'a>(batch: &mut &'a [u8]) -> Option<(ExtentId, u64, &'a [u8])> {
     Some((extent, offset, batch.split_off(..length as usize)?))
 }
 
-fn encode_batch(writes: &[Write], salt: u32) -> Vec<u8> {
+fn encode_batch(writes: &[Write], salt: u32) -> Pages {
     let length: usize = writes.iter().map(|write| ENTRY_HEADER_BYTES + write.blocks.len()).sum();
-    let mut batch = vec![0; (BATCH_HEADER_BYTES + length).next_multiple_of(PAGE_BYTES)];
-    let (mut header, entries) = batch.split_at_mut(BATCH_HEADER_BYTES);
+    let mut batch = Pages::to_hold(BATCH_HEADER_BYTES + length);
+    let (mut header, entries) = batch.bytes().split_at_mut(BATCH_HEADER_BYTES);
     let mut rest = &mut entries[..];
     for write in writes {
         rest.put_u64_le(write.extent.0);
@@ -123,7 +126,7 @@ fn encode_batch(writes: &[Write], salt: u32) -> Vec<u8> {
 
 impl Journal {
     /// `file` is what [`recover`] returned.
-    pub(super) fn start(
+    pub(super) fn new(
         host: &Host,
         disk: Disk,
         file: Arc<dyn File>,
@@ -131,7 +134,6 @@ impl Journal {
         size: usize,
         ledger: Arc<Mutex<Ledger>>,
     ) -> Self {
-        let (appends, queue) = mpsc::channel(QUEUED_APPENDS);
         let half_bytes = size / 2;
         let keeper = Keeper {
             host: host.clone(),
@@ -145,15 +147,39 @@ impl Journal {
             dirty: BTreeMap::new(),
             cleaning: None,
         };
-        host.spawn(keeper.run(queue));
-        Self { appends, largest_append: half_bytes / 32 }
+        Self { waiting: Mutex::default(), keeper: keeper.into(), largest_append: half_bytes / 32 }
     }
 
-    /// Writes `blocks` into the replica's file, and returns once they would survive a power cut.
+    /// Writes `blocks` into the replica's file, and returns once they would survive a power cut. It has
+    /// to run to its end, in a task of its own.
     pub(super) async fn append(&self, extent: ExtentId, file: Arc<dyn File>, offset: u64, blocks: Bytes) -> Result<()> {
-        let (done, outcome) = oneshot::channel();
-        self.appends.send(Write { extent, file, offset, blocks, done }).await.ok();
-        outcome.await.unwrap_or_else(|_| Err(ErrorKind::Unavailable.because("the node is stopping")))
+        let (done, mut outcome) = oneshot::channel();
+        self.waiting.lock().push_back(Write { extent, file, offset, blocks, done });
+        loop {
+            tokio::select! {
+                biased;
+                outcome = &mut outcome => {
+                    return outcome.unwrap_or_else(|_| Err(ErrorKind::Unavailable.because("the node is stopping")));
+                }
+                mut keeper = self.keeper.lock() => {
+                    let writes = self.take_batch(keeper.half_bytes / 4);
+                    if !writes.is_empty() {
+                        keeper.commit(writes).await;
+                    }
+                }
+            }
+        }
+    }
+
+    fn take_batch(&self, enough_bytes: usize) -> Vec<Write> {
+        let (mut waiting, mut writes, mut bytes) = (self.waiting.lock(), Vec::new(), 0);
+        while bytes < enough_bytes
+            && let Some(write) = waiting.pop_front()
+        {
+            bytes += ENTRY_HEADER_BYTES + write.blocks.len();
+            writes.push(write);
+        }
+        writes
     }
 }
 
@@ -173,31 +199,18 @@ struct Keeper {
 }
 
 impl Keeper {
-    async fn run(mut self, mut queue: mpsc::Receiver<Write>) {
-        while let Some(first) = queue.recv().await {
-            let mut bytes = first.blocks.len();
-            let mut writes = vec![first];
-            while bytes < self.half_bytes / 4
-                && let Ok(write) = queue.try_recv()
-            {
-                bytes += ENTRY_HEADER_BYTES + write.blocks.len();
-                writes.push(write);
-            }
-            self.commit(writes).await;
-        }
-    }
-
     async fn commit(&mut self, writes: Vec<Write>) {
-        let batch = encode_batch(&writes, self.salt);
-        if self.used + batch.len() > self.half_bytes {
+        let mut batch = encode_batch(&writes, self.salt);
+        if self.used + batch.bytes().len() > self.half_bytes {
             self.turn().await;
         }
         let (journal, at) = (self.file.clone(), (self.half * self.half_bytes + self.used) as u64);
-        self.used += batch.len();
+        self.used += batch.bytes().len();
         self.dirty.extend(writes.iter().map(|write| (write.extent, write.file.clone())));
-        let commit = self.disk.run(move |_| {
+        let commit = self.disk.run_in_place(move |_| {
             let written: Vec<_> = writes.iter().map(|write| write.file.write_at(write.offset, &write.blocks)).collect();
-            let synced: Result<()> = journal.write_at(at, &batch).and_then(|()| journal.sync()).map_err(Into::into);
+            let synced: Result<()> =
+                journal.write_at(at, batch.bytes()).and_then(|()| journal.sync()).map_err(Into::into);
             for (write, written) in writes.into_iter().zip(written) {
                 write.done.send(written.map_err(Into::into).and_then(|()| synced.clone())).ok();
             }

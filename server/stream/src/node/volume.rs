@@ -70,7 +70,7 @@ impl Volume {
         Ok(Arc::new(Self {
             id: label.id,
             host: host.clone(),
-            journal: Journal::start(host, disk.clone(), file, label.salt, setup.journal_bytes, ledger.clone()),
+            journal: Journal::new(host, disk.clone(), file, label.salt, setup.journal_bytes, ledger.clone()),
             disk,
             incarnation,
             ledger,
@@ -181,7 +181,7 @@ impl Volume {
         wanted: RangeInclusive<usize>,
     ) -> Result<Bytes> {
         let file = self.existing(extent).await?;
-        let read = self.disk.run(move |_| {
+        let read = self.disk.run_in_place(move |_| {
             let mut bytes = file.read_at(offset, length)?;
             let blocks = block::blocks(extent, offset, &bytes).take(*wanted.end());
             let (count, end) = blocks.fold((0, 0), |(count, _), block| (count + 1, block.end));

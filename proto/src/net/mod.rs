@@ -1,0 +1,63 @@
+//! Calls between real processes. A node's one port takes two carriers of the same calls: gRPC, which any
+//! language can speak, and links, which cost a third as much and carry the traffic of nodes and mounts.
+
+mod grpc;
+mod link;
+mod listen;
+#[cfg(test)]
+mod tests;
+mod tls;
+
+use std::time::Duration;
+
+pub use grpc::Grpc;
+pub use link::Links;
+pub use listen::serve;
+pub use tls::{NODE_NAME, Trust, is_loopback};
+
+use crate::{Address, Error, ErrorKind, MAX_MESSAGE_BYTES, Message, Result, Service};
+
+const WIRE_VERSION: &str = "1";
+const CONNECT_LIMIT: Duration = Duration::from_secs(3);
+/// An idle connection is probed after this long, and given up after as long again.
+const KEEPALIVE: Duration = Duration::from_secs(15);
+
+/// An extent node's data is blocks, which have checksums of their own.
+fn checksum(service: Service, message: &Message) -> u32 {
+    let head = crc32c::crc32c(&message.head);
+    if service == Service::ExtentNode { head } else { crc32c::crc32c_append(head, &message.data) }
+}
+
+fn within_limit(message: Message) -> Result<Message> {
+    if message.size() <= MAX_MESSAGE_BYTES { Ok(message) } else { Err(too_large(message.size())) }
+}
+
+fn too_large(size: usize) -> Error {
+    ErrorKind::TooLarge.because(format_args!("{size} bytes is over the {MAX_MESSAGE_BYTES} of a message"))
+}
+
+fn damaged() -> Error {
+    ErrorKind::Unavailable.because("a message was damaged on its way")
+}
+
+fn other_version() -> Error {
+    ErrorKind::Unsupported.because(format_args!(
+        "this node speaks wire version {WIRE_VERSION}; use a wasctl of the same release as the stamp"
+    ))
+}
+
+fn no_credential() -> Error {
+    ErrorKind::Denied.because("the request carries no credential")
+}
+
+async fn within(limit: Duration, to: &Address, call: impl Future<Output = Result<Message>>) -> Result<Message> {
+    let late = |_| Err(ErrorKind::Unavailable.because(format_args!("{to} did not answer within {limit:.1?}")));
+    tokio::time::timeout(limit, call).await.unwrap_or_else(late)
+}
+
+fn unreachable(mut error: &dyn std::error::Error) -> Error {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    ErrorKind::Unavailable.because(error)
+}
