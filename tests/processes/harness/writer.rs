@@ -95,7 +95,16 @@ impl Drop for Writer {
     }
 }
 
+/// Gives this thread a table of descriptors of its own. Otherwise every program that any test starts would
+/// close the writer's file on its way, and wait for that commit, even the one that is to restart the stamp.
+#[allow(unsafe_code)]
+fn keep_files_from_children() {
+    // SAFETY: the thread has opened nothing yet, and uses no descriptor of another's above standard error.
+    assert_eq!(unsafe { libc::close_range(3, u32::MAX, libc::CLOSE_RANGE_UNSHARE as i32) }, 0);
+}
+
 fn write(root: &Path, shared: &Shared) -> io::Result<Duration> {
+    keep_files_from_children();
     let mut longest = Duration::ZERO;
     while !shared.stop.load(Ordering::SeqCst) {
         let number = shared.written.load(Ordering::SeqCst);

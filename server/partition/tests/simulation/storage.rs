@@ -107,6 +107,7 @@ fn a_snapshot_outlasts_compaction_a_split_and_a_crash_until_it_expires() {
         sleep(Duration::from_secs(30)).await;
         stamp.partitions.collect_garbage().await.unwrap();
         assert_eq!(run(&read).await.unwrap_err().kind, ErrorKind::Expired);
-        assert_eq!(stamp.read_blobs(&found[1]).await.unwrap_err().kind, ErrorKind::NotFound);
+        let is_freed = async || stamp.read_blobs(&found[1]).await.is_err_and(|error| error.kind == ErrorKind::NotFound);
+        stamp.until("the blob's disks have let go of it", is_freed).await;
     });
 }

@@ -16,8 +16,8 @@ use crate::{Code, CopyHealth, DiskId, Member, Settings, Target};
 
 /// A node that has not been heard for this long is down.
 pub(super) const SILENCE: Duration = Duration::from_secs(3);
-/// With less than this free, a disk takes no new piece of any kind.
-const LAST_BYTES: u64 = 8 << 20;
+/// With less than this part of its reserve free, a disk takes no new piece of any kind.
+const LAST_PART: u64 = 16;
 
 pub(super) struct View {
     pub(super) sites: BTreeMap<DiskId, Site>,
@@ -68,7 +68,7 @@ impl Site {
     /// Whether a new piece of `bytes` may go here.
     pub(super) fn takes(&self, bytes: u64, may_use_reserve: bool) -> bool {
         self.beat().is_some_and(|beat| {
-            let kept = if may_use_reserve { LAST_BYTES } else { DiskBeat::reserve(beat.total_bytes) };
+            let kept = DiskBeat::reserve(beat.total_bytes) / if may_use_reserve { LAST_PART } else { 1 };
             !self.draining && !beat.ailing && beat.free_bytes >= kept + bytes
         })
     }
