@@ -25,7 +25,7 @@ const SLOTS: u64 = 511;
 /// The directory of all accounts, in slot zero.
 const ACCOUNTS: Ino = 2;
 
-/// Gives a client for each account whose key the user holds now.
+/// Gives a client for each account whose key the user holds now: the same one for as long as the key is the same.
 pub type Keyring = Arc<dyn Fn() -> wasctl_proto::Result<BTreeMap<String, Client>> + Send + Sync>;
 
 /// Where a mount starts.
@@ -46,10 +46,10 @@ impl FileSystem {
     /// Fails unless the root is there, and its key is right.
     pub async fn new(context: Arc<Context>, keyring: Keyring, root: &Root) -> wasctl_proto::Result<Self> {
         let accounts = Arc::new(Accounts { started: context.now(), context, keyring, slots: RwLock::default() });
-        accounts.refresh()?;
+        let held = accounts.refresh()?;
         let find = |name: &str| {
             let missing = || ErrorKind::NotFound.because(format_args!("you hold no key of an account {name:?}"));
-            accounts.named(name.as_bytes()).ok_or_else(missing)
+            held.iter().find(|account| account.name == name).ok_or_else(missing)
         };
         let root = match root {
             Root::Accounts => ACCOUNTS,
@@ -123,22 +123,26 @@ struct Account {
 }
 
 impl Accounts {
-    /// Gives a slot to each account that has none, and says which accounts there are now.
-    fn refresh(&self) -> wasctl_proto::Result<Vec<String>> {
+    /// The accounts whose keys are held now. A name that has come to mean another account gets another slot,
+    /// so that no inode or handle of the old one leads into the new.
+    fn refresh(&self) -> wasctl_proto::Result<Vec<Arc<Account>>> {
         let keys = (self.keyring)()?;
         let mut slots = self.slots.write();
-        for (name, client) in &keys {
-            if slots.values().all(|account| account.name != *name) {
-                // The slot follows from the name, so that inode numbers are the same in the next mount.
-                let digest = Sha256::digest(name);
-                let wanted = u64::from(u16::from_le_bytes([digest[0], digest[1]]));
-                let slot = (wanted..wanted + SLOTS).map(|slot| 1 + slot % SLOTS).find(|slot| !slots.contains_key(slot));
-                let full = || ErrorKind::TooLarge.because(format_args!("a mount shows at most {SLOTS} accounts"));
-                let slot = slot.ok_or_else(full)?;
-                slots.insert(slot, Arc::new(self.open_account(name, client, slot << SLOT_SHIFT)));
+        let account = |(name, client): (String, Client)| {
+            if let Some(account) = slots.values().find(|account| account.client == client) {
+                return Ok(account.clone());
             }
-        }
-        Ok(keys.into_keys().collect())
+            // The slot follows from the name, so that inode numbers are the same in the next mount.
+            let digest = Sha256::digest(&name);
+            let wanted = u64::from(u16::from_le_bytes([digest[0], digest[1]]));
+            let slot = (wanted..wanted + SLOTS).map(|slot| 1 + slot % SLOTS).find(|slot| !slots.contains_key(slot));
+            let full = || ErrorKind::TooLarge.because(format_args!("a mount shows at most {SLOTS} accounts"));
+            let slot = slot.ok_or_else(full)?;
+            let account = Arc::new(self.open_account(&name, &client, slot << SLOT_SHIFT));
+            slots.insert(slot, account.clone());
+            Ok(account)
+        };
+        keys.into_iter().map(account).collect()
     }
 
     fn open_account(&self, name: &str, client: &Client, ino: Ino) -> Account {
@@ -149,10 +153,6 @@ impl Accounts {
             ("queues", Arc::new(Rows::queues(self.context.clone(), client, tree_root(ino, 2)))),
         ];
         Account { name: name.into(), client: client.clone(), attributes: self.directory(ino), blobs, trees }
-    }
-
-    fn named(&self, name: &[u8]) -> Option<Arc<Account>> {
-        self.slots.read().values().find(|account| account.name.as_bytes() == name).cloned()
     }
 
     fn directory(&self, ino: Ino) -> Attributes {
@@ -180,8 +180,8 @@ fn tree_root(account: Ino, index: usize) -> Ino {
 #[async_trait]
 impl Tree for Accounts {
     async fn lookup(&self, _: Caller, _: Ino, name: Bytes) -> Result<Attributes> {
-        let is_held = self.refresh().map_err(errno)?.iter().any(|held| *held == name);
-        self.named(&name).filter(|_| is_held).map(|account| account.attributes).ok_or(Errno::NOENT)
+        let held = self.refresh().map_err(errno)?;
+        held.iter().find(|account| account.name == name).map(|account| account.attributes).ok_or(Errno::NOENT)
     }
 
     async fn attributes(&self, ino: Ino) -> Result<Attributes> {
@@ -189,8 +189,7 @@ impl Tree for Accounts {
     }
 
     async fn list(&self, at: Position, _: bool, sink: Sink<'_>) -> Result<()> {
-        let accounts: Vec<_> =
-            self.refresh().map_err(errno)?.iter().filter_map(|name| self.named(name.as_bytes())).collect();
+        let accounts = self.refresh().map_err(errno)?;
         list_directories(at, accounts.iter().map(|account| (&account.name[..], account.attributes)), sink);
         Ok(())
     }

@@ -10,4 +10,4 @@ mod rows;
 pub mod tree;
 
 pub use file_system::{FileSystem, Keyring, Root};
-pub use mount::{Mount, Options, PATIENCE, mount};
+pub use mount::{Mount, OUR_TYPE, Options, PATIENCE, mount};

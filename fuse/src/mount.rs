@@ -13,13 +13,16 @@ use tokio::task::spawn_blocking;
 use wasctl_host::SystemClock;
 use wasctl_proto::{Error, ErrorKind, Result};
 
-use crate::adapter::{Adapter, callers};
-use crate::tree::{Caller, Context, Ino, Kernel};
+use crate::adapter::{Adapter, callers, occupied};
+use crate::tree::{Caller, Context, Ino, InodeBounds, Kernel, Surplus};
 use crate::{FileSystem, Keyring, Root};
 
 /// How long a call on a mount waits for a stamp that is away, before it fails with `EIO`. It has to
 /// stay below the time for which the stamp remembers request ids.
 pub const PATIENCE: Duration = Duration::from_secs(300);
+
+/// A mount's type, as the mount table shows it.
+pub const OUR_TYPE: &str = "fuse.wasctl";
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -42,7 +45,8 @@ pub struct Mount {
 /// Returns once the mount serves.
 pub async fn mount(keyring: Keyring, root: Root, directory: &Path, options: Options) -> Result<Mount> {
     let kernel = Arc::new(Notices::default());
-    let context = Context::new(Arc::new(SystemClock), kernel.clone(), (geteuid().as_raw(), getegid().as_raw()));
+    let owner = (geteuid().as_raw(), getegid().as_raw());
+    let context = Context::new(Arc::new(SystemClock), kernel.clone(), owner, InodeBounds::default());
     let file_system = Arc::new(FileSystem::new(context.clone(), keyring, &root).await?);
     let (adapter, directory) = (Adapter::new(file_system.clone(), context), directory.to_owned());
     let mut session =
@@ -132,7 +136,9 @@ impl Kernel for Notices {
         }
     }
 
-    async fn drop_names(&self, names: Vec<(Ino, Bytes)>) {
+    async fn drop_names(&self, names: Vec<Surplus>) {
+        let Ok(names) = spawn_blocking(move || occupied::leave_out(names)).await else { return };
+        let names = names.into_iter().map(|surplus| (surplus.parent, surplus.name)).collect();
         self.about_names(names, Notifier::inval_entry).await;
     }
 

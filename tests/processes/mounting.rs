@@ -73,6 +73,33 @@ fn sigterm_and_a_forced_unmount_commit_open_files() {
 }
 
 #[test]
+fn sigterm_commits_pages_that_are_still_mapped() {
+    let stamp = Stamp::up_with("--nodes 1");
+    let point = stamp.mount("home/files");
+    let script = "import mmap, os, signal, select, sys
+file = os.open(sys.argv[1], os.O_RDWR | os.O_CREAT)
+os.write(file, b'before')
+pages = mmap.mmap(file, 6)
+os.close(file)
+pages[:] = b'mapped'
+mount = os.pidfd_open(int(sys.argv[2]))
+signal.pidfd_send_signal(mount, signal.SIGTERM)
+select.select([mount], [], [])
+os._exit(0)";
+    fs::write(stamp.path("map.py"), script).unwrap();
+    stamp.sh(&format!("python3 map.py {}/file {}", point.display(), stamp.mount_process(&point)));
+    assert_eq!(stamp.ok("blob get home/files/file"), "mapped");
+}
+
+#[test]
+fn an_account_that_is_made_anew_takes_the_place_of_its_namesake() {
+    let stamp = Stamp::up_with("--nodes 1 --mount was");
+    stamp.sh("wasctl account create guest; ls was/guest/blobs; wasctl account delete guest --yes
+        wasctl account create guest; wasctl container create guest/second");
+    wait_until("the mount shows the new account", || stamp.path("was/guest/blobs/second").exists());
+}
+
+#[test]
 fn past_its_timeout_a_call_fails_and_the_mount_goes_on_later() {
     let stamp = Stamp::up_with("--nodes 1");
     let point = stamp.mount("home/files -o timeout=2s");
@@ -87,8 +114,8 @@ fn a_call_that_waits_for_the_stamp_can_be_killed_or_goes_on_when_it_is_back() {
     let stamp = Stamp::up_with("--nodes 1 --mount was");
     stamp.sh("echo kept > $FILES/a");
     // One is killed in a lookup, and one with a write that its exit has to commit.
-    let script = "exec > $FILES/b; : 2> opened; read -r < go; echo buffered; : 2> written; read -r < go";
-    stamp.sh("mkfifo go");
+    let script = "exec > $FILES/b; : 2> opened; read -r < go; echo buffered; : 2> written; read -r < never";
+    stamp.sh("mkfifo go never");
     let mut writer = stamp.command("bash").args(["-c", script]).spawn().unwrap();
     wait_until("the file is open", || stamp.path("opened").exists());
     stamp.kill(&["node-1"]);

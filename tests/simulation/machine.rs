@@ -2,15 +2,15 @@
 //! for as long as it may, and a file's pages until it is told otherwise.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use wasctl_fuse::tree::{
-    Attributes, Caller, Context, Errno, Ino, Kernel, Listed, Lock, NewAttributes, NewNode, OpenMode, Position, Result,
-    Tree, Write,
+    Attributes, Caller, Context, Errno, Ino, InodeBounds, Kernel, Listed, Lock, NewAttributes, NewNode, OpenMode,
+    Position, Result, Surplus, Tree, Write,
 };
 use wasctl_fuse::{FileSystem, Root};
 use wasctl_proto::Address;
@@ -46,6 +46,7 @@ struct Caches {
     pages: Mutex<BTreeMap<Ino, Vec<u8>>>,
     /// Of each inode, the lookups and the open handles.
     counts: Mutex<BTreeMap<Ino, (u64, u64)>>,
+    file_system: OnceLock<Weak<FileSystem>>,
 }
 
 #[async_trait]
@@ -56,12 +57,19 @@ impl Kernel for Caches {
         self.pages.lock().remove(&ino);
     }
 
-    async fn drop_names(&self, names: Vec<(Ino, Bytes)>) {
-        self.names.lock().retain(|name, _| !names.contains(name));
+    async fn drop_names(&self, names: Vec<Surplus>) {
+        let Some(file_system) = self.file_system.get().and_then(Weak::upgrade) else { return };
+        for Surplus { parent, name, ino, .. } in names {
+            self.names.lock().remove(&(parent, name));
+            for (_, (lookups, _)) in self.counts.lock().extract_if(ino..=ino, |_, (_, open)| *open == 0) {
+                self.pages.lock().remove(&ino);
+                file_system.tree(ino).unwrap().forget(ino, lookups);
+            }
+        }
     }
 
     async fn expire_names(&self, names: Vec<(Ino, Bytes)>) {
-        self.drop_names(names).await;
+        self.names.lock().retain(|name, _| !names.contains(name));
     }
 
     fn is_in_group(&self, caller: Caller, gid: u32) -> bool {
@@ -95,22 +103,28 @@ macro_rules! twice {
 
 impl Machine {
     pub(crate) async fn mount(stamp: &Stamp, name: &str) -> Self {
-        Self::mount_at(stamp, name, &Root::Container("home".into(), "files".into())).await
+        Self::mount_at(stamp, name, &Root::Container("home".into(), "files".into()), InodeBounds::default()).await
     }
 
     /// A machine whose paths start at `home/tables`.
     pub(crate) async fn mount_tables(stamp: &Stamp, name: &str) -> Self {
-        let machine = Self::mount_at(stamp, name, &Root::Account("home".into())).await;
-        let top = machine.stat("tables").await.unwrap().ino;
+        Self::mount_tree(stamp, name, "tables", InodeBounds::default()).await
+    }
+
+    /// A machine whose paths start at one of the account's trees.
+    pub(crate) async fn mount_tree(stamp: &Stamp, name: &str, tree: &str, bounds: InodeBounds) -> Self {
+        let machine = Self::mount_at(stamp, name, &Root::Account("home".into()), bounds).await;
+        let top = machine.stat(tree).await.unwrap().ino;
         Self { top, tree: machine.file_system.tree(top).unwrap(), ..machine }
     }
 
-    async fn mount_at(stamp: &Stamp, name: &str, root: &Root) -> Self {
+    async fn mount_at(stamp: &Stamp, name: &str, root: &Root, bounds: InodeBounds) -> Self {
         let (address, caches) = (Address::new(name), Arc::<Caches>::default());
         let (client, tap) = stamp.connect(name, stamp.key("home").await);
-        let context = Context::new(stamp.world.clock(&address), caches.clone(), (0, 0));
+        let context = Context::new(stamp.world.clock(&address), caches.clone(), (0, 0), bounds);
         let keyring = Arc::new(move || Ok([("home".to_owned(), client.clone())].into()));
         let file_system = Arc::new(FileSystem::new(context, keyring, root).await.unwrap());
+        caches.file_system.set(Arc::downgrade(&file_system)).unwrap();
         let tree = file_system.tree(file_system.root()).unwrap();
         Self {
             address,
@@ -133,6 +147,11 @@ impl Machine {
         names.retain(|_, (other, _)| !is_directory(other) || other.ino != attributes.ino);
         names.insert((parent, name), (attributes, Instant::now() + attributes.fresh_for()));
         attributes
+    }
+
+    /// How many inodes the kernel has not forgotten.
+    pub(crate) fn inodes(&self) -> usize {
+        self.caches.counts.lock().len()
     }
 
     /// As under memory pressure.

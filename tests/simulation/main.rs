@@ -7,6 +7,7 @@
 mod blobs;
 mod files;
 mod leases;
+mod lifetimes;
 mod machine;
 mod model;
 mod policies;

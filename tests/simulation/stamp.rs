@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 use tracing_subscriber::EnvFilter;
 use wasctl_consensus::{GroupBuilder, Leader, Store};
 use wasctl_frontend::FrontEnd;
@@ -134,8 +134,11 @@ impl Stamp {
 
     /// A client on the machine `name`, and a record of its calls.
     pub(crate) fn connect(&self, name: &str, credential: Credential) -> (Client, Arc<Tap>) {
-        let tap =
-            Arc::new(Tap { network: self.world.client(&Address::new(name), credential), counts: Mutex::default() });
+        let tap = Arc::new(Tap {
+            network: self.world.client(&Address::new(name), credential),
+            counts: Mutex::default(),
+            held_until: Mutex::default(),
+        });
         let random = StdRng::seed_from_u64(self.world.random(|rng| rng.random()));
         (Client::with_random(tap.clone(), addresses(), PATIENCE, random), tap)
     }
@@ -189,6 +192,7 @@ impl Stamp {
 pub(crate) struct Tap {
     network: Arc<dyn Network>,
     counts: Mutex<Counts>,
+    held_until: Mutex<Option<Instant>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -199,6 +203,11 @@ pub(crate) struct Counts {
 }
 
 impl Tap {
+    /// For this long, changes are made but their answers do not arrive.
+    pub(crate) fn hold_answers(&self, time: Duration) {
+        *self.held_until.lock() = Some(Instant::now() + time);
+    }
+
     /// Those since the last time.
     pub(crate) fn take(&self) -> Counts {
         std::mem::take(&mut self.counts.lock())
@@ -208,13 +217,19 @@ impl Tap {
 #[async_trait]
 impl Network for Tap {
     async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message> {
-        match request.to_proto::<FrontRequest>()?.call {
+        let call = request.to_proto::<FrontRequest>()?.call;
+        match call {
             Some(Call::ViewDirectory(_)) => self.counts.lock().views += 1,
             Some(Call::ReadFile(_)) => self.counts.lock().reads += 1,
             Some(Call::Change(_)) => self.counts.lock().changes += 1,
             _ => {}
         }
-        self.network.call(to, service, request, limit).await
+        let answer = self.network.call(to, service, request, limit).await;
+        let held_until = self.held_until.lock().filter(|_| matches!(call, Some(Call::Change(_))));
+        if let Some(until) = held_until {
+            sleep_until(until).await;
+        }
+        answer
     }
 }
 

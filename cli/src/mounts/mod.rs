@@ -70,7 +70,7 @@ impl Files {
 }
 
 fn is_ours(point: &Path) -> Result<bool> {
-    Ok(point::mounted_type(point)?.as_deref() == Some(point::OUR_TYPE))
+    Ok(point::mounted_type(point)?.as_deref() == Some(wasctl_fuse::OUR_TYPE))
 }
 
 /// Mounts from a process of its own, unless the very same mount is there already. `point` is resolved.

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::mount::UnmountFlags;
+use wasctl_fuse::OUR_TYPE;
 use wasctl_node::at_path;
 use wasctl_proto::{Error, ErrorKind, Result};
 
-pub(super) const OUR_TYPE: &str = "fuse.wasctl";
 const PROBE_LIMIT: Duration = Duration::from_secs(2);
 const DEVICE: &str = "/dev/fuse";
 const HELPER: &str = "fusermount3";

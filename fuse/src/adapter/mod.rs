@@ -7,6 +7,7 @@
 pub(crate) mod callers;
 mod calls;
 mod eager;
+pub(crate) mod occupied;
 mod replies;
 
 use std::collections::HashMap;

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use tokio::time::sleep;
 use wasctl_proto::api::{Inode, InodeId};
 use wasctl_proto::front::mode;
 
 use super::locks::Holding;
 use super::reads::ReadAhead;
 use super::writes::Writes;
-use super::{Blobs, Moment, State};
+use super::{Blobs, Moment, State, TICK};
 use crate::tree::{Attributes, Caller, Errno, NewAttributes, NewNode, OpenMode, Opened, Result};
 
 /// How often a create goes round while another client keeps making and removing the name.
@@ -33,6 +34,8 @@ pub(super) struct Handle {
     pub(super) dirty: bool,
     /// Its writes or its lock were lost. That stays its answer.
     pub(super) failed: Option<Errno>,
+    /// Why writes of its own were dropped.
+    pub(super) lost: Option<Errno>,
     pub(super) reads: ReadAhead,
 }
 
@@ -189,7 +192,10 @@ impl Blobs {
         if self.with_handle(id.number, handle, |handle| handle.dirty) == Ok(true) {
             self.drain(id.number).await.ok();
         }
-        self.unlock_all(id, |_, holding| holding.handle == handle).await.ok();
+        // The session can outlast any absence of the stamp, and then nothing else would ever free these.
+        while self.unlock_all(id, |_, holding| holding.handle == handle).await.is_err() {
+            sleep(TICK).await;
+        }
         self.state.lock().drop_handle(id.number, handle);
     }
 

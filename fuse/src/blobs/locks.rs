@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use wasctl_proto::ErrorKind;
 use wasctl_proto::api::step::Action;
-use wasctl_proto::api::{FileLock, InodeId, LockKind, RequireLockStep, SetLock, TestLock};
+use wasctl_proto::api::{FileLock, InodeId, LockAnswer, LockKind, RequireLockStep, SetLock, TestLock};
 
 use super::Blobs;
 use super::files::{OpenFile, handle_errno};
@@ -121,11 +121,17 @@ impl Blobs {
             file.notice_lost_locks(Some(session));
             file.locks.entry(key).or_insert(Holding { session, handle, granted: false });
         }
-        let answer = self
-            .client
-            .call(SetLock { inode: id, lock: to_api(lock, session) })
-            .await
-            .map_err(|error| if error.kind == ErrorKind::TooLarge { Errno::NOLCK } else { handle_errno(error) })?;
+        let answer = match self.client.call(SetLock { inode: id, lock: to_api(lock, session) }).await {
+            Ok(answer) => answer,
+            // The locks went with the file, or go with the session of a key that no longer works.
+            Err(error)
+                if lock.kind == LockKind::None && matches!(error.kind, ErrorKind::NotFound | ErrorKind::Denied) =>
+            {
+                LockAnswer::default()
+            }
+            Err(error) if error.kind == ErrorKind::TooLarge => return Err(Errno::NOLCK),
+            Err(error) => return Err(handle_errno(error)),
+        };
         if let Some(file) = self.state.lock().files.get_mut(&id.number) {
             if answer.holds_any {
                 file.locks.insert(key, Holding { session, handle, granted: true });

@@ -17,7 +17,7 @@ mod reads;
 mod status;
 mod writes;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
@@ -29,7 +29,7 @@ use wasctl_proto::Address;
 use wasctl_proto::api::{DirectoryId, Inode, InodeId};
 use wasctl_proto::front::{Client, Session};
 
-use crate::tree::{Attributes, Context, Errno, Ino, LOCAL_BITS, Result, errno};
+use crate::tree::{Attributes, Context, Errno, Ino, LOCAL_BITS, Result, Surplus, errno};
 
 const TICK: Duration = Duration::from_secs(1);
 
@@ -164,6 +164,25 @@ impl Blobs {
         self.session.get_or_try_init(begin).await.map_err(errno)
     }
 
+    /// Spares what is open, and what a call may be about to come by.
+    fn surplus(&self, state: &mut State, now: Moment) -> Vec<Surplus> {
+        let listed: BTreeSet<u64> = state.listings.values().map(|listing| listing.number).collect();
+        let is_closed =
+            |node: &&nodes::Node| !state.files.contains_key(&node.id.number) && !listed.contains(&node.id.number);
+        let mut names = Vec::new();
+        for node in state.nodes.excess(self.context.bounds.blobs).filter(is_closed) {
+            let (ino, is_directory) = (self.ino(node.id.number), node.id.is_directory());
+            let idle = node.names.iter().filter(|name| name.told + nodes::NAME_IN_USE <= now);
+            names.extend(idle.map(|name| Surplus {
+                parent: self.ino(name.parent),
+                name: name.name.clone(),
+                ino,
+                is_directory,
+            }));
+        }
+        names
+    }
+
     fn start_ticking(&self) {
         self.ticking.call_once(|| drop(tokio::spawn(tick(Arc::downgrade(&self.0)))));
     }
@@ -197,10 +216,9 @@ async fn tick(shared: Weak<Shared>) {
             state.cache.drop_idle(now);
             state.files.values_mut().for_each(|file| file.drop_idle_reads(now));
             state.retries.drop_old(now);
-            state.nodes.excess(|number| state.files.contains_key(&number))
+            blobs.surplus(state, now)
         };
         if !names.is_empty() {
-            let names = names.into_iter().map(|(parent, name)| (blobs.ino(parent), name)).collect();
             let kernel = blobs.context.kernel.clone();
             tokio::spawn(async move { kernel.drop_names(names).await });
         }

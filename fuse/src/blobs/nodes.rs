@@ -8,9 +8,8 @@ use wasctl_proto::api::{Inode, InodeId};
 
 use super::Moment;
 
-/// Past this many, the kernel is asked to forget some; it would otherwise wait until memory is short.
-const MAX_NODES: usize = 250_000;
-const SHED_AT_ONCE: usize = 50_000;
+/// One shedding takes at least this part of the bound.
+const SHED_SHARE: usize = 5;
 const MAX_NAMES: usize = 8;
 /// By this time after it was told of a name, the kernel has asked again or is not using it.
 pub(super) const NAME_IN_USE: Duration = Duration::from_secs(2);
@@ -122,19 +121,13 @@ impl Nodes {
         }
     }
 
-    /// The names of files that the kernel should forget. Directories are spared: a process whose
-    /// directory lost its name could not find its own path.
-    pub(super) fn excess(&mut self, is_open: impl Fn(u64) -> bool) -> Vec<(u64, Bytes)> {
-        if self.nodes.len() <= MAX_NODES {
-            return Vec::new();
-        }
-        let (start, mut names) = (std::mem::take(&mut self.shed_until), Vec::new());
-        for (&number, node) in self.nodes.range(start..).take(SHED_AT_ONCE) {
-            if !node.id.is_directory() && !is_open(number) {
-                names.extend(node.names.iter().map(|name| (name.parent, name.name.clone())));
-            }
+    /// The inodes that the kernel should forget, if there are more than `bound`.
+    pub(super) fn excess(&mut self, bound: usize) -> impl Iterator<Item = &Node> {
+        let count = if self.nodes.len() > bound { (self.nodes.len() - bound).max(bound / SHED_SHARE) } else { 0 };
+        let round = self.nodes.range(self.shed_until..).chain(self.nodes.range(..self.shed_until));
+        round.take(count).map(|(&number, node)| {
             self.shed_until = number + 1;
-        }
-        names
+            node
+        })
     }
 }

@@ -127,7 +127,7 @@ impl OpenFile {
     pub(super) fn fail(&mut self, errno: Errno) {
         self.writes = Writes { failures: self.writes.failures + 1, ..Writes::default() };
         for handle in self.handles.values_mut().filter(|handle| handle.dirty) {
-            handle.failed = Some(errno);
+            (handle.failed, handle.lost) = (Some(errno), Some(errno));
         }
     }
 
@@ -213,7 +213,12 @@ impl Blobs {
         let numbers: Vec<u64> = self.state.lock().files.keys().copied().collect();
         // Dropping pages makes the kernel write those that were changed through mmap.
         join_all(numbers.iter().map(|&number| self.context.kernel.drop_pages(self.ino(number)))).await;
-        join_all(numbers.into_iter().map(|number| self.drain(number))).await.into_iter().collect()
+        let drained: Result<()> =
+            join_all(numbers.into_iter().map(|number| self.drain(number))).await.into_iter().collect();
+        // A commit may have failed earlier, with no `close` yet to report it.
+        let state = self.state.lock();
+        let lost = state.files.values().flat_map(|file| file.handles.values()).find_map(|handle| handle.lost);
+        lost.map_or(drained, Err)
     }
 
     /// Seals the batches that were started before `before`.

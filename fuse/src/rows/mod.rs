@@ -115,7 +115,7 @@ impl Rows {
         let mut state = self.state.lock();
         let (ino, node) = state.nodes.look_up(parent, path);
         node.found = found.unwrap_or(node.found);
-        let (attributes, excess) = (self.stat(ino, node), state.nodes.excess());
+        let (attributes, excess) = (self.stat(ino, node), state.nodes.excess(self.context.bounds.rows));
         if !excess.is_empty() {
             let kernel = self.context.kernel.clone();
             tokio::spawn(async move { kernel.drop_names(excess).await });

@@ -2,17 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bytes::Bytes;
 use hashlink::LinkedHashMap;
 use sha2::{Digest, Sha256};
 use wasctl_proto::api::FileStatus;
 
 use super::store::{Found, Path};
-use crate::tree::{Errno, Ino, LOCAL_BITS, Result};
+use crate::tree::{Errno, Ino, LOCAL_BITS, Result, Surplus};
 
-/// Beyond this many, the kernel is asked to forget those that it looked up longest ago.
-const MAX_NODES: usize = 1 << 15;
-const LOOKUPS_BETWEEN_EVICTIONS: usize = 512;
+/// An eviction follows each time that this part of the bound has been looked up.
+const EVICTION_SHARE: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Node {
@@ -134,16 +132,18 @@ impl Nodes {
         }
     }
 
-    /// Names for the kernel to drop: twice as many as have been looked up since the last time.
-    pub(super) fn excess(&mut self) -> Vec<(Ino, Bytes)> {
-        if self.all.len() <= MAX_NODES || self.lookups_since_eviction < LOOKUPS_BETWEEN_EVICTIONS {
+    /// Beyond `bound`, the names that were looked up longest ago: twice as many as have been since the last time.
+    pub(super) fn excess(&mut self, bound: usize) -> Vec<Surplus> {
+        let between = bound.div_ceil(EVICTION_SHARE);
+        if self.all.len() <= bound || self.lookups_since_eviction < between {
             return Vec::new();
         }
         self.lookups_since_eviction = 0;
-        let oldest: Vec<Ino> = self.all.keys().take(2 * LOOKUPS_BETWEEN_EVICTIONS).copied().collect();
+        let oldest: Vec<Ino> = self.all.keys().take(2 * between).copied().collect();
         let name = |ino| {
             let node = self.all.to_back(&ino).filter(|node| node.handles.is_empty())?;
-            Some((node.parent, node.path.as_ref()?.last()?.clone().into()))
+            let name = node.path.as_ref()?.last()?.clone().into();
+            Some(Surplus { parent: node.parent, name, ino, is_directory: node.found.is_directory })
         };
         oldest.into_iter().filter_map(name).collect()
     }

@@ -48,6 +48,13 @@ struct State {
     heard: Option<Instant>,
 }
 
+/// Only the clones of one client are equal.
+impl PartialEq for Client {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 /// The data of a change that is yet to be made. It may be in the stamp already.
 pub struct Staged {
     data: Bytes,
