@@ -58,6 +58,9 @@ fn blobs_go_in_and_come_out() {
     stamp.ok("blob delete home/files/empty --yes");
     stamp.fails("blob get home/files/empty out/big", 3, &["empty"]);
     stamp.sh("cmp big out/big");
+    let replace =
+        "chown 65534:65534 out/big; chmod 4775 out/big; umask 022; wasctl blob get home/files/2027/big out >&2";
+    assert_eq!(stamp.sh(&format!("{replace}; stat -c '%u %g %a' out/big")), "65534 65534 775\n");
 }
 
 #[test]

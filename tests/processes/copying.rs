@@ -88,6 +88,8 @@ fn cp_copies_into_a_directory_or_to_a_new_name_and_refuses_what_is_unclear() {
     assert_eq!(stamp.sh("for how in '' -I; do wasctl cp $how home/files/named c >&2; cat c; done"), "six\ntwo\n");
     stamp.fails("cp absent home/files", 3, &["absent"]);
     stamp.fails("cp b home/absent", 3, &["no container"]);
+    stamp.sh("mkfifo pipe; wasctl cp b home/files/plain");
+    stamp.fails("cp home/files/plain pipe", 4, &["a pipe", "blob get"]);
     stamp.fails("cp b c", 2, &["one side"]);
     stamp.fails("sync b home/files", 2, &["not a directory"]);
     stamp.fails("sync d home/files/named", 4, &["not a directory"]);

@@ -59,6 +59,7 @@ fn a_file_is_checked_whole_and_queries_filter_and_page() {
         "PartitionKey,RowKey,Score\nt1,1,2\nt1,2497,4994\nt1,2500,5000\n"
     );
     stamp.fails("table query home/people --filter Score=1", 2, &["the filter needs"]);
+    stamp.fails("table query home/people --top 1 --snapshot 2h", 2, &["an hour at most"]);
     stamp.fails("table query home/absent", 3, &["no table"]);
 }
 

@@ -1,10 +1,10 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ffi::OsString;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
@@ -171,9 +171,7 @@ async fn put(session: &Session, file: &Path, mut blob: BlobPath) -> Result<Outpu
         let metadata = content.metadata().await.map_err(at_path(file))?;
         if metadata.is_dir() {
             let file = file.display();
-            return Err(
-                ErrorKind::Invalid.because(format_args!("{file} is a directory; copy it into a mount with rsync"))
-            );
+            return Err(ErrorKind::Invalid.because(format_args!("{file} is a directory; copy it with `wasctl cp`")));
         }
         let content = progress::bytes(metadata.is_file().then_some(metadata.len())).wrap_async_read(content);
         client.put_blob(&blob.container, &blob.name, content).await?
@@ -197,20 +195,26 @@ async fn get(session: &Session, blob: &BlobPath, mut file: PathBuf) -> Result<Ou
             let mut out = File::create(&file).map_err(at_path(&file))?;
             copy(&client, &inode, &mut out).await?.map_err(at_path(&file))?;
         }
-        Ok(old) => replace(&client, &inode, &file.canonicalize().map_err(at_path(&file))?, old.permissions()).await?,
-        Err(_) => replace(&client, &inode, &std::path::absolute(&file)?, Permissions::from_mode(0o666)).await?,
+        Ok(old) => replace(&client, &inode, &file.canonicalize().map_err(at_path(&file))?, Some(old)).await?,
+        Err(_) => replace(&client, &inode, &std::path::absolute(&file)?, None).await?,
     }
     Ok(Output::said(format!("Wrote {} to {}.", Size(inode.size), file.display()), described(&blob.name, &inode)))
 }
 
 /// Fills a file beside `path` and then renames it, so that a failure leaves what was there.
-async fn replace(client: &Client, inode: &Inode, path: &Path, permissions: Permissions) -> Result<()> {
+/// The `old` file passes on its permissions and, where this user may give files away, its owner; but no set-id bit.
+async fn replace(client: &Client, inode: &Inode, path: &Path, old: Option<Metadata>) -> Result<()> {
     let (directory, interrupted) = (path.parent().unwrap_or(path), daemon::told_to_stop()?);
+    let permissions = Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
     let draft = tempfile::Builder::new().prefix(".wasctl-").permissions(permissions).tempfile_in(directory);
     let mut draft = draft.map_err(|error| at_path(directory)(error.kind().into()))?;
     tokio::select! {
         copied = copy(client, inode, &mut draft) => copied?.map_err(at_path(path))?,
         () = interrupted => return Err(ErrorKind::Io.because("interrupted, so nothing was written")),
+    }
+    if let Some(old) = old {
+        fchown(&draft, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(&draft, None, Some(old.gid()))).ok();
+        draft.as_file().set_permissions(Permissions::from_mode(old.mode() & 0o777)).map_err(at_path(path))?;
     }
     draft.as_file().sync_all().and_then(|()| Ok(draft.persist(path)?)).map_err(at_path(path))?;
     sync_name(path)

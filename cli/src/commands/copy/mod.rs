@@ -13,6 +13,7 @@ use place::Place;
 use report::Report;
 use wasctl_copy::{Disk, Excludes, Item, Listed, Options, Rehearsal, Stamp, Transfer, Tree};
 use wasctl_node::at_path;
+use wasctl_proto::front::mode;
 use wasctl_proto::{ErrorKind, Result};
 
 use crate::daemon::told_to_stop;
@@ -169,12 +170,23 @@ impl Copy {
             }
             items.push((name, ends.find_source(source).await?));
         }
-        let is_directory =
-            matches!(ends.destination.find(&destination.path).await?, Some(Listed::Item(item)) if item.is_directory());
+        let old_type = match ends.destination.find(&destination.path).await? {
+            Some(Listed::Item(old)) => Some(old.inode.file_type()),
+            _ => None,
+        };
+        let is_directory = old_type == Some(mode::DIRECTORY);
         let mut directory = destination.path.clone();
         if let [(name, item)] = &mut items[..]
             && !(item.is_directory() || is_directory || destination.ends_with_slash)
         {
+            // Whoever names /dev/null or a pipe means to write to it, not to replace it.
+            let is_special = |old| !matches!(old, mode::REGULAR | mode::SYMLINK);
+            if item.inode.file_type() == mode::REGULAR && old_type.is_some_and(is_special) {
+                return Err(ErrorKind::Conflict.because(format_args!(
+                    "{} is a device, a pipe or a socket; `wasctl blob get` writes to one",
+                    destination.typed.display()
+                )));
+            }
             *name = destination.name()?;
             directory.pop();
         }

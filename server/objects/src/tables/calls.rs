@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
-use wasctl_partition::NameRange;
+use wasctl_partition::{MAX_SNAPSHOT_LIFETIME, NameRange};
 use wasctl_proto::api::{
     ChangeTableDirectory, CollectionKind, EntitiesWritten, EntityCursor, EntityFound, EntityPage, GetEntity,
     ListTableDirectories, QueryEntities, TableDirectoryPage, WriteEntities,
@@ -105,6 +105,10 @@ impl Objects {
                 ErrorKind::Invalid.because("a query asks for at least one entity, and selects at most 255 properties")
             );
         }
+        let lifetime = Duration::from_secs(call.snapshot_seconds.into());
+        if lifetime > MAX_SNAPSHOT_LIFETIME {
+            return Err(ErrorKind::Invalid.because("a query shows one moment for an hour at most"));
+        }
         let (table, keys) = (place(account, &call.table)?, call.filter.parse::<Filter>()?.range_of(PARTITION_KEY));
         let first = EntityCursor { partition_key: keys.start.into(), ..EntityCursor::default() };
         let mut from = call.from.take().filter(|from| from.partition_key >= first.partition_key).unwrap_or(first);
@@ -115,8 +119,7 @@ impl Objects {
             }
             let end = keys.end.map(|end| table.name(&end).bytes).or(table.names(b"").end);
             let names = NameRange { start: table.name(&from.partition_key).bytes, end };
-            let snapshot =
-                self.partitions.snapshot(TABLE, names, Duration::from_secs(call.snapshot_seconds.into())).await?;
+            let snapshot = self.partitions.snapshot(TABLE, names, lifetime).await?;
             // A table that is there now and was created before the snapshot was there at the snapshot.
             if self.collection_at(&table).await?.created > snapshot.0 {
                 return Err(table.missing());
