@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
 use wasctl_consensus::{Group, GroupBuilder, Leader, Machine, Replicated, Store};
 use wasctl_host::Role;
 use wasctl_host::sim::{self, Weather, World};
@@ -110,6 +111,50 @@ fn every_voter_can_be_replaced() {
         add(&leader, 3).await;
         assert_eq!(groups[5].voters(), [4, 5, 6].map(NodeId).into());
     });
+}
+
+#[test]
+fn a_change_of_voters_that_a_power_cut_left_half_done_is_finished() {
+    for seed in 0..4 {
+        sim::run(seed, async |world| {
+            let start_all = async || {
+                let mut groups = Vec::new();
+                for id in 1..=5 {
+                    groups.push(start(&world, id).await);
+                }
+                groups
+            };
+            let leading =
+                |groups: &[Group]| groups.iter().position(|group| group.leadership().borrow().is_some()).unwrap();
+            let (groups, leader) = (start_all().await, client(&world));
+            add(&leader, 0).await;
+            let first = leading(&groups);
+            let (group, wanted) = (&groups[first], [first as u64 + 1, 4, 5].map(voter));
+            // Without the new voters, the old ones store the joint membership and cannot get past it.
+            let interrupt = async {
+                while !group.is_changing_voters() {
+                    sleep(Duration::from_micros(10)).await;
+                }
+                [4, 5].into_iter().for_each(|id| world.crash(&voter(id).1));
+                sleep(Duration::from_millis(300)).await;
+            };
+            tokio::select! {
+                biased;
+                outcome = group.set_voters(&wanted) => unreachable!("the change ended with {outcome:?}"),
+                () = interrupt => (1..=3).for_each(|id| world.crash(&voter(id).1)),
+            }
+
+            let groups = start_all().await;
+            add(&leader, 1).await;
+            let group = &groups[leading(&groups)];
+            assert!(group.is_changing_voters());
+            group.set_voters(&wanted).await.unwrap();
+            (1..=3).map(voter).filter(|old| !wanted.contains(old)).for_each(|old| world.crash(&old.1));
+            add(&leader, 2).await;
+            let group = &groups[first];
+            assert_eq!((group.is_changing_voters(), group.voters()), (false, wanted.map(|(id, _)| id).into()));
+        });
+    }
 }
 
 #[test]
