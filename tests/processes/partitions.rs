@@ -7,36 +7,27 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::harness::{Stamp, Writer, at_full_size, column, content, wait_until};
+use crate::harness::{Logs, Stamp, Writer, at_full_size, column, content, wait_until};
 
 fn blob_partitions(stamp: &Stamp) -> Vec<Value> {
     stamp.list("partition list --table blob")
 }
 
-/// The command that comes next in the cycle of a split, a move and a merge, and the server that it concerns.
-fn next_change(stamp: &Stamp) -> (String, String) {
-    let partitions = blob_partitions(stamp);
-    let (ids, servers) = (column(&partitions, "id"), column(&partitions, "server"));
-    let command = match &ids[..] {
-        [whole] => format!("partition split {whole}"),
-        [_, second] if servers[0] == servers[1] => {
-            format!("partition move {second} --to {}", if servers[1] == "node-1" { "node-2" } else { "node-1" })
-        }
-        _ => format!("partition merge {} {}", ids[0], ids[1]),
-    };
-    (command, servers[servers.len() - 1].clone())
-}
-
-fn verb(command: &str) -> &str {
-    command.split(' ').nth(1).unwrap()
+/// The change that comes next in the cycle of a split, a move and a merge.
+fn next_verb(stamp: &Stamp) -> &'static str {
+    match &column(&blob_partitions(stamp), "server")[..] {
+        [_] => "split",
+        [first, second] if first == second => "move",
+        _ => "merge",
+    }
 }
 
 /// Makes the next change, and yields its verb and how long its command took.
-fn timed_change(stamp: &Stamp) -> (String, Duration) {
-    let command = next_change(stamp).0;
-    let started = Instant::now();
+fn timed_change(stamp: &Stamp) -> (&'static str, Duration) {
+    let verb = next_verb(stamp);
+    let (command, started) = (change_by(stamp, verb).0, Instant::now());
     stamp.ok(&command);
-    (verb(&command).into(), started.elapsed())
+    (verb, started.elapsed())
 }
 
 #[test]
@@ -44,7 +35,7 @@ fn partitions_are_split_moved_sealed_and_merged_again_and_again() {
     let stamp = Stamp::mounted();
     let writer = Writer::start(&stamp.files());
     for _ in 0..if at_full_size() { 90 } else { 9 } {
-        stamp.ok(&next_change(&stamp).0);
+        timed_change(&stamp);
         writer.advance();
         for stream in column(&stamp.list("stream list"), "name").iter().filter(|name| name.contains("log")) {
             assert!(matches!(stamp.run(&format!("stream seal {stream}")).code, 0 | 3));
@@ -61,25 +52,60 @@ fn partitions_are_split_moved_sealed_and_merged_again_and_again() {
     stamp.fails(&format!("partition split {id} --at elsewhere"), 4, &["another key"]);
 }
 
+/// Each step of each change, by the line that a node logs once it has taken it.
+const STEPS: [(&str, &str); 10] = [
+    ("split", "recorded reshape=Split"),
+    ("move", "recorded reshape=Move"),
+    ("merge", "recorded reshape=Merge"),
+    ("split", "took over its parents' extents"),
+    ("move", "letting go of a partition"),
+    ("merge", "took over its parents' extents"),
+    ("split", "new partitions stand on their own"),
+    ("move", "given to their next servers"),
+    ("merge", "new partitions stand on their own"),
+    ("seal", "sealing"),
+];
+
+/// The command for a change of the last partition, and that partition's server.
+fn change_by(stamp: &Stamp, verb: &str) -> (String, String) {
+    let partitions = blob_partitions(stamp);
+    let last = &partitions[partitions.len() - 1];
+    let (id, server) = (&last["id"], last["server"].as_str().unwrap());
+    let command = match verb {
+        "split" => format!("partition split {id}"),
+        "move" => format!("partition move {id} --to {}", if server == "node-1" { "node-2" } else { "node-1" }),
+        "merge" => format!("partition merge {} {id}", partitions[0]["id"]),
+        _ => format!("stream seal {}", last["streams"][1].as_str().unwrap()),
+    };
+    (command, server.into())
+}
+
 #[test]
-fn the_manager_or_the_server_is_killed_during_each_change() {
+fn the_manager_or_the_server_is_killed_at_each_step_of_each_change() {
     let stamp = Stamp::mounted();
     let writer = Writer::start(&stamp.files());
-    let undisturbed: BTreeMap<_, _> = (0..3).map(|_| timed_change(&stamp)).collect();
-    let (rounds, moments) = if at_full_size() { (60, 10) } else { (6, 1) };
-    for round in 0..rounds {
-        let (command, server) = next_change(&stamp);
-        let victim = &if round / 3 % 2 == 0 { stamp.leader() } else { server };
-        let mut change = stamp.command("wasctl").args(command.split(' ')).stdout(Stdio::null()).spawn().unwrap();
-        // The kills are spread over the time that such a change takes.
-        std::thread::sleep(undisturbed[verb(&command)] * (round / 6 + 1) / (moments + 1));
-        stamp.kill(&[victim]);
-        writer.advance();
-        stamp.ok(&format!("node start {victim}"));
-        change.wait().unwrap();
-        wait_until("every partition is served", || {
-            blob_partitions(&stamp).iter().all(|partition| partition["serving"] == true)
-        });
+    for pass in 0..if at_full_size() { 8 } else { 1 } {
+        for (number, (verb, line)) in STEPS.into_iter().enumerate() {
+            eprintln!("{verb}, with a kill at {line:?}");
+            let ((command, server), leader, logs) = (change_by(&stamp, verb), stamp.leader(), Logs::from_now(&stamp));
+            let mut change = stamp.command("wasctl").args(command.split(' ')).stdout(Stdio::null()).spawn().unwrap();
+            // Every other pass kills the one that has to take the next step, not the one that took this.
+            let victim = match logs.first_to_say(line) {
+                node if pass % 2 == 0 => node,
+                node if node == leader => server,
+                _ => leader,
+            };
+            stamp.kill(&[&victim]);
+            // The others take over, or else the node is back before they can.
+            if (number + pass / 2) % 2 == 0 {
+                writer.advance();
+            }
+            stamp.ok(&format!("node start {victim}"));
+            change.wait().unwrap();
+            let count = if matches!(verb, "split" | "move") { 2 } else { 1 };
+            wait_until("the change is complete", || column(&blob_partitions(&stamp), "serving") == vec!["true"; count]);
+            writer.advance();
+        }
     }
     writer.finish().check(&stamp.mount("home/files"));
     stamp.ok("repair");

@@ -136,8 +136,8 @@ pub(crate) enum Command {
     #[command(after_help = "Example:\n  wasctl rebalance --dry-run")]
     Rebalance(job::Moving),
     /// Give the space of deleted data back to the disks now
-    #[command(after_help = "Examples:\n  wasctl gc\n  wasctl gc --rate 50MiB --no-wait")]
-    Gc(job::Pace),
+    #[command(after_help = "Examples:\n  wasctl gc --dry-run\n  wasctl gc --rate 50MiB --no-wait")]
+    Gc(job::Moving),
     /// Check every layer, and name the files that any damage affects
     ///
     /// It reads every copy back, and mends those that it can. Exits with 7 if it found anything.

@@ -104,6 +104,8 @@ pub(crate) enum Chore {
     FindMiddle,
     /// `Usage`
     Tidy,
+    /// `Usage`
+    Weigh,
     /// `(u64, Option<Key>)`: the bytes that were copied, and where to go on if it stopped at `most_bytes`
     Evacuate { victims: BTreeSet<ExtentId>, policy: String, rows: KeyRange, most_bytes: u64 },
     /// `Vec<Problem>`

@@ -81,6 +81,7 @@ struct Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
+        tracing::info!(partition = %self.placement.id, "letting go of a partition");
         self.keeper.abort();
         self.loaded.iter().for_each(|partition| partition.close());
     }
@@ -235,6 +236,7 @@ impl Server {
                     middle => Message::pack(&middle),
                 },
                 Chore::Tidy => Message::pack(&partition.tidy().await?),
+                Chore::Weigh => Message::pack(&partition.weigh().await?),
                 Chore::Evacuate { victims, policy, rows, most_bytes } => {
                     Message::pack(&partition.evacuate(&victims, &policy, &rows, most_bytes).await?)
                 }

@@ -1,6 +1,7 @@
 //! A home of its own for each test, which is cleaned up however the test ends.
 
 mod cleanup;
+mod logs;
 mod writer;
 
 use std::fs::{self, Permissions};
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use cleanup::Sandbox;
+pub(crate) use logs::Logs;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub(crate) use writer::{Writer, content};
@@ -83,7 +85,7 @@ impl Stamp {
     pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
         let path = format!("{}:{}", self.path("bin").display(), env::var("PATH").unwrap());
         let mut command = Command::new(program.as_ref());
-        command.current_dir(self.path("")).stdin(Stdio::null()).env_remove("WASCTL_STAMP");
+        command.current_dir(self.path("")).stdin(Stdio::null()).env_remove("WASCTL_STAMP").env_remove("WASCTL_LOG");
         command.env("PATH", path).env("WASCTL_HOME", self.path("home")).env("FILES", self.files()).env("LC_ALL", "C");
         command
     }

@@ -81,7 +81,11 @@ pub(super) async fn plan(node: &Node, order: WorkOrder) -> Result<WorkPlan> {
                 |(extent, bytes): (ExtentId, _)| PlannedStep { action: action.clone(), extent: Some(extent.0), bytes };
             steps.extend(conversion.plan(node).await?.into_iter().map(step));
         }
-        Work::Collect | Work::Check { .. } | Work::Compact(_) => {
+        Work::Collect => steps.extend(node.partitions.plan_collection().await?.into_iter().map(|(extent, bytes)| {
+            let action = if bytes == 0 { "delete" } else { "copy the live bytes, and delete" };
+            PlannedStep { action: action.into(), extent: Some(extent.0), bytes }
+        })),
+        Work::Check { .. } | Work::Compact(_) => {
             return Err(ErrorKind::Unsupported.because("this job finds its work as it goes, so it has no plan to show"));
         }
     }

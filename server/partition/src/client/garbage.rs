@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use tokio::time::sleep;
 use wasctl_proto::{ErrorKind, ExtentId, PartitionId, Result};
+use wasctl_stream::ExtentReport;
 
 use super::{CALL_LIMIT, Partitions};
 use crate::engine::{Usage, owner_of_stream, stream_names};
@@ -45,12 +46,12 @@ impl Partitions {
     /// The same, copying no more than `bytes_a_second` on average.
     pub async fn collect_garbage_at(&self, bytes_a_second: Option<u64>) -> Result<Collected> {
         self.ask_manager_within::<()>(&ManagerRequest::Sweep, CALL_LIMIT, CALL_LIMIT).await?;
-        let (before, mut usages) = (self.blob_bytes().await?, BTreeMap::new());
-        for route in self.fetch_map().await?.iter() {
-            let id = route.placement.id;
-            usages.insert(id, self.chore_unless_gone::<Usage>(id, Chore::Tidy).await?);
-        }
-        let victims = self.choose_victims(&usages).await?;
+        let (before, usages) = (self.blob_bytes().await?, self.usages(|| Chore::Tidy).await?);
+        let is_at_rest = |extent: &ExtentReport| {
+            extent.sealed && extent.streams.iter().all(|stream| owner_of_stream(stream).is_some())
+        };
+        let victims = self.mostly_dead(&usages).await?.into_iter().filter(|(extent, _)| is_at_rest(extent));
+        let victims: BTreeMap<_, _> = victims.map(|(extent, _)| (extent.id, extent.policy)).collect();
         let mut copied_bytes = 0;
         for (&id, usage) in &usages {
             let mut by_policy = BTreeMap::<&String, BTreeSet<ExtentId>>::new();
@@ -77,6 +78,20 @@ impl Partitions {
         Ok(Collected { freed_bytes: before.saturating_sub(self.blob_bytes().await?), copied_bytes })
     }
 
+    /// The extents that a collection would free once their writers had let go, each with the bytes to copy out of it.
+    pub async fn plan_collection(&self) -> Result<Vec<(ExtentId, u64)>> {
+        let victims = self.mostly_dead(&self.usages(|| Chore::Weigh).await?).await?;
+        Ok(victims.into_iter().map(|(extent, live)| (extent.id, live)).collect())
+    }
+
+    async fn usages(&self, chore: impl Fn() -> Chore) -> Result<BTreeMap<PartitionId, Usage>> {
+        let mut usages = BTreeMap::new();
+        for route in self.fetch_map().await?.iter() {
+            usages.insert(route.placement.id, self.chore_unless_gone(route.placement.id, chore()).await?);
+        }
+        Ok(usages)
+    }
+
     /// A partition that was split or merged meanwhile is left to the next pass.
     async fn chore_unless_gone<T: DeserializeOwned + Default>(&self, id: PartitionId, chore: Chore) -> Result<T> {
         match self.chore(id, chore).await {
@@ -85,24 +100,21 @@ impl Partitions {
         }
     }
 
-    /// Each with its policy.
-    async fn choose_victims(&self, usages: &BTreeMap<PartitionId, Usage>) -> Result<BTreeMap<ExtentId, String>> {
+    /// Each with its live bytes.
+    async fn mostly_dead(&self, usages: &BTreeMap<PartitionId, Usage>) -> Result<Vec<(ExtentReport, u64)>> {
         let mut live = Usage::new();
         for (&extent, bytes) in usages.values().flatten() {
             *live.entry(extent).or_default() += bytes;
         }
-        let mut victims = BTreeMap::new();
+        let mut victims = Vec::new();
         let mut after = ExtentId(0);
         loop {
             let page = self.0.streams.extents(after).await?;
             let Some(last) = page.last() else { return Ok(victims) };
             after = last.id;
-            for extent in page.iter().filter(|extent| extent.sealed) {
-                let mostly_dead =
-                    live.get(&extent.id).is_some_and(|live| live * 100 <= extent.length * MOST_LIVE_PERCENT);
-                if mostly_dead && extent.streams.iter().all(|stream| owner_of_stream(stream).is_some()) {
-                    victims.insert(extent.id, extent.policy.clone());
-                }
+            for extent in page {
+                let few = live.get(&extent.id).filter(|live| *live * 100 <= extent.length * MOST_LIVE_PERCENT);
+                victims.extend(few.map(|&live| (extent, live)));
             }
         }
     }

@@ -12,6 +12,7 @@ use wasctl_stream::{Span, Writer};
 use super::Partition;
 use super::manifest::{DATA_EXTENT_BYTES, copy_stream_name, ids, trim};
 use super::state::Listing;
+use super::upkeep::Upkeep;
 use crate::name::{Key, KeyRange, Space};
 use crate::row::{Blob, Row};
 use crate::store::{Cursor, Reading};
@@ -57,18 +58,11 @@ impl Partition {
         })
     }
 
-    /// Compacts, then takes the extents that nothing points into off the list.
-    pub(crate) async fn tidy(&self) -> Result<Usage> {
-        let _collecting = self.collecting.lock().await;
-        // A crash may have left this behind.
-        self.context.streams.delete(&copy_stream_name(self.id), self.epoch).await?;
-        self.compact().await?;
-        let upkeep = &mut *self.upkeep.lock().await;
-        let (manifest, mut usage) = (upkeep.manifest.clone(), Usage::new());
+    /// Sums what the rows and intents that `read` yields point to. Holding `upkeep` keeps their checkpoints.
+    async fn usage<'a>(&self, upkeep: &mut Upkeep, read: impl Fn(&KeyRange) -> Cursor<'a>) -> Result<Usage> {
+        let mut usage = Usage::new();
         for space in [Space::Rows, Space::Intents] {
-            let range = KeyRange::of_names(space, &self.names);
-            let mut cursor =
-                Cursor::new(&self.context.reader, None, &manifest.checkpoints, &range, Reading::Everything);
+            let mut cursor = read(&KeyRange::of_names(space, &self.names));
             while let Some(entry) = cursor.next().await? {
                 for span in entry.version.row.iter().flat_map(Row::spans) {
                     *usage.entry(span.extent()).or_default() += u64::from(span.len());
@@ -76,6 +70,30 @@ impl Partition {
                 self.checkpoint_if_due(upkeep).await?;
             }
         }
+        Ok(usage)
+    }
+
+    /// What [`Self::tidy`] would find, with the extents that it would take off the list at zero.
+    pub(crate) async fn weigh(&self) -> Result<Usage> {
+        let upkeep = &mut *self.upkeep.lock().await;
+        let (layers, now, listed): (_, _, Vec<_>) = self
+            .look(|state| (state.layers.clone(), Reading::At(state.latest), state.listed.keys().copied().collect()));
+        let rows = |range: &_| Cursor::new(&self.context.reader, layers.memtables(), &layers.checkpoints, range, now);
+        let usage = self.usage(upkeep, rows).await?;
+        Ok(listed.into_iter().map(|extent| (extent, 0)).chain(usage).collect())
+    }
+
+    /// Compacts, then takes the extents that nothing points into off the list.
+    pub(crate) async fn tidy(&self) -> Result<Usage> {
+        let _collecting = self.collecting.lock().await;
+        // A crash may have left this behind.
+        self.context.streams.delete(&copy_stream_name(self.id), self.epoch).await?;
+        self.compact().await?;
+        let upkeep = &mut *self.upkeep.lock().await;
+        let manifest = upkeep.manifest.clone();
+        let rows =
+            |range: &_| Cursor::new(&self.context.reader, None, &manifest.checkpoints, range, Reading::Everything);
+        let usage = self.usage(upkeep, rows).await?;
 
         // A commit after the checkpoints has marked its extents as used. One that comes after this step
         // finds its extent unlisted, and has to link it again, which fails if it is gone.

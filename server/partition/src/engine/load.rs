@@ -88,6 +88,7 @@ impl Recovered {
         let (rows, blobs) = (Vec::from_iter(rows), Vec::from_iter(blobs.union(&self.pointed).copied()));
         if !placement.parents.is_empty() {
             futures::try_join!(own.rows.link(&rows), own.blobs.link(&blobs))?;
+            tracing::info!(partition = %placement.id, "took over its parents' extents");
         }
         Ok(blobs)
     }

@@ -98,11 +98,13 @@ impl Manager {
             self.map.propose(Command::Join { member, tables }).await??;
         }
         if !newborn.is_empty() {
-            self.map.propose(Command::Born(newborn)).await??;
+            self.map.propose(Command::Born(newborn.clone())).await??;
+            tracing::info!(partitions = ?newborn, "new partitions stand on their own");
             self.born.notify_one();
         }
         if !released.is_empty() {
-            self.change(Command::Released(released)).await?;
+            self.change(Command::Released(released.clone())).await?;
+            tracing::info!(partitions = ?released, "released partitions are given to their next servers");
         }
         let placements = self.map.read(|map| map.on(server).cloned().collect()).await?;
         match self.with_reign(|reign, _| reign.term)? == term {
@@ -246,7 +248,11 @@ impl Role for Door {
             ManagerRequest::Map => Message::pack(&manager.map.read(PartitionMap::routes).await?),
             ManagerRequest::Change(command) => {
                 manager.check(&command)?;
-                Message::pack(&manager.change(command).await?)
+                let results = manager.change(command.clone()).await?;
+                if let Command::Reshape { reshape, .. } = command {
+                    tracing::info!(?reshape, ?results, "recorded");
+                }
+                Message::pack(&results)
             }
             ManagerRequest::Balancing => Message::pack(&manager.map.read(|map| map.balancing).await?),
             ManagerRequest::Plan => Message::pack(&manager.plan()?),
