@@ -145,15 +145,20 @@ fn a_policy_is_refused_if_it_cannot_be_placed_and_converts_data_when_it_changes(
 }
 
 #[test]
-fn gc_copies_live_bytes_no_faster_than_it_is_told_to() {
+fn gc_shows_its_plan_and_copies_live_bytes_no_faster_than_it_is_told_to() {
     let stamp = Stamp::up_with("--nodes 1");
     store(&stamp, "kept", 2);
     store(&stamp, "doomed", 8);
+    let to_copy = || stamp.list("gc --dry-run").iter().map(|step| step["bytes"].as_u64().unwrap()).sum::<u64>() / MIB;
+    assert_eq!(to_copy(), 0);
     stamp.ok("blob delete home/files/doomed --yes");
+    wait_until("the plan is to copy what is kept", || to_copy() == 2);
+    assert!(stamp.on_disk() > 10 * MIB);
     let started = Instant::now();
     stamp.ok("gc --rate 1MiB");
     assert!(started.elapsed() >= Duration::from_secs(2));
     assert!(stamp.on_disk() < 3 * MIB, "{}", stamp.on_disk());
+    assert_eq!(to_copy(), 0);
     stamp.sh("wasctl blob get home/files/kept | cmp - kept");
 }
 
@@ -167,6 +172,9 @@ fn a_wide_stamp_codes_cold_data_unasked_and_a_drain_that_has_no_room_says_so() {
 
     let holders = column(place()["copies"].as_array().unwrap(), "node");
     let slow = stamp.ok(&format!("node drain {} --rate 1KiB --no-wait", holders[0]));
+    let twin = stamp.ok(&format!("node drain {} --no-wait", holders[0]));
+    stamp.ok(&format!("job cancel {twin}"));
+    assert_eq!(stamp.json(&format!("node show {}", holders[0]))["state"], "draining");
     stamp.ok(&format!("job cancel {slow}"));
     assert_eq!(column(&stamp.list("node list"), "state"), ["up"; 7]);
 

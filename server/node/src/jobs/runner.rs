@@ -107,7 +107,12 @@ impl Run<'_> {
     async fn work_patiently(&self) -> Result<String> {
         let mut patience = None;
         loop {
+            let before = self.progress(|progress| progress.done);
             let outcome = self.work().await;
+            // A job of days may meet many outages, and bears with each.
+            if self.progress(|progress| progress.done) > before {
+                patience = None;
+            }
             let again = outcome.as_ref().is_err_and(wasctl_proto::Error::is_transient);
             if !again || !patience.get_or_insert_with(|| Backoff::within(PATIENCE)).wait().await {
                 return outcome;
@@ -131,8 +136,13 @@ impl Run<'_> {
         }
     }
 
-    /// A drain that failed stays in force, so that running it again has less to do.
+    /// A drain that failed stays in force, so that running it again has less to do. So does whatever
+    /// another job of the same work relies on.
     async fn undo(&self, state: State) -> Result<()> {
+        let is_twin = |job: &Job| job.id != self.job.id && job.state == State::Running && job.work == self.job.work;
+        if self.node.registry.ledger.peek(|ledger| ledger.jobs.values().any(is_twin)) {
+            return Ok(());
+        }
         match (&self.job.work, state) {
             (Work::Drain(target), State::Cancelled) => self.node.undo_drain(*target).await,
             (Work::Upgrade, State::Cancelled | State::Failed) => upgrade::readmit_all(self.node).await,
