@@ -70,16 +70,10 @@ pub struct Space {
 
 pub(crate) type Job = Box<dyn FnOnce(&dyn Directory) + Send>;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Manner {
-    Aside,
-    InPlace,
-}
-
 #[async_trait]
 pub(crate) trait Device: Send + Sync {
     fn path(&self) -> &Path;
-    async fn submit(&self, job: Job, manner: Manner);
+    async fn submit(&self, job: Job);
 }
 
 #[derive(Clone)]
@@ -96,26 +90,8 @@ impl Disk {
         &self,
         work: impl FnOnce(&dyn Directory) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.submit(work, Manner::Aside).await
-    }
-
-    /// As [`Disk::run`], but the work may take the calling task's own thread, while the other tasks move
-    /// to another. That saves two hand-overs, which cost as much as a fast disk does. Nothing else in the
-    /// calling task runs meanwhile, its timeouts included.
-    pub async fn run_in_place<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&dyn Directory) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.submit(work, Manner::InPlace).await
-    }
-
-    async fn submit<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&dyn Directory) -> Result<T> + Send + 'static,
-        manner: Manner,
-    ) -> Result<T> {
         let (sender, result) = oneshot::channel();
-        self.0.submit(Box::new(move |directory| drop(sender.send(work(directory)))), manner).await;
+        self.0.submit(Box::new(move |directory| drop(sender.send(work(directory))))).await;
         result.await.unwrap_or_else(|_| Err(ErrorKind::Unavailable.because("the node is stopping")))
     }
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use rustix::buffer::spare_capacity;
 
-use crate::disk::{Device, Job, Manner};
+use crate::disk::{Device, Job};
 use crate::{Directory, Disk, File, Space};
 
-/// A directory of this machine. It needs a multi-thread runtime.
+/// A directory of this machine.
 pub struct LocalDisk {
     path: PathBuf,
     handle: fs::File,
@@ -42,12 +42,9 @@ impl Device for Arc<LocalDisk> {
         &self.path
     }
 
-    async fn submit(&self, job: Job, manner: Manner) {
+    async fn submit(&self, job: Job) {
         let disk = self.clone();
-        match manner {
-            Manner::InPlace => tokio::task::block_in_place(|| job(&*disk)),
-            Manner::Aside => drop(tokio::task::spawn_blocking(move || job(&*disk))),
-        }
+        tokio::task::spawn_blocking(move || job(&*disk));
     }
 }
 

@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 
 use super::World;
-use crate::disk::{Device, Job, Manner};
+use crate::disk::{Device, Job};
 use crate::{Directory, Disk, File, Host, Space};
 
 const SECTOR_BYTES: usize = 512;
@@ -183,7 +183,7 @@ impl Device for Attached {
         &self.disk.path
     }
 
-    async fn submit(&self, job: Job, _: Manner) {
+    async fn submit(&self, job: Job) {
         let delay = Duration::from_millis(self.disk.state.lock().random.random_range(0..=2));
         let disk = self.clone();
         self.host.spawn(async move {

@@ -151,7 +151,7 @@ impl Journal {
     }
 
     /// Writes `blocks` into the replica's file, and returns once they would survive a power cut. It has
-    /// to run to its end, in a task of its own.
+    /// to run to its end, since it may be committing for others.
     pub(super) async fn append(&self, extent: ExtentId, file: Arc<dyn File>, offset: u64, blocks: Bytes) -> Result<()> {
         let (done, mut outcome) = oneshot::channel();
         self.waiting.lock().push_back(Write { extent, file, offset, blocks, done });
@@ -207,7 +207,7 @@ impl Keeper {
         let (journal, at) = (self.file.clone(), (self.half * self.half_bytes + self.used) as u64);
         self.used += batch.bytes().len();
         self.dirty.extend(writes.iter().map(|write| (write.extent, write.file.clone())));
-        let commit = self.disk.run_in_place(move |_| {
+        let commit = self.disk.run(move |_| {
             let written: Vec<_> = writes.iter().map(|write| write.file.write_at(write.offset, &write.blocks)).collect();
             let synced: Result<()> =
                 journal.write_at(at, batch.bytes()).and_then(|()| journal.sync()).map_err(Into::into);

@@ -181,7 +181,7 @@ impl Volume {
         wanted: RangeInclusive<usize>,
     ) -> Result<Bytes> {
         let file = self.existing(extent).await?;
-        let read = self.disk.run_in_place(move |_| {
+        let read = self.disk.run(move |_| {
             let mut bytes = file.read_at(offset, length)?;
             let blocks = block::blocks(extent, offset, &bytes).take(*wanted.end());
             let (count, end) = blocks.fold((0, 0), |(count, _), block| (count + 1, block.end));
