@@ -148,7 +148,12 @@ impl Volume {
         } else {
             let writer = file.clone();
             self.disk.run(move |_| Ok(writer.write_at(offset, &blocks)?)).await?;
-            self.sync(extent, file).await?;
+            self.sync(extent, file.clone()).await?;
+            // Bulk bytes of users would push the stamp's own out of the cache, and pages that are used
+            // again at once cost far less than fresh ones.
+            if !may_use_reserve {
+                self.disk.run(move |_| Ok(file.forget_cached()?)).await?;
+            }
         }
         self.ledger.lock().end_append(extent, range)
     }
