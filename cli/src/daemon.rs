@@ -96,10 +96,16 @@ pub(crate) fn settle_in() {
     rustix::process::setrlimit(rustix::process::Resource::Nofile, files).ok();
 }
 
-/// Completes at the first SIGTERM, SIGINT or SIGHUP after this call.
+/// Completes at the first SIGTERM, SIGINT or SIGHUP after this call. Under `nohup`, SIGHUP stays ignored.
 pub(crate) fn told_to_stop() -> Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut hang_up = signal(SignalKind::hangup())?;
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    #[allow(unsafe_code)]
+    let is_ignored = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    };
+    let mut hang_up = signal(if is_ignored { SignalKind::terminate() } else { SignalKind::hangup() })?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => (),

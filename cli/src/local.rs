@@ -138,7 +138,7 @@ impl LocalStamp {
     pub(crate) fn nodes(&self) -> Result<Vec<LocalNode>> {
         let mut names = entries(&self.path)?;
         names.sort_by_key(String::len);
-        Ok(names.iter().map(|name| self.place_of(name)).filter(|node| node.directory.holds_node()).collect())
+        Ok(names.iter().map(|name| self.place_of(name)).filter(LocalNode::exists).collect())
     }
 
     pub(crate) fn place_of(&self, name: &str) -> LocalNode {
@@ -185,11 +185,36 @@ impl LocalStamp {
 }
 
 impl LocalNode {
+    /// A link to a disk that is not mounted counts, so that the node is missed.
+    pub(crate) fn exists(&self) -> bool {
+        self.directory.holds_node() || self.directory.path().is_symlink()
+    }
+
+    /// Deletes its directory, also where that was moved and is linked to. Yields its disks that lie elsewhere.
+    pub(crate) fn delete(&self) -> Result<Vec<PathBuf>> {
+        let path = self.directory.path();
+        let disks = self.directory.config().map(|config| config.disks).unwrap_or_default();
+        if self.directory.holds_node() {
+            path.canonicalize().and_then(fs::remove_dir_all).map_err(at_path(path))?;
+        }
+        if path.is_symlink() {
+            fs::remove_file(path).map_err(at_path(path))?;
+        }
+        Ok(disks.into_iter().filter(|disk| disk.is_absolute() && disk.exists()).collect())
+    }
+
     /// Says whether it had to be started.
     pub(crate) async fn start(&self) -> Result<bool> {
         let path = self.directory.path();
         if self.directory.process()?.is_some() {
             return Ok(false);
+        }
+        if let (false, Ok(target)) = (self.directory.holds_node(), fs::read_link(path)) {
+            return Err(ErrorKind::Io.because(format_args!(
+                "cannot start {0}: its directory {1} is missing or empty; mount that disk, or if it is lost, run `wasctl node remove {0}`",
+                self.name,
+                target.display()
+            )));
         }
         let threads = format!("--threads={}", daemon::threads());
         let arguments = vec!["node".into(), "run".into(), threads.into(), "--data".into(), path.into()];

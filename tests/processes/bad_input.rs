@@ -1,8 +1,11 @@
 //! Each mistake gets its cause, the next step, and the right exit code.
 
 use std::net::TcpListener;
+use std::process::Stdio;
 
-use crate::harness::Stamp;
+use rustix::process::Signal;
+
+use crate::harness::{Stamp, signal};
 
 #[test]
 fn a_missing_or_stopped_stamp_is_named_at_once() {
@@ -80,4 +83,36 @@ fn a_node_refuses_a_port_or_a_directory_that_is_not_its_to_use() {
     stamp.fails("up", 1, &["raft is missing", "put the directory back"]);
     stamp.sh("mv aside home/local/local/node-1/raft; wasctl up");
     assert_eq!(stamp.ok("blob get home/files/a"), "kept\n");
+}
+
+#[test]
+fn a_journal_disk_that_is_not_mounted_is_noticed() {
+    let stamp = Stamp::up_with("--nodes 1");
+    let config = "home/local/local/node-1/node.toml";
+    stamp.sh(&format!(
+        r#"wasctl down; mkdir fast; sed -i "1a journal_disk = '$PWD/fast'" {config}; wasctl up
+           echo kept | wasctl blob put - home/files/a; wasctl down; mv fast unmounted; mkdir fast"#
+    ));
+    stamp.fails("up", 1, &["journal disk", "put it back", "journal_label"]);
+    stamp.sh("rmdir fast; mv unmounted fast; wasctl up; wasctl down");
+    stamp.sh(&format!("rm fast/*; sed -i /^journal_label/d {config}; wasctl up"));
+    assert_eq!(stamp.ok("blob get home/files/a"), "kept\n");
+}
+
+#[test]
+fn a_node_under_nohup_outlives_its_terminal() {
+    let stamp = Stamp::up_with("--nodes 1");
+    stamp.ok("down");
+    let mut node = stamp.command("nohup");
+    let mut node = node
+        .args(["wasctl", "node", "run", "--data", "home/local/local/node-1"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    stamp.wait_for_health("ok");
+    signal(node.id(), Signal::HUP);
+    stamp.ok("account create later");
+    signal(node.id(), Signal::TERM);
+    assert!(node.wait().unwrap().success());
 }

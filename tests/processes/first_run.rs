@@ -78,10 +78,18 @@ fn without_a_home_the_xdg_directories_are_used_and_no_lock_is_inherited() {
 }
 
 #[test]
-fn a_node_goes_on_after_its_directory_has_moved_to_another_disk() {
+fn a_node_whose_directory_has_moved_to_another_disk_goes_on_is_missed_and_is_deleted() {
     let stamp = Stamp::mounted();
     stamp.sh("echo kept > $FILES/a; wasctl down; mv home/local/local/node-2 .; ln -s $PWD/node-2 home/local/local; wasctl up");
     stamp.wait_for_health("ok");
     assert_eq!(column(&stamp.list("disk list node-2"), "path"), [stamp.path("node-2/disk").display().to_string()]);
     assert_eq!(stamp.sh("wasctl node stop node-1 >&2; cat $FILES/a"), "kept\n");
+
+    stamp.ok("node start node-1");
+    stamp.wait_for_health("ok");
+    stamp.sh("wasctl down; mv node-2 unplugged");
+    stamp.fails("up", 1, &["node-2 is missing or empty", "mount that disk"]);
+    assert_eq!(stamp.sh("cat $FILES/a"), "kept\n");
+    stamp.sh("mv unplugged node-2; wasctl node remove node-2 --yes; test ! -e node-2 -a ! -L home/local/local/node-2");
+    assert!(stamp.run("status").out.contains("add a third"));
 }

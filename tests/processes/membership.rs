@@ -47,6 +47,7 @@ fn a_rolling_upgrade_restarts_every_node_and_stops_at_a_broken_program() {
 
     stamp.ok("stamp upgrade");
     assert!(starts().iter().zip(&before).all(|(now, then)| now != then));
+    stamp.sh("grep -q -e --threads= /proc/$(wasctl node show node-1 --json | jq .pid)/cmdline");
     writer.finish().check(&stamp.mount("home/files"));
     stamp.ok("node stop node-3");
     stamp.fails("stamp upgrade", 4, &["node-3 is down"]);
@@ -92,6 +93,10 @@ fn disks_are_added_drained_removed_and_never_silently_reused() {
     stamp.fails(&format!("disk add node-1 {first}/inner"), 2, &["within"]);
     stamp.fails("node add --disk twice --disk twice/inner", 2, &["within"]);
     stamp.sh("wasctl disk add node-1 second; wasctl disk add node-1 second; wasctl rebalance");
+    for foreign in ["second/inner", "home/local/local/node-1/inner"] {
+        stamp.fails(&format!("disk add node-2 {foreign}"), 2, &["within"]);
+    }
+    stamp.fails("node add node-1", 4, &["taken"]);
     stamp.fails(&format!("disk remove node-1 {first} --yes"), 4, &["drain"]);
     stamp.sh(&format!("wasctl disk drain node-1 {first}; wasctl disk remove node-1 {first} --yes; rm -r {first}"));
     assert_eq!(column(&stamp.list("disk list node-1"), "path"), [stamp.path("second").display().to_string()]);
@@ -102,7 +107,7 @@ fn disks_are_added_drained_removed_and_never_silently_reused() {
     assert_eq!(stamp.sh("ls second"), "");
     wait_until("status names the disk", || stamp.run("status").out.contains("node-1 does not use its disk"));
     assert_eq!(stamp.run("status").code, 7);
-    stamp.sh("wasctl disk add node-1 second; wasctl disk remove node-1 $PWD/second --yes; wasctl repair");
+    stamp.sh("wasctl disk add node-1 second; wasctl disk remove node-1 second --yes; wasctl repair");
     stamp.wait_for_health("ok");
     writer.finish().check(&stamp.mount("home/files"));
 }

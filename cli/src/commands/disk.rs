@@ -6,7 +6,7 @@ use wasctl_proto::{ErrorKind, Result};
 use super::node::Draining;
 use crate::input::Consent;
 use crate::output::{Output, Record, Size};
-use crate::session::Session;
+use crate::session::{Session, Stamp};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -63,8 +63,11 @@ impl Command {
                 let disks = nodes.iter().flat_map(|node| node.disks.iter().map(move |disk| (node, disk)));
                 Ok(Output::list(disks.map(|(node, disk)| described(Record::new().with("node", &node.name), disk))))
             }
-            Self::Drain { node, disk, how } => how.run(session, Part { node, disk: Some(disk) }).await,
+            Self::Drain { node, disk, how } => {
+                how.run(session, Part { node, disk: Some(as_listed(&stamp, disk)) }).await
+            }
             Self::Remove { node, disk, consent } => {
+                let disk = as_listed(&stamp, disk);
                 consent.ask(&format!("take {disk} of {node} out of the stamp for good"))?;
                 stamp.admin()?.call(RemoveDisk { node: node.clone(), disk: disk.clone() }).await?;
                 Ok(Output::said(
@@ -74,6 +77,12 @@ impl Command {
             }
         }
     }
+}
+
+/// Nodes list their disks by canonical paths. On this machine, whatever path `disk add` took will do too.
+fn as_listed(stamp: &Stamp, disk: String) -> String {
+    let canonical = stamp.local.as_ref().and_then(|_| Path::new(&disk).canonicalize().ok());
+    canonical.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(disk)
 }
 
 /// A disk of which nothing is known but its path.

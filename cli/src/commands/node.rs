@@ -1,8 +1,6 @@
-use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use wasctl_node::at_path;
 use wasctl_proto::api::work_order::Work;
 use wasctl_proto::api::{CheckStop, InviteNode, NodeInfo, Part, RemoveNode, UndoDrain};
 use wasctl_proto::{Address, Backoff, ErrorKind, Result, Secret, Timestamp};
@@ -158,8 +156,7 @@ async fn survey(stamp: &Stamp) -> Result<Vec<(String, Record)>> {
         (nodes, _) => nodes?,
     };
     let entry = |node: NodeInfo| {
-        let local =
-            stamp.local.as_ref().map(|local| local.place_of(&node.name)).filter(|node| node.directory.holds_node());
+        let local = stamp.local.as_ref().map(|local| local.place_of(&node.name)).filter(LocalNode::exists);
         let pid = local
             .as_ref()
             .map_or(Ok(node.process.as_ref().map(|process| process.pid)), |node| node.directory.process())?;
@@ -216,6 +213,9 @@ impl Add {
         let number = nodes.iter().filter_map(|node| node.name.strip_prefix("node-")?.parse::<u32>().ok()).max();
         let name = self.name.unwrap_or_else(|| format!("node-{}", number.map_or(1, |number| u64::from(number) + 1)));
         let (node, listen) = (local.place_of(&name), local.free_ports(1)?.pop());
+        if node.exists() || node.directory.path().is_file() {
+            return Err(ErrorKind::Exists.because(format_args!("the name {name} is taken; choose another")));
+        }
         let site = Site {
             name: Some(name),
             listen,
@@ -290,7 +290,9 @@ async fn remove(stamp: &Stamp, name: &str, consent: Consent) -> Result<Output> {
     };
     let _turn = local.take_turn()?;
     node.stop().await?;
-    fs::remove_dir_all(node.directory.path()).map_err(at_path(node.directory.path()))?;
+    for disk in node.delete()? {
+        note(format!("note: its disk {} is left as it is; empty it before it is used again", disk.display()));
+    }
     local.write_profile()?;
     Ok(Output::said(format!("{name} is removed."), facts))
 }

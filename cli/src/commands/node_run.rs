@@ -133,7 +133,7 @@ impl Site {
         let default = self.disks.is_empty().then(|| directory.default_disk());
         let mut taken = Vec::new();
         for disk in self.disks.iter().chain(&self.journal_disk).chain(&default) {
-            taken.push(prepare_disk(disk, &taken)?);
+            taken.push(prepare_disk(disk, directory, &taken)?);
         }
         Ok(address)
     }
@@ -181,8 +181,9 @@ impl Run {
         match node.serve_until(stop).await? {
             Ending::Stopped => Ok(Output::nothing()),
             Ending::Restart(program) => {
-                let error =
-                    std::process::Command::new(program).args(["node", "run", "--data"]).arg(directory.path()).exec();
+                let mut again = std::process::Command::new(program);
+                again.args(["node", "run"]).args(self.threads.map(|threads| format!("--threads={threads}")));
+                let error = again.args(session.home.arguments()).arg("--data").arg(directory.path()).exec();
                 Err(Error::from(error).context("cannot restart"))
             }
         }

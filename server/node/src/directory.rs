@@ -38,6 +38,8 @@ pub struct NodeConfig {
     /// Absolute, or relative to the node's directory.
     pub disks: Vec<PathBuf>,
     pub journal_disk: Option<PathBuf>,
+    /// The name of the file that marks the journal disk as this node's, once it has been used.
+    pub journal_label: Option<String>,
     /// The nodes that the stamp began with. Empty on a node that joined later.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub founders: Vec<Member>,
@@ -60,7 +62,7 @@ impl NodeConfig {
     pub fn new(member: Member, listen: SocketAddr, voters: Vec<Address>, stamp: StampIdentity) -> Self {
         let Member { id, name, address, rack, data_centre, upgrade_domain } = member;
         let (disks, founders) = (vec![DEFAULT_DISK.into()], Vec::new());
-        let (formatted, journal_disk) = (false, None);
+        let (formatted, journal_disk, journal_label) = (false, None, None);
         Self {
             id,
             name,
@@ -73,20 +75,27 @@ impl NodeConfig {
             formatted,
             disks,
             journal_disk,
+            journal_label,
             founders,
             stamp,
         }
     }
 }
 
-/// Creates the directory of a new disk if need be, and makes sure that nothing else is kept in it. It
-/// may not lie within one of the node's `others`, which could be drained and wiped. Yields its canonical path.
-pub fn prepare_disk(path: &Path, others: &[PathBuf]) -> Result<PathBuf> {
+/// Creates the directory of a new disk if need be, and makes sure that nothing else is kept in it. It may
+/// not lie within what could be drained and wiped: one of the node's `others`, or the directory or a disk of
+/// another node than `own`. Yields its canonical path.
+pub fn prepare_disk(path: &Path, own: &NodeDirectory, others: &[PathBuf]) -> Result<PathBuf> {
     let absolute = std::path::absolute(path).map_err(at_path(path))?;
     let existing = absolute.ancestors().find_map(|ancestor| ancestor.canonicalize().ok()).unwrap_or_default();
-    if let Some(outer) = others.iter().find(|other| existing.starts_with(other)) {
+    let own = own.path().canonicalize().unwrap_or_default();
+    let is_taken = |outer: &&Path| {
+        let is_another_nodes = *outer != own && NodeDirectory::at(outer.into()).holds_node();
+        is_another_nodes || holds_disk(outer) || others.iter().any(|other| other == outer)
+    };
+    if let Some(outer) = existing.ancestors().find(is_taken) {
         return Err(ErrorKind::Invalid.because(format_args!(
-            "{} lies within the disk {}; name a directory of its own",
+            "{} lies within {}, which a node uses; name a directory of its own",
             path.display(),
             outer.display()
         )));
@@ -99,6 +108,12 @@ pub fn prepare_disk(path: &Path, others: &[PathBuf]) -> Result<PathBuf> {
         )));
     }
     path.canonicalize().map_err(at_path(path))
+}
+
+/// A disk that a node has opened has a label and a journal.
+fn holds_disk(path: &Path) -> bool {
+    let is_journal = |entry: fs::DirEntry| entry.path().extension().is_some_and(|end| end == "journal");
+    path.join("label").is_file() && fs::read_dir(path).into_iter().flatten().flatten().any(is_journal)
 }
 
 #[derive(Clone, Debug)]
@@ -121,7 +136,7 @@ impl NodeDirectory {
         self.0.join(DEFAULT_DISK)
     }
 
-    fn config_path(&self) -> PathBuf {
+    pub(crate) fn config_path(&self) -> PathBuf {
         self.0.join("node.toml")
     }
 

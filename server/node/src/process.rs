@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use rand::RngExt;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Notify;
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -20,7 +21,7 @@ use wasctl_proto::net::{self, Links, is_loopback};
 use wasctl_proto::{Credential, Error, ErrorKind, Result};
 use wasctl_stream::{JOURNAL_BYTES, NodeSetup, format_disk};
 
-use crate::{Node, NodeConfig, NodeDirectory, Premises, ProcessLock, Setup, at_path, prepare_disk};
+use crate::{Node, NodeConfig, NodeDirectory, Premises, ProcessLock, Setup, at_path, prepare_disk, sync_name};
 
 const BACKLOG: u32 = 1024;
 const TRIAL_LIMIT: Duration = Duration::from_secs(20);
@@ -127,7 +128,7 @@ impl Site {
                 Err(error) => tracing::error!(%error, "cannot open a disk"),
             }
         }
-        let journal_disk = config.journal_disk.as_deref().map(|path| self.hold(path)).transpose()?;
+        let journal_disk = self.journal_disk(host, &config).await?;
         if !config.formatted {
             for disk in &disks {
                 format_disk(host, config.id, disk).await?;
@@ -145,6 +146,29 @@ impl Site {
             tuning: Tuning::default(),
             premises: Arc::new(self.clone()),
         })
+    }
+
+    /// After a power cut the journals hold acknowledged bytes that the node's other disks lack, so an empty
+    /// mount point or another node's disk must not pass for them.
+    async fn journal_disk(&self, host: &Host, config: &NodeConfig) -> Result<Option<Disk>> {
+        let Some(path) = config.journal_disk.as_deref().map(|path| self.locate(path)) else { return Ok(None) };
+        match &config.journal_label {
+            Some(label) if path.join(label).is_file() => self.hold(&path).map(Some),
+            Some(_) => Err(ErrorKind::Damaged.because(format_args!(
+                "the journal disk {} is missing, empty or swapped; put it back, or if it is lost for good, put another \
+                 there and delete the line journal_label from {}",
+                path.display(),
+                self.0.directory.config_path().display()
+            ))),
+            None => {
+                let (disk, label) =
+                    (self.hold(&path)?, format!("{:016x}.label", host.random(|rng| rng.random::<u64>())));
+                let mark = path.join(&label);
+                File::create(&mark).and_then(|file| file.sync_all()).map_err(at_path(&mark))?;
+                sync_name(&mark)?;
+                self.edit(|config| config.journal_label = Some(label)).await.map(|()| Some(disk))
+            }
+        }
     }
 
     fn locate(&self, path: &Path) -> PathBuf {
@@ -211,7 +235,7 @@ impl Premises for Site {
             let (path, NodeConfig { disks, journal_disk, .. }) = (site.locate(&path), site.0.config.lock().clone());
             if disks.iter().all(|known| site.locate(known) != path) {
                 let others: Vec<_> = disks.iter().chain(&journal_disk).map(|known| site.locate(known)).collect();
-                prepare_disk(&path, &others)?;
+                prepare_disk(&path, &site.0.directory, &others)?;
             }
             site.hold(&path)
         })

@@ -119,6 +119,10 @@ fn cautions(survey: &Survey, nodes: &[NodeInfo]) -> Vec<String> {
     } else if devices.len() > 1 && devices.iter().collect::<BTreeSet<_>>().len() == 1 {
         cautions.push("all copies share one disk, so losing that disk loses everything".into());
     }
+    if nodes.len() == 2 {
+        cautions
+            .push("a stamp of two nodes stops when either is down, and cannot do without either; add a third".into());
+    }
     cautions.extend(
         nodes.iter().filter(|node| is_drained(node)).map(|node| format!("{} is drained and can be removed", node.name)),
     );
