@@ -2495,7 +2495,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__gc)
-            opts="-h --no-wait --rate --json --stamp --home --help"
+            opts="-h --no-wait --rate --dry-run --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -4548,7 +4548,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__node__subcmd__run)
-            opts="-h --data --join --name --listen --address --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
+            opts="-h --data --join --threads --name --listen --address --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -4559,6 +4559,10 @@ _wasctl() {
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o plusdirs
                     fi
+                    return 0
+                    ;;
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --name)

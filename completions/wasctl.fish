@@ -502,6 +502,7 @@ complete -c wasctl -n "__fish_wasctl_using_subcommand node; and not __fish_seen_
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and not __fish_seen_subcommand_from run token list show drain remove add start stop help" -f -a "stop" -d 'Stop a node of a local stamp'
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and not __fish_seen_subcommand_from run token list show drain remove add start stop help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l data -d 'The node\'s data directory (default: node/ in the home)' -r -f -a "(__fish_complete_directories)"
+complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l threads -d 'How many threads do its work, apart from those that wait for disks (default: one for each core)' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l name -d 'Its name (default: the host\'s)' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l listen -d 'Where it listens (default: 127.0.0.1:7400). Any address beyond loopback uses TLS' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l address -d 'Where others reach it, if not where it listens' -r
@@ -830,6 +831,7 @@ complete -c wasctl -n "__fish_wasctl_using_subcommand gc" -l rate -d 'Read or co
 complete -c wasctl -n "__fish_wasctl_using_subcommand gc" -l stamp -d 'The stamp to act on, where more than one is known' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand gc" -l home -d 'Keep keys and local stamps here, not in the XDG directories' -r -f -a "(__fish_complete_directories)"
 complete -c wasctl -n "__fish_wasctl_using_subcommand gc" -l no-wait -d 'Print the job\'s id and return at once'
+complete -c wasctl -n "__fish_wasctl_using_subcommand gc" -l dry-run -d 'List what would be done, and do nothing'
 complete -c wasctl -n "__fish_wasctl_using_subcommand gc" -l json -d 'Print the result as one JSON value'
 complete -c wasctl -n "__fish_wasctl_using_subcommand gc" -s h -l help -d 'Print help'
 complete -c wasctl -n "__fish_wasctl_using_subcommand fsck" -l rate -d 'Read or copy at most this much a second, on average' -r
