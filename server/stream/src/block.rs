@@ -11,7 +11,8 @@
 use bytes::{BufMut, Bytes};
 use wasctl_proto::ExtentId;
 
-pub(crate) const PAYLOAD_BYTES: usize = 16 << 10;
+/// A page, so that reading one page of a file costs the disk and the checksum little more than that.
+pub(crate) const PAYLOAD_BYTES: usize = 4 << 10;
 const HEADER_BYTES: usize = 8;
 pub(crate) const BLOCK_BYTES: usize = HEADER_BYTES + PAYLOAD_BYTES;
 
