@@ -6,7 +6,7 @@ use futures::future::join;
 use tokio::time::sleep;
 use wasctl_fuse::PATIENCE;
 use wasctl_fuse::tree::{Errno, InodeBounds, Lock, NewNode, Write};
-use wasctl_proto::api::LockKind;
+use wasctl_proto::api::{LockKind, Replacement};
 use wasctl_proto::front::mode;
 
 use crate::machine::{Machine, READ, WRITE};
@@ -91,5 +91,23 @@ fn unmounting_tells_of_writes_that_were_lost_before_it() {
         sleep(PATIENCE * 5 / 4).await;
         stamp.restart_the_dead().await;
         assert_eq!(mount.file_system.shut_down().await, Err(Errno::IO));
+    });
+}
+
+#[test]
+fn a_lookup_in_a_directory_that_has_moved_is_refused_only_if_a_fresh_path_would_find_the_name() {
+    simulate(6, async |stamp| {
+        let (one, two) = (Machine::mount(&stamp, "one").await, Machine::mount(&stamp, "two").await);
+        two.mkdir("old").await.unwrap();
+        two.mkdir("old/inner").await.unwrap();
+        let inner = two.stat("old/inner").await.unwrap().ino;
+        let look = async || two.tree.lookup(two.caller, inner, "name".into()).await;
+        one.rename("old", "new", Replacement::Allow).await.unwrap();
+        assert_eq!(look().await, Err(Errno::NOENT));
+        one.mkdir("old").await.unwrap();
+        one.mkdir("old/inner").await.unwrap();
+        assert_eq!(look().await, Err(Errno::NOENT));
+        one.put("old/inner/name", b"").await.unwrap();
+        assert_eq!(look().await, Err(Errno::STALE));
     });
 }

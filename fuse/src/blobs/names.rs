@@ -29,7 +29,7 @@ impl Blobs {
                 return Ok(self.tell(state, &inode, Some((parent.number, name)), since));
             }
         }
-        self.check_paths(caller, &[parent.number], since).await?;
+        self.check_absence(caller, parent.number, &name, since).await?;
         Err(Errno::NOENT)
     }
 

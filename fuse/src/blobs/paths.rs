@@ -61,6 +61,55 @@ impl Retries {
 impl Blobs {
     /// Fails with `ESTALE` if the caller may have come to one of the inodes by a stale name.
     pub(super) async fn check_paths(&self, caller: Caller, numbers: &[u64], since: Moment) -> Result<()> {
+        let stale = self.stale_ways(caller, numbers, since).await?;
+        if stale.is_empty() { Ok(()) } else { Err(self.refuse(caller, &stale)) }
+    }
+
+    /// As [`Blobs::check_paths`], for a name that `directory` lacks. Before `mkdir`, `mknod`, `symlink` and `link`
+    /// the kernel does not try a lookup again, so this fails only if a fresh path would give another answer.
+    pub(super) async fn check_absence(
+        &self,
+        caller: Caller,
+        directory: u64,
+        name: &Bytes,
+        since: Moment,
+    ) -> Result<()> {
+        let stale = self.stale_ways(caller, &[directory], since).await?;
+        let (mut number, mut names, mut left) = (directory, vec![name.clone()], stale.len());
+        while left > 0 && names.len() < MAX_EXCUSED {
+            let place = self
+                .state
+                .lock()
+                .nodes
+                .get(number)
+                .and_then(|node| node.names.last().map(|own| (own.parent, own.name.clone())));
+            let Some((parent, name)) = place else { break };
+            names.push(name);
+            if stale.contains(&number) {
+                if !self.leads_nowhere(parent, &names, since).await? {
+                    break;
+                }
+                left -= 1;
+            }
+            number = parent;
+        }
+        if left == 0 { Ok(()) } else { Err(self.refuse(caller, &stale)) }
+    }
+
+    /// Whether a walk from `start` ends in `ENOENT`. The last of `names` comes first.
+    async fn leads_nowhere(&self, start: u64, names: &[Bytes], since: Moment) -> Result<bool> {
+        let Ok(mut at) = self.id(start) else { return Ok(false) };
+        for name in names.iter().rev() {
+            match self.entry(at.home, name, since).await? {
+                Some(found) if found.is_directory() => at = found,
+                found => return Ok(found.is_none()),
+            }
+        }
+        Ok(false)
+    }
+
+    /// Those of the inodes, and of the directories above them, that a stale name leads to.
+    async fn stale_ways(&self, caller: Caller, numbers: &[u64], since: Moment) -> Result<Vec<u64>> {
         let (mut queue, mut next, mut stale) = (numbers.to_vec(), 0, Vec::new());
         while let Some(&number) = queue.get(next) {
             next += 1;
@@ -76,7 +125,7 @@ impl Blobs {
                 }
             }
         }
-        if stale.is_empty() { Ok(()) } else { Err(self.refuse(caller, &stale)) }
+        Ok(stale)
     }
 
     /// Sends the caller round again, because of these inodes.
