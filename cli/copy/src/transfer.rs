@@ -10,11 +10,12 @@ use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use wasctl_proto::api::InodeId;
+use wasctl_proto::front::in_task;
 use wasctl_proto::{Error, Result};
 
 use crate::Excludes;
 use crate::directory::{Directory, Visit};
-use crate::tree::{Item, Listed, Tree, in_task};
+use crate::tree::{Item, Listed, Tree};
 
 const DIRECTORIES_AT_ONCE: usize = 32;
 const LARGE_FILES_AT_ONCE: usize = 2;

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
-use tokio_util::task::AbortOnDropHandle;
 use wasctl_proto::api::Inode;
 use wasctl_proto::front::mode;
 use wasctl_proto::{Error, ErrorKind, Result};
@@ -101,12 +100,4 @@ pub trait Tree: Send + Sync {
 
 pub(crate) fn changed_meanwhile() -> Error {
     ErrorKind::Conflict.because("it changed while it was being read; run this again")
-}
-
-/// Lets work go on while whoever awaits it is busy.
-pub(crate) fn in_task<T: Send + 'static>(
-    work: impl Future<Output = Result<T>> + Send + 'static,
-) -> impl Future<Output = Result<T>> {
-    let task = AbortOnDropHandle::new(tokio::spawn(work));
-    async { task.await.map_err(|error| ErrorKind::Io.because(error))? }
 }

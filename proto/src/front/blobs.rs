@@ -184,7 +184,7 @@ async fn read_chunk(content: &mut (impl AsyncRead + Unpin)) -> Result<Bytes> {
 }
 
 /// Lets a call go on while whoever awaits it is busy, so that it does not time out unpolled.
-fn in_task<T: Send + 'static>(
+pub fn in_task<T: Send + 'static>(
     call: impl Future<Output = Result<T>> + Send + 'static,
 ) -> impl Future<Output = Result<T>> {
     let task = AbortOnDropHandle::new(tokio::spawn(call));

@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::ops::Range;
 
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-use wasctl_proto::front::mode;
+use wasctl_proto::front::{in_task, mode};
 use wasctl_proto::{ErrorKind, Result};
 
 use super::Directory;
 use crate::transfer::{Deed, Event, Transfer};
-use crate::tree::{Action, CHUNK_BYTES, CHUNKS_IN_FLIGHT, Edit, Item, LargeFile, in_task};
+use crate::tree::{Action, CHUNK_BYTES, CHUNKS_IN_FLIGHT, Edit, Item, LargeFile};
 
 pub(super) const BATCH_EDITS: usize = 256;
 const BATCHES_AT_ONCE: usize = 4;

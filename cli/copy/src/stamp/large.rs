@@ -6,11 +6,11 @@ use futures::{FutureExt, TryStreamExt};
 use wasctl_proto::Result;
 use wasctl_proto::api::step::Action as Do;
 use wasctl_proto::api::{Change, InodeId, LinkStep, RenameStep, Replacement, ResizeStep};
-use wasctl_proto::front::Session;
+use wasctl_proto::front::{Session, in_task};
 
 use super::Stamp;
 use super::steps::{Steps, bytes, inherited};
-use crate::tree::{CHUNKS_IN_FLIGHT, Item, LargeFile, Pieces, in_task};
+use crate::tree::{CHUNKS_IN_FLIGHT, Item, LargeFile, Pieces};
 
 impl Stamp {
     pub(super) async fn store_large(&self, directory: &Item, file: LargeFile<'_>) -> Result<Item> {
