@@ -22,6 +22,7 @@ fn a_container_is_converted_under_a_writer_and_leaves_the_others_alone() {
     stamp.fails("container set home/absent --policy two", 3, &["no container"]);
     stamp.ok("container create home/cheap --policy two");
     stamp.fails("policy delete two", 4, &["home/cheap", "container set"]);
+    stamp.fails("policy delete default", 4, &["policy set default"]);
 
     fs::write(stamp.path("large"), content(1, 9 << 20)).unwrap();
     stamp.sh("mkdir was/home/blobs/other; for to in was/home/blobs/*; do cp large $to; echo text > $to/small; done");

@@ -16,7 +16,7 @@ use wasctl_objects::{Container, Objects};
 use wasctl_partition::Partitions;
 use wasctl_proto::api::{FrontReply, FrontRequest, Space};
 use wasctl_proto::{Credential, ErrorKind, Handler, Message, NodeId, Result, Secret, Service, Timestamp};
-use wasctl_stream::Streams;
+use wasctl_stream::{DEFAULT_POLICY, Streams};
 
 use crate::access::Access;
 use crate::cached::Cached;
@@ -74,6 +74,10 @@ impl FrontEnd {
 
     /// Refused while a container has the policy, or an extent still does.
     pub async fn delete_policy(&self, name: &str) -> Result<()> {
+        if name == DEFAULT_POLICY {
+            let refusal = "the stamp's own policy cannot be deleted; change it with `wasctl policy set default`";
+            return Err(ErrorKind::Conflict.because(refusal));
+        }
         match self.objects.user_of_policy(name).await? {
             None => self.streams.delete_policy(name).await,
             Some(container) => Err(ErrorKind::Conflict.because(format_args!(
