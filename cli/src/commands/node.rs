@@ -7,6 +7,7 @@ use wasctl_proto::{Address, Backoff, ErrorKind, Result, Secret, Timestamp};
 
 use super::job::Moving;
 use super::node_run::{Run, Site};
+use super::up::RECOVERY_LIMIT;
 use super::{account, disk};
 use crate::input::{self, Consent};
 use crate::local::{LocalNode, LocalStamp};
@@ -241,8 +242,15 @@ async fn start(stamp: &Stamp, node: &LocalNode) -> Result<Output> {
         if 2 * nodes.iter().filter(|node| matches!(node.directory.process(), Ok(Some(_)))).count() <= nodes.len() {
             return Ok(Output::said(format!("{} is running, and waits for more of the nodes.", node.name), facts));
         }
-        if stamp.refreshed()?.nodes().await?.iter().any(|other| other.name == node.name && other.up) {
-            return Ok(Output::said(format!("{} is up.", node.name), facts));
+        match stamp.refreshed()?.nodes().await?.iter().find(|other| other.name == node.name && other.up) {
+            Some(up) if !up.recovering => return Ok(Output::said(format!("{} is up.", node.name), facts)),
+            Some(_) if RETURN_LIMIT - backoff.remaining() > RECOVERY_LIMIT => {
+                return Ok(Output::said(
+                    format!("{} is up, and still recovering; see `wasctl status`.", node.name),
+                    facts,
+                ));
+            }
+            _ => {}
         }
         if !backoff.wait().await {
             let log = node.directory.path().join("node.log");

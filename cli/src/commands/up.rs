@@ -21,7 +21,7 @@ const DEFAULT_NODES: u16 = 3;
 const FIRST_ACCOUNT: &str = "home";
 const FIRST_CONTAINER: &str = "files";
 /// Ample for the extents that were open when the nodes stopped to be sealed.
-const RECOVERY_LIMIT: Duration = Duration::from_secs(5);
+pub(super) const RECOVERY_LIMIT: Duration = Duration::from_secs(5);
 const SERVE_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
@@ -169,7 +169,8 @@ pub(super) async fn bring_up(session: &Session, local: &LocalStamp) -> Result<(S
 /// or deleted.
 fn serves(status: &StampStatus, running: usize, waited: Duration) -> bool {
     let all_in = status.nodes.iter().filter(|node| node.up).count() >= running;
-    all_in && (status.health() != Health::Unavailable || (status.idle_partitions == 0 && waited > RECOVERY_LIMIT))
+    let is_recovered = status.health() != Health::Unavailable && status.nodes.iter().all(|node| !node.recovering);
+    all_in && status.idle_partitions == 0 && (is_recovered || waited > RECOVERY_LIMIT)
 }
 
 /// Makes the first account of a new stamp, and fetches the keys of a profile that had been lost.

@@ -96,6 +96,9 @@ pub struct Survey {
 pub struct NodeReport {
     pub member: Member,
     pub up: bool,
+    /// It has restarted, and an extent that it held open is not sealed yet. It has no vote in that seal,
+    /// so until then the extent may be stuck if another node fails.
+    pub recovering: bool,
     pub draining: bool,
     pub disks: Vec<DiskReport>,
     pub faults: Vec<DiskFault>,

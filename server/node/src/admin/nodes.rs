@@ -64,6 +64,7 @@ pub(super) async fn describe(node: &Node, survey: &Survey) -> Result<Vec<NodeInf
     let nodes = survey.nodes.iter().zip(members).zip(processes).map(|((report, member), process)| NodeInfo {
         address: member.address.to_string(),
         up: report.up && process.is_some(),
+        recovering: report.recovering,
         draining: report.draining,
         voter: quorum.voters.contains(&member.id),
         leader: quorum.leader == member.id,

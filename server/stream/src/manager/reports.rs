@@ -1,6 +1,6 @@
 //! Answers to questions about streams, extents and disks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::time::Duration;
 
@@ -120,6 +120,8 @@ impl Manager {
         let view = self.full_view().await?;
         let up: Vec<&Site> = view.sites.values().filter(|site| site.beat().is_some()).collect();
         let stored = self.ask_each(&up, &NodeRequest::StoredBytes).await;
+        // This one has heard from the present run of every node that answered.
+        let view = self.view()?;
         let progress = self.progress.lock().clone();
         let survey = self.state.read(|state| {
             let policy = state.roster.policy(DEFAULT_POLICY)?.1;
@@ -163,11 +165,17 @@ impl Manager {
                 }),
             }),
         };
+        let open_pieces = state.catalogue.open().flat_map(|extent| &extent.layout.pieces);
+        let spent = open_pieces.filter(|piece| view.health(piece) == CopyHealth::Lacking);
+        let unheard = view.sites.values().filter(|site| site.beat().is_some() && !stored.contains_key(&site.disk));
+        let sites = spent.filter_map(|piece| view.sites.get(&piece.disk)).chain(unheard);
+        let recovering: BTreeSet<_> = sites.map(|site| site.member.id).collect();
         let reports = state.roster.members.values().map(|member| {
             let faults = self.liveness.lock().node(member.id).map(<[_]>::to_vec);
             NodeReport {
                 member: (**member).clone(),
                 up: faults.is_some(),
+                recovering: recovering.contains(&member.id),
                 draining: state.roster.draining.contains(&Target::Node(member.id)),
                 disks: view.sites.values().filter(|site| site.member.id == member.id).map(disk_report).collect(),
                 faults: faults.unwrap_or_default(),

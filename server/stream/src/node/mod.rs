@@ -185,6 +185,9 @@ impl Role for ExtentNode {
             NodeRequest::Prove(extent, stripe, places) => Message::pack(&volume.prove(extent, stripe, places).await?),
             NodeRequest::Audit => Message::pack(&audit::audit(&volume, &self.0.leader).await.map(drop)?),
             NodeRequest::Length(extent) => Message::pack(&volume.length(extent).await?),
+            NodeRequest::StoredBytes if volume.drops.borrow().is_none() => {
+                Err(ErrorKind::Unavailable.because("the manager has not heard from this run of the node yet"))
+            }
             NodeRequest::StoredBytes => Message::pack(&volume.list().await?.values().sum::<u64>()),
         }
     }

@@ -26,6 +26,23 @@ fn records_and_their_parts_read_back_on_stamps_of_any_size() {
 }
 
 #[test]
+fn once_a_node_has_recovered_the_other_holder_of_a_short_extent_may_fail() {
+    sim::run(1, async |world| {
+        let stamp = Stamp::start(&world, 3).await;
+        stamp.crash(3);
+        let writer = stamp.streams.open("log", Epoch(1), MAX_EXTENT_BYTES).await.unwrap();
+        let written = stamp.write(&writer, 5, 3000).await;
+        stamp.crash(1);
+        stamp.boot(3).await.unwrap();
+        stamp.boot(1).await.unwrap();
+        stamp.until_survey("recovered", |survey| survey.nodes.iter().all(|node| node.up && !node.recovering)).await;
+        stamp.crash(2);
+        let reopened = stamp.streams.open("log", Epoch(2), MAX_EXTENT_BYTES).await.unwrap();
+        assert!(scan_all(&stamp.streams, &reopened).await.unwrap() == written);
+    });
+}
+
+#[test]
 fn writes_go_on_with_a_node_down_and_the_third_copy_comes_back() {
     for victim in 1..=3 {
         sim::run(victim, async |world| {
