@@ -146,6 +146,8 @@ pub struct NewNode {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct OpenMode {
     pub writable: bool,
+    /// The kernel opens it to run it.
+    pub execute: bool,
     pub append: bool,
     pub truncate: bool,
     pub exclusive: bool,

@@ -20,7 +20,7 @@ fn on_a_mount(script: &str) -> String {
 
 #[test]
 fn pjdfstest_fails_nothing() {
-    let said = on_a_mount(&format!("pjdfstest -c {CHECKS}/pjdfstest.toml -p $DIR"));
+    let said = on_a_mount(&format!("pjdfstest -c {CHECKS}/pjdfstest.toml -p $DIR | grep -A1 -e FAILED -e ^Summary"));
     assert!(said.contains(" 0 failed") && said.contains(" 382 passed"), "{said}");
 }
 

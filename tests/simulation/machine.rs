@@ -20,7 +20,7 @@ use wasctl_proto::front::mode;
 use crate::stamp::{Stamp, Tap};
 
 pub(crate) const READ: OpenMode =
-    OpenMode { writable: false, append: false, truncate: false, exclusive: false, clear_set_id: false };
+    OpenMode { writable: false, execute: false, append: false, truncate: false, exclusive: false, clear_set_id: false };
 pub(crate) const WRITE: OpenMode = OpenMode { writable: true, ..READ };
 pub(crate) const TRUNCATE: OpenMode = OpenMode { truncate: true, ..WRITE };
 pub(crate) const APPEND: OpenMode = OpenMode { append: true, ..WRITE };

@@ -30,6 +30,8 @@ const CAPABILITIES: [InitFlags; 11] = [
     InitFlags::FUSE_POSIX_LOCKS,
     InitFlags::FUSE_READDIRPLUS_AUTO,
 ];
+/// The kernel's own flag, among those of an open by `execve`.
+const FMODE_EXEC: i32 = 0x20;
 const MAX_WRITE_BYTES: u32 = 1 << 20;
 const MAX_BACKGROUND_CALLS: u16 = 64;
 /// The reply counts the bytes in 32 bits.
@@ -44,6 +46,7 @@ fn open_mode(flags: i32, clear_set_id: bool) -> OpenMode {
     let writable = flags & libc::O_ACCMODE != libc::O_RDONLY;
     OpenMode {
         writable,
+        execute: has(FMODE_EXEC),
         append: has(libc::O_APPEND),
         truncate: has(libc::O_TRUNC),
         exclusive: has(libc::O_EXCL),

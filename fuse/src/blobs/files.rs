@@ -37,6 +37,7 @@ pub(super) struct Handle {
     /// Why writes of its own were dropped.
     pub(super) lost: Option<Errno>,
     pub(super) reads: ReadAhead,
+    is_running: bool,
 }
 
 impl OpenFile {
@@ -61,7 +62,7 @@ impl Drop for Opening<'_> {
 }
 
 impl State {
-    fn add_handle(&mut self, id: InodeId) -> u64 {
+    fn add_handle(&mut self, id: InodeId, mode: OpenMode) -> u64 {
         let handle = self.new_handle();
         let new = || OpenFile {
             id,
@@ -70,7 +71,8 @@ impl State {
             locks: BTreeMap::new(),
             turn: Arc::default(),
         };
-        self.files.entry(id.number).or_insert_with(new).handles.insert(handle, Handle::default());
+        let file = self.files.entry(id.number).or_insert_with(new);
+        file.handles.insert(handle, Handle { is_running: mode.execute, ..Handle::default() });
         handle
     }
 
@@ -92,7 +94,7 @@ impl Blobs {
     pub(super) async fn open_file(&self, caller: Caller, id: InodeId, mode: OpenMode) -> Result<Opened> {
         self.session().await?;
         // The handle comes first, so that any census after the checks below counts it.
-        let handle = self.state.lock().add_handle(id);
+        let handle = self.state.lock().add_handle(id, mode);
         let mut opening = Opening { blobs: self, number: id.number, handle: Some(handle) };
         let since = self.moment();
         self.check_paths(caller, &[id.number], since).await?;
@@ -110,8 +112,7 @@ impl Blobs {
             return Err(self.refuse(caller, &[id.number]));
         }
         if mode.truncate {
-            let new = NewAttributes { size: Some(0), clear_set_id: mode.clear_set_id, ..NewAttributes::default() };
-            self.set_status(id, new).await?;
+            self.truncate_at_open(id, mode).await?;
         }
         if !keep_pages || mode.truncate {
             self.context.kernel.drop_attributes(self.ino(id.number));
@@ -121,6 +122,16 @@ impl Blobs {
         }
         opening.handle = None;
         Ok(Opened { handle, direct: mode.append, keep_pages })
+    }
+
+    /// The kernel refuses `O_RDONLY | O_TRUNC` on a running program only after the open, which is too late for its bytes.
+    async fn truncate_at_open(&self, id: InodeId, mode: OpenMode) -> Result<()> {
+        let is_running = |file: &OpenFile| file.handles.values().any(|handle| handle.is_running);
+        if !mode.writable && self.state.lock().files.get(&id.number).is_some_and(is_running) {
+            return Err(Errno::TXTBSY);
+        }
+        let new = NewAttributes { size: Some(0), clear_set_id: mode.clear_set_id, ..NewAttributes::default() };
+        self.set_status(id, new).await.map(drop)
     }
 
     pub(super) async fn create_file(
@@ -134,7 +145,7 @@ impl Blobs {
         self.session().await?;
         let _unnamed = if name.is_none() { Some(self.creating_unnamed.read().await) } else { None };
         let open = |state: &mut State, inode: &Inode, attributes| {
-            (attributes, Opened { handle: state.add_handle(inode.id), direct: mode.append, keep_pages: false })
+            (attributes, Opened { handle: state.add_handle(inode.id, mode), direct: mode.append, keep_pages: false })
         };
         for _ in 0..CREATE_TRIES {
             let name = match (self.make_node(caller, parent, name.clone(), new.clone(), open).await, &name) {
@@ -161,7 +172,7 @@ impl Blobs {
     ) -> Result<Option<(Attributes, Opened)>> {
         let since = self.moment();
         let Some(id) = self.entry(parent.home, name, since).await? else { return Ok(None) };
-        let handle = self.state.lock().add_handle(id);
+        let handle = self.state.lock().add_handle(id, mode);
         let mut opening = Opening { blobs: self, number: id.number, handle: Some(handle) };
         let Some(inode) = self.find_inode(id, since, Vec::new).await? else { return Ok(None) };
         let is_own = inode.uid.unwrap_or(self.context.owner.0) == caller.uid && inode.mode & 0o600 == 0o600;
@@ -169,8 +180,7 @@ impl Blobs {
             return Err(Errno::STALE);
         }
         if mode.truncate {
-            let new = NewAttributes { size: Some(0), clear_set_id: mode.clear_set_id, ..NewAttributes::default() };
-            self.set_status(id, new).await?;
+            self.truncate_at_open(id, mode).await?;
         }
         opening.handle = None;
         let attributes = self.tell(&mut self.state.lock(), &inode, Some((parent.number, name.clone())), since);
