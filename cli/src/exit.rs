@@ -20,7 +20,7 @@ impl From<ErrorKind> for Exit {
             ErrorKind::NotFound => Self::NotFound,
             ErrorKind::Exists | ErrorKind::Conflict | ErrorKind::NotEmpty => Self::Conflict,
             ErrorKind::Denied | ErrorKind::NotPermitted => Self::Denied,
-            ErrorKind::Unavailable | ErrorKind::Moved => Self::Unreachable,
+            ErrorKind::Unavailable | ErrorKind::Moved | ErrorKind::Busy => Self::Unreachable,
             _ => Self::Failed,
         }
     }

@@ -30,7 +30,7 @@ impl Error {
 
     /// Whether the same call may succeed later, or at another node.
     pub fn is_transient(&self) -> bool {
-        matches!(self.kind, ErrorKind::Unavailable | ErrorKind::Moved)
+        matches!(self.kind, ErrorKind::Unavailable | ErrorKind::Moved | ErrorKind::Busy)
     }
 }
 
@@ -41,6 +41,9 @@ impl From<io::Error> for Error {
             io::ErrorKind::AlreadyExists | io::ErrorKind::AddrInUse => ErrorKind::Exists,
             io::ErrorKind::PermissionDenied => ErrorKind::Denied,
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => ErrorKind::NoSpace,
+            // These pass, and say nothing of the file.
+            io::ErrorKind::OutOfMemory => ErrorKind::Unavailable,
+            _ if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => ErrorKind::Unavailable,
             _ => ErrorKind::Io,
         };
         kind.because(error)

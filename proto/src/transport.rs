@@ -70,5 +70,8 @@ pub trait Network: Send + Sync + 'static {
 /// Answers calls. Each runs in a task of its own, to its end, whether or not the caller still waits.
 #[async_trait]
 pub trait Handler: Send + Sync + 'static {
+    /// Whether `caller` may make any call to `service`. It is asked before a connection's requests are read,
+    /// and does not stand in for the check of each call.
+    async fn admit(&self, caller: &Credential, service: Service) -> Result<()>;
     async fn handle(&self, caller: &Credential, service: Service, request: Message) -> Result<Message>;
 }

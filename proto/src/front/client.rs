@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use prost::Message as _;
 use rand::RngExt;
 use rand::rngs::StdRng;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Call;
 use crate::api::{
@@ -22,6 +22,8 @@ const LONGEST_TRY: Duration = Duration::from_secs(30);
 const SLOWEST_BYTES_A_SECOND: f64 = (2 << 20) as f64;
 /// For this long after a front end has failed, a hint that it is nearer is ignored.
 const SHUNNED_FOR: Duration = Duration::from_secs(60);
+/// A front end that is busy is left alone for a random time up to this, on top of the usual pause.
+const BUSY_PAUSE: Duration = Duration::from_secs(1);
 /// Less data than this travels with its change.
 const LEAST_STAGED_BYTES: usize = 1 << 20;
 
@@ -220,7 +222,7 @@ impl Client {
                 None => (self.preferred()?, staged.data.clone()),
             };
             if let Some(front_request::Call::Change(change)) = &mut request.call {
-                change.ticket = ticket.take().map(|(_, ticket)| ticket);
+                change.ticket = ticket.as_ref().map(|(_, ticket)| *ticket);
             }
             let sent = Instant::now();
             let message = Message::from_proto(&request).with_data(data);
@@ -233,6 +235,11 @@ impl Client {
                 Err(error) if error.is_transient() => error,
                 outcome => return outcome,
             };
+            if error.kind == ErrorKind::Busy {
+                self.make_way(&endpoint, backoff.remaining()).await;
+            } else {
+                ticket = None;
+            }
             if error.kind == ErrorKind::Unavailable {
                 self.turn_from(endpoint);
             }
@@ -244,6 +251,15 @@ impl Client {
                 return Err(ErrorKind::Unavailable.because(error).context(doing));
             }
         }
+    }
+
+    async fn make_way(&self, busy: &Address, longest: Duration) {
+        let pause = {
+            let mut state = self.0.state.lock();
+            state.answered.insert(busy.clone(), Instant::now());
+            BUSY_PAUSE.mul_f64(state.random.random())
+        };
+        sleep(pause.min(longest)).await;
     }
 
     /// Returns once `endpoint` has answered nothing for `limit`.

@@ -3,32 +3,45 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::StreamExt;
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::time::timeout;
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::body::Body;
+use tonic::codegen::http;
 use tonic::metadata::MetadataValue;
-use tonic::transport::server::Connected;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Server};
-use tonic::{Request, Response, Status};
+use tonic::{Code, Request, Response, Status};
 
+use super::intake::{Guest, SENDING_LIMIT, SMALL_BYTES};
+use super::seated::Seated;
 use super::*;
 use crate::api::node_client::NodeClient;
 use crate::api::node_server::{Node, NodeServer};
 use crate::api::{Failure, Frame};
-use crate::{Credential, Handler, Network};
+use crate::{Credential, Network};
 
 const VERSION_HEADER: &str = "wasctl-version";
 const CREDENTIAL_HEADER: &str = "authorization";
 const MAX_FRAME_BYTES: usize = MAX_MESSAGE_BYTES + (64 << 10);
 const CALLS_A_CONNECTION: u32 = 16;
-// HTTP/2's defaults halve the throughput of large messages.
-const HTTP2_FRAME_BYTES: u32 = 1 << 20;
-const HTTP2_WINDOW_BYTES: u32 = 8 << 20;
+// HTTP/2's defaults halve the throughput of large messages. A stranger can make the node hold one window.
+const HTTP2_FRAME_BYTES: u32 = 256 << 10;
+const HTTP2_WINDOW_BYTES: u32 = 1 << 20;
+const FRONT_END_PATH: &str = "/wasctl.v1.Node/FrontEnd";
+/// How a call is refused before it has been read. Any other such refusal means `Unavailable`.
+const REFUSALS: [(ErrorKind, Code); 3] = [
+    (ErrorKind::Denied, Code::Unauthenticated),
+    (ErrorKind::Busy, Code::ResourceExhausted),
+    (ErrorKind::Unsupported, Code::Unimplemented),
+];
 
 /// A client of front ends and of the admin service.
 pub struct Grpc {
@@ -75,17 +88,17 @@ impl Network for Grpc {
                 Service::Admin => client.admin(request).await,
                 _ => return Err(ErrorKind::Unsupported.because("nodes call each other over links only")),
             };
-            from_frame(reply.map_err(|status| unreachable(&status).context(to))?.into_inner(), service)
+            from_frame(reply.map_err(|status| from_status(&status, to))?.into_inner(), service)
         };
         within(limit, to, call).await
     }
 }
 
-pub(super) async fn serve<S>(connections: mpsc::Receiver<S>, handler: Arc<dyn Handler>) -> Result<()>
+pub(super) async fn serve<S>(connections: mpsc::Receiver<Seated<S>>) -> Result<()>
 where
-    S: AsyncRead + AsyncWrite + Connected + Unpin + Send + 'static,
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let service = NodeServer::new(Door(handler)).max_decoding_message_size(MAX_FRAME_BYTES);
+    let service = Porter(NodeServer::new(Door).max_decoding_message_size(MAX_FRAME_BYTES));
     Server::builder()
         .max_frame_size(HTTP2_FRAME_BYTES)
         .initial_stream_window_size(HTTP2_WINDOW_BYTES)
@@ -96,18 +109,73 @@ where
         .map_err(|error| ErrorKind::Io.because(error))
 }
 
-struct Door(Arc<dyn Handler>);
+/// Checks a call's credential, and finds room for it, before its body is read.
+#[derive(Clone)]
+struct Porter(NodeServer<Door>);
+
+#[derive(Clone)]
+struct Admitted {
+    guest: Arc<Guest>,
+    caller: Credential,
+    /// For the largest request that there can be, until this one has been read.
+    room: Option<Arc<OwnedSemaphorePermit>>,
+}
+
+impl tonic::codegen::Service<http::Request<Body>> for Porter {
+    type Response = http::Response<Body>;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: http::Request<Body>) -> Self::Future {
+        let (mut door, (mut parts, body)) = (self.0.clone(), request.into_parts());
+        Box::pin(async move {
+            match admit(&parts).await {
+                Ok(admitted) => parts.extensions.insert(admitted),
+                Err(refusal) => return Ok(to_status(refusal).into_http()),
+            };
+            let answer = timeout(SENDING_LIMIT, door.call(http::Request::from_parts(parts, body))).await;
+            answer.unwrap_or_else(|_| Ok(Status::unavailable("the call took too long").into_http()))
+        })
+    }
+}
+
+async fn admit(request: &http::request::Parts) -> Result<Admitted> {
+    let header = |name| request.headers.get(name).and_then(|value| value.to_str().ok());
+    if header(VERSION_HEADER) != Some(WIRE_VERSION) {
+        return Err(other_version());
+    }
+    let caller = header(CREDENTIAL_HEADER).and_then(Credential::from_header).ok_or_else(no_credential)?;
+    let guest = request.extensions.get::<Arc<Guest>>().ok_or_else(no_credential)?.clone();
+    guest.admit(&caller, if request.uri.path() == FRONT_END_PATH { Service::FrontEnd } else { Service::Admin }).await?;
+    let room = guest.room(&caller, MAX_FRAME_BYTES).await?.map(Arc::new);
+    Ok(Admitted { guest, caller, room })
+}
+
+fn to_status(refusal: Error) -> Status {
+    let code = REFUSALS.iter().find(|(kind, _)| *kind == refusal.kind).map_or(Code::Unavailable, |(_, code)| *code);
+    Status::new(code, refusal.message)
+}
+
+fn from_status(status: &Status, from: &Address) -> Error {
+    match REFUSALS.iter().find(|(_, code)| *code == status.code()) {
+        Some((kind, _)) => kind.because(status.message()),
+        None => unreachable(status).context(from),
+    }
+}
+
+struct Door;
 
 impl Door {
-    async fn answer(&self, service: Service, request: Request<Frame>) -> Result<Response<Frame>, Status> {
-        let handler = self.0.clone();
+    async fn answer(&self, service: Service, mut request: Request<Frame>) -> Result<Response<Frame>, Status> {
         let reply = tokio::spawn(async move {
-            let header = |name| request.metadata().get(name).and_then(|value| value.to_str().ok());
-            if header(VERSION_HEADER) != Some(WIRE_VERSION) {
-                return Err(other_version());
-            }
-            let caller = header(CREDENTIAL_HEADER).and_then(Credential::from_header).ok_or_else(no_credential)?;
-            within_limit(handler.handle(&caller, service, from_frame(request.into_inner(), service)?).await?)
+            let Admitted { guest, caller, room } = request.extensions_mut().remove().ok_or_else(no_credential)?;
+            let request = from_frame(request.into_inner(), service)?;
+            let _room = room.and_then(Arc::into_inner).and_then(|mut room| room.split(request.size().max(SMALL_BYTES)));
+            within_limit(guest.handler().handle(&caller, service, request).await?)
         });
         Ok(Response::new(to_frame(service, reply.await.map_err(|_| Status::unavailable("the node is stopping"))?)))
     }

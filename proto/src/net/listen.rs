@@ -7,10 +7,11 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
-use tokio::task::JoinSet;
+use tokio::task::{JoinSet, yield_now};
 use tokio::time::{sleep, timeout};
-use tonic::transport::server::Connected;
 
+use super::intake::Intake;
+use super::seated::Seated;
 use super::tls::LINK_PROTOCOL;
 use super::{Trust, grpc, link};
 use crate::{ErrorKind, Handler, Result};
@@ -25,14 +26,21 @@ enum Carrier {
 }
 
 /// Answers calls on `listener` until the future is dropped. Only a loopback listener may go without `tls`.
-pub async fn serve(listener: TcpListener, handler: Arc<dyn Handler>, tls: Option<Trust>) -> Result<()> {
+/// Clients and strangers get at most `connections` of the process's descriptors.
+pub async fn serve(
+    listener: TcpListener,
+    handler: Arc<dyn Handler>,
+    tls: Option<Trust>,
+    connections: usize,
+) -> Result<()> {
+    let intake = Intake::new(handler, connections);
     let Some(trust) = tls else {
         if !listener.local_addr()?.ip().is_loopback() {
             return Err(
                 ErrorKind::Invalid.because("a node that listens beyond loopback needs an address beyond loopback")
             );
         }
-        return serve_with(listener, handler, greet_plainly).await;
+        return serve_with(listener, intake, greet_plainly).await;
     };
     let acceptor = trust.acceptor()?;
     let greet = move |socket| {
@@ -47,7 +55,7 @@ pub async fn serve(listener: TcpListener, handler: Arc<dyn Handler>, tls: Option
             Ok((stream, carrier))
         }
     };
-    serve_with(listener, handler, greet).await
+    serve_with(listener, intake, greet).await
 }
 
 async fn greet_plainly(socket: TcpStream) -> io::Result<(TcpStream, Carrier)> {
@@ -56,18 +64,14 @@ async fn greet_plainly(socket: TcpStream) -> io::Result<(TcpStream, Carrier)> {
     Ok((socket, if first == [link::FIRST_BYTE] { Carrier::Link { may_be_node: true } } else { Carrier::Grpc }))
 }
 
-async fn serve_with<S, F>(
-    listener: TcpListener,
-    handler: Arc<dyn Handler>,
-    greet: impl Fn(TcpStream) -> F,
-) -> Result<()>
+async fn serve_with<S, F>(listener: TcpListener, intake: Arc<Intake>, greet: impl Fn(TcpStream) -> F) -> Result<()>
 where
-    S: AsyncRead + AsyncWrite + Connected + Unpin + Send + 'static,
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     F: Future<Output = io::Result<(S, Carrier)>> + Send + 'static,
 {
     let (to_grpc, for_grpc) = mpsc::channel(1);
     let accept = async {
-        let mut connections = JoinSet::new();
+        let (mut connections, mut arrived) = (JoinSet::new(), 0);
         loop {
             let socket = match listener.accept().await.and_then(|(socket, _)| link::tune(socket)) {
                 Ok(socket) => socket,
@@ -78,20 +82,25 @@ where
                 }
             };
             while connections.try_join_next().is_some() {}
-            let (greeting, handler, to_grpc) =
-                (timeout(HANDSHAKE_LIMIT, greet(socket)), handler.clone(), to_grpc.clone());
-            connections.spawn(async move {
+            arrived += 1;
+            let (greeting, guest) = (timeout(HANDSHAKE_LIMIT, greet(socket)), intake.receive(arrived));
+            let (dismissed, to_grpc) = (guest.dismissed.clone(), to_grpc.clone());
+            connections.spawn(dismissed.run_until_cancelled_owned(async move {
                 match greeting.await {
-                    Ok(Ok((stream, Carrier::Grpc))) => drop(to_grpc.send(stream).await),
-                    Ok(Ok((stream, Carrier::Link { may_be_node }))) => link::answer(stream, handler, may_be_node).await,
-                    Ok(Err(error)) => tracing::info!(%error, "a handshake failed"),
-                    Err(_) => {}
+                    Ok(Ok((stream, Carrier::Grpc))) => drop(to_grpc.send(Seated::new(stream, guest)).await),
+                    Ok(Ok((stream, Carrier::Link { may_be_node }))) => link::answer(stream, guest, may_be_node).await,
+                    Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                        tracing::info!(%error, "a handshake failed");
+                    }
+                    _ => {}
                 }
-            });
+            }));
+            // Lets this one show its credential, and one that was dismissed close, before the next comes in.
+            yield_now().await;
         }
     };
     tokio::select! {
         never = accept => never,
-        ended = grpc::serve(for_grpc, handler.clone()) => ended,
+        ended = grpc::serve(for_grpc) => ended,
     }
 }

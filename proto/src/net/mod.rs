@@ -2,8 +2,10 @@
 //! language can speak, and links, which cost a third as much and carry the traffic of nodes and mounts.
 
 mod grpc;
+mod intake;
 mod link;
 mod listen;
+mod seated;
 #[cfg(test)]
 mod tests;
 mod tls;

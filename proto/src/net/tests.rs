@@ -14,16 +14,23 @@ use super::*;
 use crate::{Credential, Handler, Network, Secret};
 
 const LIMIT: Duration = Duration::from_secs(60);
+const STRANGERS: usize = 4;
+const SEATS: usize = 12;
 
 /// Returns a request with its two parts swapped.
 struct Mirror;
 
 #[async_trait]
 impl Handler for Mirror {
-    async fn handle(&self, caller: &Credential, _: Service, request: Message) -> Result<Message> {
-        if *caller != credential("right") {
-            return Err(ErrorKind::Denied.because("the key is wrong"));
+    async fn admit(&self, caller: &Credential, _: Service) -> Result<()> {
+        match caller {
+            Credential::Admin(_) => Ok(()),
+            _ if *caller == credential("right") => Ok(()),
+            _ => Err(ErrorKind::Denied.because("the key is wrong")),
         }
+    }
+
+    async fn handle(&self, _: &Credential, _: Service, request: Message) -> Result<Message> {
         Ok(Message { head: request.data, data: request.head })
     }
 }
@@ -42,7 +49,7 @@ fn carriers(key: &str) -> [Arc<dyn Network>; 2] {
 async fn start() -> (Address, AbortOnDropHandle<Result<()>>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = Address::new(listener.local_addr().unwrap().to_string());
-    (address, AbortOnDropHandle::new(tokio::spawn(serve(listener, Arc::new(Mirror), None))))
+    (address, AbortOnDropHandle::new(tokio::spawn(serve(listener, Arc::new(Mirror), None, STRANGERS + SEATS))))
 }
 
 fn message(number: usize, length: usize) -> Message {
@@ -50,7 +57,12 @@ fn message(number: usize, length: usize) -> Message {
 }
 
 async fn reflects(network: &dyn Network, address: &Address, request: Message) {
-    let reply = network.call(address, Service::FrontEnd, request.clone(), LIMIT).await.unwrap();
+    let reply = loop {
+        match network.call(address, Service::FrontEnd, request.clone(), LIMIT).await {
+            Err(error) if error.kind == ErrorKind::Busy => {}
+            outcome => break outcome.unwrap(),
+        }
+    };
     assert!((reply.data, reply.head) == (request.head, request.data));
 }
 
@@ -107,4 +119,41 @@ async fn a_link_that_sends_nonsense_is_closed() {
         socket.write_all(&nonsense).await.unwrap();
         assert_eq!(socket.read_to_end(&mut Vec::new()).await.unwrap(), 0);
     }
+}
+
+#[tokio::test]
+async fn strangers_make_way_for_each_other_and_never_for_a_client() {
+    let (address, _server) = start().await;
+    let users = carriers("right");
+    for start in ["", "w", "wasctl-link 1 1 account wrong home\n", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"] {
+        let mut strangers = Vec::new();
+        for _ in 0..2 * STRANGERS {
+            let mut socket = TcpStream::connect(address.as_str()).await.unwrap();
+            socket.write_all(start.as_bytes()).await.unwrap();
+            strangers.push(socket);
+        }
+        for socket in &mut strangers[..STRANGERS] {
+            tokio::time::timeout(LIMIT, socket.read_to_end(&mut Vec::new())).await.unwrap().ok();
+        }
+        for user in &users {
+            reflects(&**user, &address, message(0, 1)).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_client_too_many_is_told_so_until_one_leaves_and_an_operator_always_gets_in() {
+    let (address, _server) = start().await;
+    let mut seated: Vec<_> = (0..SEATS / 2).flat_map(|_| carriers("right")).collect();
+    for user in &seated {
+        reflects(&**user, &address, message(0, 1)).await;
+    }
+    let late = carriers("right");
+    for user in &late {
+        let refusal = user.call(&address, Service::FrontEnd, message(0, 1 << 20), LIMIT).await.unwrap_err();
+        assert_eq!(refusal.kind, ErrorKind::Busy, "{refusal}");
+    }
+    reflects(&*Grpc::new(Credential::Admin(Secret::new("any")), String::new()), &address, message(0, 1)).await;
+    seated.remove(0);
+    reflects(&*late[1], &address, message(0, 1)).await;
 }

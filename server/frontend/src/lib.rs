@@ -2,8 +2,10 @@
 //! if it moved to another.
 
 mod access;
+mod blobs;
 mod cached;
 mod calls;
+mod gate;
 mod upload_stream;
 mod uploads;
 
@@ -12,14 +14,16 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use wasctl_host::Host;
-use wasctl_objects::{Container, Objects};
+use wasctl_objects::Objects;
 use wasctl_partition::Partitions;
-use wasctl_proto::api::{FrontReply, FrontRequest, Space};
-use wasctl_proto::{Credential, ErrorKind, Handler, Message, NodeId, Result, Secret, Service, Timestamp};
+use wasctl_proto::api::{FrontReply, Space};
+use wasctl_proto::{Credential, ErrorKind, Handler, Message, NodeId, RequestId, Result, Secret, Service, Timestamp};
 use wasctl_stream::{DEFAULT_POLICY, Streams};
 
 use crate::access::Access;
+use crate::blobs::Intake;
 use crate::cached::Cached;
+use crate::gate::Gate;
 use crate::uploads::Uploads;
 
 /// A client's timestamp moves the node's clock at most this far past its calendar.
@@ -34,24 +38,28 @@ pub struct FrontEnd {
     host: Host,
     streams: Streams,
     partitions: Partitions,
-    objects: Objects,
+    objects: Arc<Objects>,
     access: Access,
+    gate: Gate,
     uploads: Arc<Uploads>,
     addresses: Cached<(), Vec<String>>,
     space: Cached<(), Space>,
-    policies: Cached<Container, String>,
+    intake: Arc<Intake>,
 }
 
 /// Serves clients on `host`, until it stops.
 pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Partitions, admin_key: Secret) -> Arc<FrontEnd> {
+    let objects = Arc::new(Objects::start(host, streams.clone(), partitions.clone()));
+    let uploads = Uploads::start(host, node, streams.clone());
     let front_end = Arc::new(FrontEnd {
         host: host.clone(),
-        objects: Objects::start(host, streams.clone(), partitions.clone()),
+        intake: Intake::new(objects.clone(), uploads.clone()),
+        objects,
         access: Access::new(admin_key),
-        uploads: Uploads::start(host, node, streams.clone()),
+        gate: Gate::new(),
+        uploads,
         addresses: Cached::new(MEMBERS_KEPT),
         space: Cached::new(SPACE_KEPT),
-        policies: Cached::new(POLICIES_KEPT),
         streams,
         partitions,
     });
@@ -62,6 +70,16 @@ pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Partitions
 impl FrontEnd {
     pub fn objects(&self) -> &Objects {
         &self.objects
+    }
+
+    /// An id for a change whose client brings none.
+    pub fn request_id(&self) -> RequestId {
+        self.partitions.request_id()
+    }
+
+    /// The stamp's time, as this node knows it.
+    pub fn now(&self) -> Timestamp {
+        self.partitions.now()
     }
 
     /// A policy that exists can be placed: the stamp refuses whatever would make that untrue.
@@ -102,9 +120,13 @@ impl FrontEnd {
 
 #[async_trait]
 impl Handler for FrontEnd {
+    async fn admit(&self, credential: &Credential, _: Service) -> Result<()> {
+        self.access.identify(&self.objects, credential).await.map(drop)
+    }
+
     async fn handle(&self, credential: &Credential, _: Service, message: Message) -> Result<Message> {
         let identity = self.access.identify(&self.objects, credential).await?;
-        let request: FrontRequest = message.to_proto()?;
+        let (request, pass) = self.gate.enter(&message).await?;
         self.partitions.observe(Timestamp(request.seen).min(self.host.wall_time().plus(GREATEST_LEAD)));
         let directory = request.call.as_ref().and_then(calls::directory_of);
         let answer = self.answer(identity, request, message.data).await?;
@@ -113,6 +135,6 @@ impl Handler for FrontEnd {
             .and_then(|(directory, account)| self.objects.server_of(account, directory));
         let nearer = server.filter(|server| server != self.host.address()).map(|server| server.to_string());
         let reply = FrontReply { timestamp: self.partitions.now().0, answer: answer.head, nearer };
-        Ok(Message::from_proto(&reply).with_data(answer.data))
+        Ok(pass.attach(Message::from_proto(&reply).with_data(answer.data)))
     }
 }

@@ -59,6 +59,11 @@ impl Header {
         self.lengths[0].saturating_add(self.lengths[1])
     }
 
+    /// Reads past the content, and keeps none of it.
+    pub(super) async fn skip_content(self, reader: &mut (impl AsyncRead + Unpin)) -> Result<()> {
+        tokio::io::copy(&mut reader.take(self.size() as u64), &mut tokio::io::sink()).await.map(drop).map_err(broken)
+    }
+
     /// The inner error is the call's own, and leaves the link whole.
     pub(super) async fn read_content(
         self,
@@ -94,4 +99,27 @@ pub(super) fn broken(error: std::io::Error) -> Error {
 
 pub(super) fn closed() -> Error {
     ErrorKind::Unavailable.because("the connection closed")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_fuzzed_frame_is_refused_or_is_the_one_that_was_sent() {
+        let message = Message { head: "head".into(), data: "some data".into() };
+        let frames =
+            [Ok(message), Err(ErrorKind::Busy.because("why"))].map(|sent| encode(5, Service::Admin, sent).concat());
+        for input in wasctl_fuzz::mutants(5000, &frames) {
+            let mut reader = &*input;
+            let Ok(header) = Header::read(&mut reader).await else { continue };
+            let call = header.call;
+            match header.read_content(&mut reader, Service::Admin).await {
+                Ok(content) if content.as_ref().err() != Some(&damaged()) => {
+                    assert!(frames.contains(&encode(call, Service::Admin, content).concat()));
+                }
+                _ => {}
+            }
+        }
+    }
 }

@@ -1,0 +1,115 @@
+//! Bounds the calls that a front end works on at once, and the memory that their replies take. That keeps
+//! the node's own heartbeats and appends prompt, however many clients there are.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+use wasctl_proto::api::FrontRequest;
+use wasctl_proto::api::front_request::Call;
+use wasctl_proto::{ErrorKind, MAX_MESSAGE_BYTES, Message, Result};
+
+const ROOM_BYTES: usize = 64 << 20;
+/// What a call counts for at least, which bounds their number too.
+const LEAST_BYTES: usize = 128 << 10;
+/// What a call counts for while the size of its page is not known.
+const PAGE_BYTES: usize = 1 << 20;
+/// A field takes as little as two bytes on its way, and up to this many once it is decoded.
+const FIELD_BYTES: usize = 256;
+const MOST_FIELDS: usize = 1 << 16;
+/// A request this short is not worth counting.
+const SHORT_BYTES: usize = 1 << 10;
+/// The field of `FrontRequest` whose list holds users' bytes, which may look like anything.
+const SEND_MESSAGES: u32 = 81;
+/// Less than a client waits before it takes a front end for dead.
+const WAIT: Duration = Duration::from_secs(1);
+
+pub(crate) struct Gate(Arc<Semaphore>);
+
+pub(crate) struct Pass(Option<OwnedSemaphorePermit>);
+
+impl Gate {
+    pub(crate) fn new() -> Self {
+        Self(Arc::new(Semaphore::new(ROOM_BYTES)))
+    }
+
+    /// First come, first served, or `Busy` after a short wait.
+    pub(crate) async fn enter(&self, message: &Message) -> Result<(FrontRequest, Pass)> {
+        let is_short = message.head.len() <= SHORT_BYTES;
+        let fields = if is_short { 0 } else { count_fields(&message.head, 0) };
+        if fields > MOST_FIELDS {
+            return Err(ErrorKind::TooLarge.because(format_args!("a request has at most {MOST_FIELDS} fields")));
+        }
+        let request: FrontRequest = message.to_proto()?;
+        let Some(call) = request.call.as_ref().filter(|call| !(is_short && is_vital(call))) else {
+            return Ok((request, Pass(None)));
+        };
+        let weight = (weight(call) + message.size() + fields * FIELD_BYTES).min(MAX_MESSAGE_BYTES) as u32;
+        if let Ok(room) = self.0.clone().try_acquire_many_owned(weight) {
+            return Ok((request, Pass(Some(room))));
+        }
+        // It waits in its smaller form.
+        drop(request);
+        match timeout(WAIT, self.0.clone().acquire_many_owned(weight)).await {
+            Ok(Ok(room)) => Ok((message.to_proto()?, Pass(Some(room)))),
+            _ => {
+                Err(ErrorKind::Busy.because("the stamp has more work than it can do; use fewer clients, or add nodes"))
+            }
+        }
+    }
+}
+
+/// The fields of a request, of its call, and of the call's items, as far as the bytes can be read as such.
+/// No list in the contract lies deeper.
+fn count_fields(mut bytes: &[u8], depth: usize) -> usize {
+    let mut count = 0;
+    while count <= MOST_FIELDS
+        && !bytes.is_empty()
+        && let Ok((number, kind)) = decode_key(&mut bytes)
+    {
+        count += 1;
+        if kind == WireType::LengthDelimited && depth < 2 {
+            let inner = decode_varint(&mut bytes).ok().and_then(|length| bytes.split_off(..length as usize));
+            let Some(inner) = inner else { break };
+            count += count_fields(inner, if (depth, number) == (0, SEND_MESSAGES) { 2 } else { depth + 1 });
+        } else if skip_field(kind, number, &mut bytes, DecodeContext::default()).is_err() {
+            break;
+        }
+    }
+    count
+}
+
+/// These keep a client's locks and leases alive, so they wait for nothing.
+fn is_vital(call: &Call) -> bool {
+    matches!(call, Call::Hello(_) | Call::ListFrontEnds(_) | Call::RenewSession(_) | Call::AwaitRecalls(_))
+}
+
+fn weight(call: &Call) -> usize {
+    match call {
+        Call::ReadFile(read) => LEAST_BYTES + read.length as usize,
+        Call::ListBlobs(_) | Call::QueryEntities(_) | Call::ReadMessages(_) | Call::PeekMessages(_) => PAGE_BYTES,
+        Call::ViewDirectory(view) => LEAST_BYTES + size_of_val(&view.numbers[..]),
+        Call::AwaitRecalls(wait) => LEAST_BYTES + size_of_val(&wait.obeyed[..]),
+        _ => LEAST_BYTES,
+    }
+}
+
+impl Pass {
+    /// A large reply keeps its room until it has been sent, so a client that does not read gets no more.
+    pub(crate) fn attach(self, mut reply: Message) -> Message {
+        struct Held(Bytes, #[expect(dead_code, reason = "it is only to be dropped")] OwnedSemaphorePermit);
+        impl AsRef<[u8]> for Held {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+        if let Some(room) = self.0.filter(|_| reply.size() > LEAST_BYTES) {
+            let larger = if reply.data.len() > reply.head.len() { &mut reply.data } else { &mut reply.head };
+            *larger = Bytes::from_owner(Held(std::mem::take(larger), room));
+        }
+        reply
+    }
+}
