@@ -72,7 +72,7 @@ impl LocalStamp {
     }
 
     /// Lays the nodes out under another name and then renames, so that a crash leaves all or none.
-    pub(crate) fn create(&self, nodes: u16, racks: u16, region: Option<String>, habits: &Habits) -> Result<()> {
+    pub(crate) fn create(&self, nodes: u16, racks: u16, stamp: StampIdentity, habits: &Habits) -> Result<()> {
         if self.exists() || self.home.stamps()?.contains(&self.name) {
             return Err(ErrorKind::Exists.because(format_args!(
                 "a stamp named {} is known already ({}); choose another name with --stamp",
@@ -84,7 +84,6 @@ impl LocalStamp {
         if draft.exists() {
             fs::remove_dir_all(&draft).map_err(at_path(&draft))?;
         }
-        let stamp = StampIdentity::generate(&self.name, region, &mut rand::rng())?;
         let listens = self.free_ports(nodes.into())?;
         let member = |(n, listen): (u16, &SocketAddr)| {
             let (name, rack) = (format!("node-{}", n + 1), format!("rack-{}", n % racks + 1));

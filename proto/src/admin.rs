@@ -58,6 +58,7 @@ calls! {
         ListJobs -> api::JobList;
         ShowJob -> api::JobInfo;
         CancelJob -> api::JobInfo;
+        ListFaults -> api::FaultList;
     }
     WORK_LIMIT {
         RemoveNode -> Done;
@@ -74,6 +75,7 @@ calls! {
         PlanPolicy -> api::WorkPlan;
         PlanWork -> api::WorkPlan;
         StartJob -> api::JobInfo;
+        CauseFault -> Done;
     }
 }
 

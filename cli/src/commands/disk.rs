@@ -80,7 +80,7 @@ impl Command {
 }
 
 /// Nodes list their disks by canonical paths. On this machine, whatever path `disk add` took will do too.
-fn as_listed(stamp: &Stamp, disk: String) -> String {
+pub(super) fn as_listed(stamp: &Stamp, disk: String) -> String {
     let canonical = stamp.local.as_ref().and_then(|_| Path::new(&disk).canonicalize().ok());
     canonical.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(disk)
 }

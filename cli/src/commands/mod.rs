@@ -8,6 +8,7 @@ mod container;
 mod copy;
 mod disk;
 mod extent;
+mod fault;
 mod fsck;
 mod job;
 mod mount;
@@ -125,6 +126,9 @@ pub(crate) enum Command {
     /// Long work, which goes on though the command that started it ends
     #[command(subcommand)]
     Job(job::Command),
+    /// Cause faults on purpose, in a stamp that was made with --pressure-points
+    #[command(subcommand)]
+    Fault(fault::Command),
 
     /// Rebuild missing and damaged copies now, the most endangered first
     #[command(after_help = "Examples:\n  wasctl repair\n  wasctl repair --rate 50MiB --no-wait")]
@@ -184,6 +188,7 @@ impl Command {
             Self::Extent(command) => command.run(session).await,
             Self::Partition(command) => command.run(session).await,
             Self::Job(command) => command.run(session).await,
+            Self::Fault(command) => command.run(session).await,
             Self::Repair(how) => how.run(session, job::plain(Plain::Repair)).await,
             Self::Scrub(how) => how.run(session, job::plain(Plain::Scrub)).await,
             Self::Rebalance(how) => how.run(session, job::plain(Plain::Rebalance)).await,

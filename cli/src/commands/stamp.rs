@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use wasctl_node::{NodeConfig, NodeDirectory, StampIdentity};
+use wasctl_node::{NodeConfig, NodeDirectory};
 use wasctl_proto::api::work_order::Plain;
 use wasctl_proto::api::{GetSettings, SetSettings, StampSettings};
 use wasctl_proto::{ErrorKind, NodeId, Result};
@@ -200,7 +200,7 @@ impl Create {
         } else {
             let directory = self.data.resolve(&session)?;
             let _lock = directory.lock()?;
-            let stamp = StampIdentity::generate(name, self.region, &mut rand::rng())?;
+            let stamp = self.shape.identity(name, self.region)?;
             let address = self.site.prepare(&directory)?;
             let config = self.site.config(NodeId(1), vec![address], stamp)?;
             directory.save(&NodeConfig { founders: vec![config.member()], ..config })?;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use wasctl_node::counted;
+use wasctl_node::{StampIdentity, counted};
 use wasctl_proto::api::{GetStatus, Health, StampStatus};
 use wasctl_proto::{Backoff, Error, ErrorKind, Result};
 
@@ -44,6 +44,9 @@ pub(crate) struct Shape {
     /// How many racks they are dealt into (default: one each)
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=32))]
     racks: Option<u16>,
+    /// Make a new stamp one to test on, in which `wasctl fault` works
+    #[arg(long)]
+    pub(super) pressure_points: bool,
 }
 
 #[derive(clap::Args)]
@@ -58,8 +61,14 @@ impl Shape {
         let nodes = self.nodes.unwrap_or(DEFAULT_NODES.max(self.racks.unwrap_or(0)));
         match self.racks.unwrap_or(nodes) {
             racks if racks > nodes => Err(ErrorKind::Invalid.because("--racks cannot be more than --nodes")),
-            racks => stamp.create(nodes, racks, region, habits),
+            racks => stamp.create(nodes, racks, self.identity(&stamp.name, region)?, habits),
         }
+    }
+
+    pub(super) fn identity(self, name: &str, region: Option<String>) -> Result<StampIdentity> {
+        let mut identity = StampIdentity::generate(name, region, &mut rand::rng())?;
+        identity.pressure_points = self.pressure_points;
+        Ok(identity)
     }
 
     pub(super) fn is_given(self) -> bool {
@@ -67,6 +76,12 @@ impl Shape {
     }
 
     fn check(self, stamp: &LocalStamp) -> Result<()> {
+        if self.pressure_points && stamp.configs()?.iter().any(|config| !config.stamp.pressure_points) {
+            return Err(ErrorKind::Conflict.because(format_args!(
+                "stamp {} exists, without pressure points; only a new one can have them, so use another --home",
+                stamp.name
+            )));
+        }
         let racks: std::collections::BTreeSet<_> = stamp.configs()?.into_iter().map(|config| config.rack).collect();
         let (nodes, racks) = (stamp.nodes()?.len(), racks.len());
         if [(self.nodes, nodes), (self.racks, racks)]

@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,7 +11,8 @@ use wasctl_proto::{
     Address, Credential, Error, ErrorKind, Handler, Message, Network, Result, Secret, Service, Timestamp,
 };
 
-use crate::Clock;
+use crate::sim::Gate;
+use crate::{Action, Clock, Point, Pressure};
 
 /// A part of a node that only other nodes may call.
 #[async_trait]
@@ -33,6 +34,8 @@ struct Shared {
     random: Mutex<StdRng>,
     handlers: RwLock<BTreeMap<Service, Arc<dyn Handler>>>,
     stopped: CancellationToken,
+    pressure: OnceLock<Arc<Pressure>>,
+    gate: OnceLock<Arc<Gate>>,
 }
 
 impl Host {
@@ -52,6 +55,8 @@ impl Host {
             random: Mutex::new(random),
             handlers: RwLock::default(),
             stopped: CancellationToken::new(),
+            pressure: OnceLock::new(),
+            gate: OnceLock::new(),
         }))
     }
 
@@ -72,15 +77,51 @@ impl Host {
         draw(&mut self.0.random.lock())
     }
 
+    /// Turns the pressure points on, for the rest of this run. Without this they do nothing.
+    pub fn apply_pressure(&self, pressure: Arc<Pressure>) {
+        self.0.pressure.get_or_init(|| pressure);
+    }
+
+    pub fn pressure(&self) -> Option<&Arc<Pressure>> {
+        self.0.pressure.get()
+    }
+
+    /// Notes that the code has come to `point`, where a test may crash the node.
+    pub fn reach(&self, point: Point) {
+        self.visit(point);
+    }
+
+    /// As [`Host::reach`], but a test may also hold the step up here, or make it fail.
+    pub async fn press(&self, point: Point) -> Result<()> {
+        match self.visit(point) {
+            None => {}
+            Some(Action::Delay(pause)) => tokio::time::sleep(pause).await,
+            Some(Action::Crash) => return Err(self.away()),
+            Some(Action::Fail) => {
+                return Err(ErrorKind::Unavailable.because(format_args!("a fault was triggered at {}", point.name)));
+            }
+        }
+        Ok(())
+    }
+
+    fn visit(&self, point: Point) -> Option<Action> {
+        self.pressure().filter(|_| !self.is_stopped())?.visit(point)
+    }
+
+    pub(crate) fn put_behind(&self, gate: Arc<Gate>) {
+        self.0.gate.get_or_init(|| gate);
+    }
+
     /// Starts a task that ends when the node stops, if not before. It then yields `None`.
     #[allow(clippy::disallowed_methods)]
     pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<Option<T>> {
-        let stopped = self.0.stopped.clone();
+        let (stopped, gate) = (self.0.stopped.clone(), self.0.gate.get().cloned());
         tokio::spawn(async move {
+            let task = std::pin::pin!(task);
             tokio::select! {
                 biased;
                 () = stopped.cancelled() => None,
-                output = task => Some(output),
+                output = Gate::pass(gate.as_deref(), task) => Some(output),
             }
         })
     }
@@ -142,6 +183,11 @@ impl Host {
 
 #[async_trait]
 impl Handler for Host {
+    async fn admit(&self, caller: &Credential, service: Service) -> Result<()> {
+        let handler = self.0.handlers.read().get(&service).cloned();
+        handler.ok_or_else(|| self.away())?.admit(caller, service).await
+    }
+
     async fn handle(&self, caller: &Credential, service: Service, request: Message) -> Result<Message> {
         let handler = self.0.handlers.read().get(&service).cloned();
         handler.ok_or_else(|| self.away())?.handle(caller, service, request).await
@@ -153,12 +199,23 @@ struct NodesOnly<R> {
     role: R,
 }
 
-#[async_trait]
-impl<R: Role> Handler for NodesOnly<R> {
-    async fn handle(&self, caller: &Credential, _: Service, request: Message) -> Result<Message> {
+impl<R> NodesOnly<R> {
+    fn check(&self, caller: &Credential) -> Result<()> {
         if *caller != self.credential {
             return Err(ErrorKind::Denied.because("only the nodes of this stamp may make this call"));
         }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl<R: Role> Handler for NodesOnly<R> {
+    async fn admit(&self, caller: &Credential, _: Service) -> Result<()> {
+        self.check(caller)
+    }
+
+    async fn handle(&self, caller: &Credential, _: Service, request: Message) -> Result<Message> {
+        self.check(caller)?;
         self.role.answer(request).await
     }
 }

@@ -7,9 +7,13 @@ mod clock;
 mod disk;
 mod host;
 mod local_disk;
+mod pressure;
+mod saboteur;
 pub mod sim;
 
 pub use clock::{Clock, SystemClock};
 pub use disk::{Directory, Disk, File, PAGE_BYTES, Pages, Space};
 pub use host::{Host, Role};
 pub use local_disk::LocalDisk;
+pub use pressure::{Action, Point, PointState, Pressure, Trigger};
+pub use saboteur::{Ailment, Saboteur};

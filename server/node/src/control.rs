@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use futures::future::join_all;
 use rand::RngExt;
 use serde::de::DeserializeOwned;
@@ -15,6 +16,7 @@ use wasctl_proto::{Message, Result, Service, Timestamp};
 use wasctl_stream::{DiskId, Member, format_disk};
 
 use crate::Node;
+use crate::faults::Faults;
 
 const DESCRIBE_LIMIT: Duration = Duration::from_secs(1);
 const WORK_LIMIT: Duration = Duration::from_secs(30);
@@ -55,6 +57,10 @@ pub(crate) enum Request {
     Restart { run: u64 },
     /// `()`, once the files that were deleted on this node's partitions have let go of their bytes
     Reap,
+    /// `Bytes`, which encode a `FaultList`
+    ListFaults,
+    /// `()`. The bytes encode a `CauseFault`.
+    CauseFault(Bytes),
 }
 
 impl Node {
@@ -80,19 +86,20 @@ pub(crate) struct Control {
     premises: Arc<dyn Premises>,
     process: Process,
     disk_turn: Mutex<()>,
+    faults: Faults,
 }
 
 impl Control {
-    pub(crate) fn new(node: Node, premises: Arc<dyn Premises>) -> Self {
+    pub(crate) fn new(node: Node, premises: Arc<dyn Premises>, faults: Faults) -> Self {
         let (run, started) = (node.host.random(|rng| rng.random()), node.host.wall_time());
         let process = Process { run, pid: premises.pid(), version: env!("CARGO_PKG_VERSION").into(), started };
-        Self { node, premises, process, disk_turn: Mutex::default() }
+        Self { node, premises, process, disk_turn: Mutex::default(), faults }
     }
 
     /// The disk is listed before it is used, so that none that holds data is forgotten by a restart.
     async fn add_disk(&self, path: &Path) -> Result<DiskId> {
         let _turn = self.disk_turn.lock().await;
-        let disk = self.premises.open_disk(path).await?;
+        let disk = self.faults.adopt(self.premises.open_disk(path).await?);
         format_disk(&self.node.host, self.node.me.id, &disk).await?;
         self.premises.list_disk(disk.path(), true).await?;
         self.node.extents.add_disk(disk).await
@@ -116,6 +123,8 @@ impl Role for Control {
             Request::Restart { run } if run == self.process.run => self.premises.restart().await?,
             Request::Restart { .. } => {}
             Request::Reap => self.node.front_end.release_garbage().await?,
+            Request::ListFaults => return Message::pack(&Message::from_proto(&self.faults.list()?).head),
+            Request::CauseFault(call) => self.faults.cause(prost::Message::decode(call)?).await?,
         }
         Message::pack(&())
     }

@@ -15,6 +15,9 @@ use wasctl_proto::{Error, ErrorKind, Result, Secret};
 pub struct StampIdentity {
     pub name: String,
     pub region: Option<String>,
+    /// Whether `wasctl fault` works.
+    #[serde(default)]
+    pub pressure_points: bool,
     pub admin_key: Secret,
     pub node_key: Secret,
     /// The authority's certificate, as PEM.
@@ -28,6 +31,7 @@ impl StampIdentity {
         Ok(Self {
             name: name.into(),
             region,
+            pressure_points: false,
             admin_key: Secret::from_random(random.random()),
             node_key: Secret::from_random(random.random()),
             authority: authority().self_signed(&key).map_err(unusable)?.pem(),
@@ -41,6 +45,7 @@ impl StampIdentity {
             voters,
             stamp: self.name.clone(),
             region: self.region.clone(),
+            pressure_points: self.pressure_points,
             admin_key: self.admin_key.expose().into(),
             node_key: self.node_key.expose().into(),
             authority: self.authority.clone(),
@@ -52,6 +57,7 @@ impl StampIdentity {
         Self {
             name: enrolment.stamp,
             region: enrolment.region,
+            pressure_points: enrolment.pressure_points,
             admin_key: Secret::new(&enrolment.admin_key),
             node_key: Secret::new(&enrolment.node_key),
             authority: enrolment.authority,

@@ -6,6 +6,7 @@
 mod admin;
 mod control;
 mod directory;
+mod faults;
 mod files;
 mod identity;
 mod jobs;

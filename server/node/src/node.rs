@@ -9,6 +9,7 @@ use wasctl_stream::{ExtentNode, Member, NodeSetup, StreamState, Streams, start_e
 
 use crate::admin::Admin;
 use crate::control::Control;
+use crate::faults::Faults;
 use crate::registry::Registry;
 use crate::{Premises, StampIdentity, first_voters, jobs, voters};
 
@@ -21,6 +22,8 @@ pub struct Setup {
     /// Where to look for the leader.
     pub voters: Vec<Address>,
     pub store: Store,
+    /// How far the Raft log grows before a snapshot replaces it, if not as far as usual.
+    pub entries_a_snapshot: Option<u64>,
     pub tuning: Tuning,
     pub premises: Arc<dyn Premises>,
 }
@@ -35,21 +38,23 @@ pub struct Node {
     pub(crate) me: Arc<Member>,
     pub(crate) group: Group,
     pub(crate) extents: ExtentNode,
-    pub(crate) front_end: Arc<FrontEnd>,
+    pub front_end: Arc<FrontEnd>,
     pub(crate) registry: Registry,
 }
 
 impl Node {
     /// Recovers what the node has on disk, and serves until the host stops. It waits for no other node.
     pub async fn start(host: &Host, setup: Setup) -> Result<Self> {
-        let Setup { stamp, extents, founders, voters, store, tuning, premises } = setup;
-        let me = extents.member.clone();
+        let Setup { stamp, mut extents, founders, voters, store, entries_a_snapshot, tuning, premises } = setup;
+        let (me, faults) = (extents.member.clone(), Faults::new(host, stamp.pressure_points));
+        extents.disks = extents.disks.into_iter().map(|disk| faults.adopt(disk)).collect();
         let leader = Leader::new(host.clone(), voters);
         let (streams, partitions) =
             (Streams::new(host.clone(), leader.clone()), Partitions::new(host.clone(), leader.clone()));
 
         // Any node may be made a voter later, so each has the machines and their managers.
         let mut builder = GroupBuilder::default();
+        entries_a_snapshot.into_iter().for_each(|entries| builder.snapshot_every(entries));
         let (stream_state, map, ledger) =
             (builder.machine::<StreamState>(), builder.machine::<PartitionMap>(), builder.machine());
         let group = builder.start(host, me.id, store, &first_voters(&founders)).await?;
@@ -73,7 +78,7 @@ impl Node {
             front_end,
             registry,
         };
-        host.serve(Service::NodeControl, Control::new(node.clone(), premises));
+        host.serve(Service::NodeControl, Control::new(node.clone(), premises, faults));
         host.serve_clients(Service::Admin, Arc::new(Admin { node: node.clone(), stamp }));
         host.spawn(node.clone().while_leading());
         Ok(node)

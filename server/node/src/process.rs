@@ -11,19 +11,23 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use rand::RngExt;
+use rustix::process::{Resource, Signal, getpid, getrlimit, kill_process};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Notify;
 use tokio::task::{JoinHandle, spawn_blocking};
 use wasctl_consensus::Store;
-use wasctl_host::{Disk, Host, LocalDisk, SystemClock};
+use wasctl_host::{Disk, Host, LocalDisk, Pressure, SystemClock};
 use wasctl_partition::Tuning;
 use wasctl_proto::net::{self, Links, is_loopback};
 use wasctl_proto::{Credential, Error, ErrorKind, Result};
-use wasctl_stream::{JOURNAL_BYTES, NodeSetup, format_disk};
+use wasctl_stream::{JOURNAL_BYTES, NodeSetup, OPEN_FILES, format_disk};
 
 use crate::{Node, NodeConfig, NodeDirectory, Premises, ProcessLock, Setup, at_path, prepare_disk, sync_name};
 
 const BACKLOG: u32 = 1024;
+/// The descriptors that a node needs for itself, beside those of its disks, and the least that it needs for clients.
+const OWN_FILES: usize = 256;
+const LEAST_CONNECTIONS: usize = 128;
 const TRIAL_LIMIT: Duration = Duration::from_secs(20);
 
 pub struct RunningNode {
@@ -53,8 +57,11 @@ impl RunningNode {
             Arc::new(SystemClock),
             rand::make_rng(),
         );
+        if config.stamp.pressure_points {
+            host.apply_pressure(Arc::new(Pressure::new(crash)));
+        }
         let tls = (!is_loopback(&config.address)).then_some(trust);
-        let server = host.spawn(net::serve(listener, Arc::new(host.clone()), tls));
+        let server = host.spawn(net::serve(listener, Arc::new(host.clone()), tls, spare_descriptors(&config)?));
 
         let (program, restart, held) = (std::env::current_exe()?, Notify::new(), Mutex::default());
         let site = Site(Arc::new(Shared {
@@ -84,6 +91,24 @@ impl RunningNode {
         tracing::info!("the node has stopped");
         ending
     }
+}
+
+fn crash() {
+    kill_process(getpid(), Signal::KILL).ok();
+}
+
+/// How many descriptors clients can have, which is half of those that the node does not need for itself.
+fn spare_descriptors(config: &NodeConfig) -> Result<usize> {
+    let limit = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize);
+    let own = OWN_FILES + OPEN_FILES * config.disks.len();
+    let needed = own + 2 * LEAST_CONNECTIONS;
+    if limit < needed {
+        return Err(ErrorKind::Io.because(format_args!(
+            "the node may open only {limit} files, and needs {needed}; raise the limit with `ulimit -n`, or with \
+             LimitNOFILE in its service"
+        )));
+    }
+    Ok((limit - own) / 2)
 }
 
 pub fn listen(address: SocketAddr) -> Result<TcpListener> {
@@ -143,6 +168,7 @@ impl Site {
             founders,
             voters,
             store,
+            entries_a_snapshot: None,
             tuning: Tuning::default(),
             premises: Arc::new(self.clone()),
         })

@@ -11,7 +11,7 @@ use wasctl_proto::api::admin_request::Call;
 use wasctl_proto::api::{AdminRequest, Done};
 use wasctl_proto::{Credential, ErrorKind, ExtentId, Handler, Message, PartitionId, Result, Service};
 
-use crate::{Node, StampIdentity};
+use crate::{Node, StampIdentity, faults};
 
 pub(crate) struct Admin {
     pub(crate) node: Node,
@@ -20,6 +20,10 @@ pub(crate) struct Admin {
 
 #[async_trait]
 impl Handler for Admin {
+    async fn admit(&self, caller: &Credential, _: Service) -> Result<()> {
+        self.authorize(caller, true).await
+    }
+
     async fn handle(&self, caller: &Credential, _: Service, request: Message) -> Result<Message> {
         let call = request.to_proto::<AdminRequest>()?.call;
         self.authorize(caller, matches!(call, Some(Call::JoinStamp(_)))).await?;
@@ -33,11 +37,9 @@ impl Admin {
         let refusal = match caller {
             Credential::Admin(key) if *key == self.stamp.admin_key => return Ok(()),
             Credential::Admin(key) if joining && self.node.registry.is_invited(key).await? => return Ok(()),
-            Credential::Admin(_) if joining => {
-                "the token has run out or is not for this stamp; get a new one with `wasctl node token`"
-            }
             Credential::Admin(_) => {
-                "the stamp refuses this admin key; `wasctl connect --from-node DIR` gets the right one from a node"
+                "the stamp refuses this admin key; `wasctl connect --from-node DIR` gets the right one from a node. \
+                 If it is a token for joining, it has run out or is not for this stamp; `wasctl node token` makes one"
             }
             _ => "this call needs the stamp's admin key, and no other key will do",
         };
@@ -84,6 +86,9 @@ impl Admin {
             Call::ListJobs(_) => reply(jobs::list(node).await),
             Call::ShowJob(call) => reply(node.registry.job(call.id).await.map(jobs::info)),
             Call::CancelJob(call) => reply(jobs::cancel(node, call.id).await),
+
+            Call::ListFaults(call) => reply(faults::list(node, &call.node).await),
+            Call::CauseFault(call) => done(faults::cause(node, call).await),
         }
     }
 }

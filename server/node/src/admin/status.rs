@@ -119,6 +119,14 @@ fn cautions(survey: &Survey, nodes: &[NodeInfo]) -> Vec<String> {
     } else if devices.len() > 1 && devices.iter().collect::<BTreeSet<_>>().len() == 1 {
         cautions.push("all copies share one disk, so losing that disk loses everything".into());
     }
+    for node in &survey.nodes {
+        cautions.extend(node.disks.iter().filter(|disk| disk.slow).map(|disk| {
+            let (path, name) = (disk.path.display(), &node.member.name);
+            format!(
+                "the disk {path} of {name} is much slower than the others, so writes avoid it; check it, or drain it"
+            )
+        }));
+    }
     if nodes.len() == 2 {
         cautions
             .push("a stamp of two nodes stops when either is down, and cannot do without either; add a third".into());
