@@ -9,6 +9,7 @@ mod engine;
 mod manager;
 mod name;
 mod outcome;
+pub mod points;
 mod protocol;
 mod report;
 mod row;

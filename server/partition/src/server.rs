@@ -237,8 +237,8 @@ impl Server {
                 },
                 Chore::Tidy => Message::pack(&partition.tidy().await?),
                 Chore::Weigh => Message::pack(&partition.weigh().await?),
-                Chore::Evacuate { victims, policy, rows, most_bytes } => {
-                    Message::pack(&partition.evacuate(&victims, &policy, &rows, most_bytes).await?)
+                Chore::Evacuate { victims, policy, rows, most_bytes, frees } => {
+                    Message::pack(&partition.evacuate(&victims, &policy, &rows, most_bytes, frees).await?)
                 }
                 Chore::Audit => Message::pack(&partition.audit().await?),
             }

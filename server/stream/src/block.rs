@@ -127,4 +127,16 @@ mod tests {
         assert_eq!(good_length(EXTENT.next(), 512, &framed), 0);
         assert_eq!(good_length(EXTENT, 0, &[0; 64]), 0);
     }
+
+    #[test]
+    fn fuzzed_blocks_yield_nothing_but_a_start_of_what_was_written() {
+        let (first, second) = (vec![1; PAYLOAD_BYTES + 50], b"a second record");
+        let mut whole = frame(EXTENT, 0, &first).to_vec();
+        let span = crate::Span::of_record(EXTENT, 0, first.len()).slice(7..PAYLOAD_BYTES as u32 + 9);
+        whole.extend(frame(EXTENT, whole.len() as u64, second));
+        for input in wasctl_fuzz::mutants(5000, &[&whole[..], &whole[..200], &whole[BLOCK_BYTES..]]) {
+            assert!(whole.starts_with(&input[..good_length(EXTENT, 0, &input)]));
+            assert!(span.extract(&input.to_vec().into()).is_none_or(|bytes| bytes == first[7..PAYLOAD_BYTES + 9]));
+        }
+    }
 }

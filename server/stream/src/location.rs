@@ -14,20 +14,23 @@ use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
 use serde::{Deserialize, Serialize};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use wasctl_host::Host;
-use wasctl_proto::{Error, ErrorKind, ExtentId, Result};
+use wasctl_proto::{Error, ErrorKind, ExtentId, Message, Result};
 
 use crate::block::{self, BLOCK_BYTES, PAYLOAD_BYTES};
 use crate::coding::combine;
 use crate::protocol::{FETCH_BYTES, NodeRequest, Urgency};
 use crate::suspects::Suspects;
 use crate::topology::Place;
-use crate::{Code, Span};
+use crate::{Code, Span, points};
 
 /// How long a piece has to itself before another is tried.
 const HEAD_START: Duration = Duration::from_millis(500);
 const READ_LIMIT: Duration = Duration::from_secs(10);
+/// A user's read is slow if it takes longer than this, and than its bytes would at this rate.
+const PROMPT: Duration = Duration::from_millis(50);
+const PROMPT_BYTES_A_SECOND: f64 = (20 << 20) as f64;
 
 /// How an extent is cut into fragments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,7 +161,7 @@ impl Fetcher<'_> {
 
     /// A range of one fragment, rebuilt from just that range of others if it is slow, away or damaged.
     async fn fragment(self, stripe: &Stripe, places: &[Vec<Place>], index: usize, range: Range<u64>) -> Result<Bytes> {
-        let suspects = self.suspects.list();
+        let suspects = [self.suspects.list(), self.suspects.slow()].concat();
         let is_prompt = |index: usize| places[index].iter().any(|place| !suspects.contains(&place.address));
         if let Ok(bytes) = self.solve(stripe, places, index, &range, is_prompt, HEAD_START).await {
             return Ok(bytes);
@@ -198,6 +201,7 @@ impl Fetcher<'_> {
             match terms.collect::<Option<Vec<(&Bytes, u8)>>>().as_deref() {
                 Some([(bytes, 1)]) => return Ok(Bytes::clone(bytes)),
                 Some(terms) => {
+                    self.host.reach(points::READ_RECONSTRUCTED);
                     let terms = terms.iter().map(|(bytes, factor)| (&bytes[..], *factor));
                     return Ok(combine((range.end - range.start) as usize, terms).into());
                 }
@@ -228,20 +232,27 @@ impl Fetcher<'_> {
         request: impl Fn(Urgency) -> NodeRequest,
         check: impl Fn(Bytes) -> Option<T>,
     ) -> Result<T> {
-        let suspects = self.suspects.list();
+        let (suspects, slow) = (self.suspects.list(), self.suspects.slow());
         let mut order: Vec<&Place> = places.iter().collect();
-        order.sort_by_key(|place| (suspects.contains(&place.address), place.address != *self.host.address()));
+        order.sort_by_key(|Place { address, .. }| {
+            (suspects.contains(address), slow.contains(address), address != self.host.address())
+        });
 
         let (request, mut failure) = (&request(self.urgency), lost());
         let mut asked = FuturesUnordered::new();
         for (index, &place) in order.iter().enumerate() {
-            asked.push(async move { (place, request.send(self.host, place, Bytes::new(), READ_LIMIT).await) });
+            asked.push(async move { (place, self.ask(place, request).await) });
             let is_last = index + 1 == order.len();
             loop {
                 let next = if is_last { Ok(asked.next().await) } else { timeout(HEAD_START, asked.next()).await };
                 match next {
-                    Ok(Some((_, Ok(reply)))) => match check(reply.data) {
-                        Some(found) => return Ok(found),
+                    Ok(Some((place, Ok(reply)))) => match check(reply.data) {
+                        Some(found) => {
+                            if place != order[0] {
+                                self.host.reach(points::READ_ELSEWHERE);
+                            }
+                            return Ok(found);
+                        }
                         None => failure = ErrorKind::Unavailable.because("a reply was damaged on its way"),
                     },
                     Ok(Some((place, Err(error)))) if error.is_transient() => {
@@ -249,7 +260,10 @@ impl Fetcher<'_> {
                         failure = error;
                     }
                     Ok(_) => {}
-                    Err(_) => self.suspects.add(&place.address),
+                    Err(_) => {
+                        self.suspects.add(&place.address);
+                        self.suspects.add_slow(&place.address);
+                    }
                 }
                 if !is_last || asked.is_empty() {
                     break;
@@ -257,6 +271,16 @@ impl Fetcher<'_> {
             }
         }
         Err(failure)
+    }
+
+    async fn ask(self, place: &Place, request: &NodeRequest) -> Result<Message> {
+        let asked = Instant::now();
+        let reply = request.send(self.host, place, Bytes::new(), READ_LIMIT).await?;
+        let prompt = PROMPT + Duration::from_secs_f64(reply.data.len() as f64 / PROMPT_BYTES_A_SECOND);
+        if self.urgency != Urgency::Background && asked.elapsed() > prompt {
+            self.suspects.add_slow(&place.address);
+        }
+        Ok(reply)
     }
 
     fn too_slow(self, places: &[Place]) -> Error {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use wasctl_host::Host;
 use wasctl_proto::{Address, Epoch, Error, ErrorKind, ExtentId, Message, Result, Service};
 
+use crate::allowance::Allowance;
 use crate::location::{Location, Stripe};
 use crate::topology::{Incarnation, Place};
 use crate::{Chore, DiskFault, DiskId, Listed, Member, Policy, Settings, Span, Target, Task};
@@ -55,6 +56,9 @@ pub(crate) struct Extension {
     pub(crate) writer: Address,
     /// Nodes that the writer has just failed to reach.
     pub(crate) avoid: Vec<Address>,
+    /// A disk that has kept the writer waiting, time after time.
+    pub(crate) slow: Option<DiskId>,
+    pub(crate) allowance: Allowance,
 }
 
 /// Every request is safe to repeat. Beside each is its reply.
@@ -124,6 +128,8 @@ pub(crate) struct Allocated {
     pub(crate) extent: ExtentId,
     /// Empty if the extent has been sealed already.
     pub(crate) replicas: Vec<(Place, Incarnation)>,
+    /// How long the extent may grow on those disks.
+    pub(crate) most_bytes: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -150,13 +156,6 @@ pub(crate) struct DiskBeat {
     pub(crate) damaged: Vec<ExtentId>,
 }
 
-impl DiskBeat {
-    /// What users' bytes leave free, so that a full stamp can still delete, collect and restart.
-    pub(crate) fn reserve(total_bytes: u64) -> u64 {
-        (total_bytes / 8).min(1 << 30)
-    }
-}
-
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Orders {
     /// Every extent with a lower id is sealed or gone.
@@ -177,7 +176,7 @@ pub(crate) struct Holding {
 /// Every request is safe to repeat. Beside each is its reply.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum NodeRequest {
-    /// `()`, once the blocks in the request's data are synced
+    /// `Duration`: how long the disk took, once the blocks in the request's data are synced
     Append(Append),
     /// The span's blocks, as data
     Read(Span, Urgency),
@@ -210,7 +209,7 @@ pub(crate) struct Append {
     pub(crate) offset: u64,
     /// Every replica has the bytes before this.
     pub(crate) acknowledged: u64,
-    pub(crate) may_use_reserve: bool,
+    pub(crate) allowance: Allowance,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

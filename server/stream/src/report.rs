@@ -118,6 +118,8 @@ pub struct DiskReport {
     /// With fragments.
     pub replicas: u64,
     pub draining: bool,
+    /// Writers have lately found it much slower than others, and avoid it.
+    pub slow: bool,
     /// None when the disk is down.
     pub usage: Option<DiskUsage>,
 }
@@ -137,4 +139,6 @@ pub struct DiskUsage {
 pub struct Capacity {
     pub total_bytes: u64,
     pub free_bytes: u64,
+    /// What is left of the disks' reserve is needed for deleting.
+    pub reserve_is_low: bool,
 }

@@ -52,7 +52,7 @@ impl Span {
         let skip = self.skip as usize + start as usize;
         Self {
             extent: self.extent,
-            offset: self.offset + (skip / PAYLOAD_BYTES * BLOCK_BYTES) as u64,
+            offset: self.offset.saturating_add((skip / PAYLOAD_BYTES * BLOCK_BYTES) as u64),
             skip: (skip % PAYLOAD_BYTES) as u32,
             length: end - start,
         }

@@ -7,19 +7,46 @@ use wasctl_proto::Address;
 
 /// Long enough for the manager to notice a dead node by itself.
 const SUSPICION: Duration = Duration::from_secs(3);
+const SLOW_FOR: Duration = Duration::from_secs(10);
 
-/// The nodes that have just failed this one, so that each failure is waited for only once.
+/// The nodes that have just failed this one, or kept it waiting, so that each is waited for only once.
 #[derive(Default)]
-pub(crate) struct Suspects(Mutex<BTreeMap<Address, Instant>>);
+pub(crate) struct Suspects {
+    failed: Listed,
+    slow: Listed,
+}
+
+/// Each with the time until which it counts.
+#[derive(Default)]
+struct Listed(Mutex<BTreeMap<Address, Instant>>);
 
 impl Suspects {
     pub(crate) fn add(&self, address: &Address) {
-        self.0.lock().insert(address.clone(), Instant::now() + SUSPICION);
+        self.failed.add(address, SUSPICION);
     }
 
     pub(crate) fn list(&self) -> Vec<Address> {
-        let mut suspects = self.0.lock();
-        suspects.retain(|_, until| *until > Instant::now());
-        suspects.keys().cloned().collect()
+        self.failed.now()
+    }
+
+    /// A node that was slow to read is only asked last. It still gets appends.
+    pub(crate) fn add_slow(&self, address: &Address) {
+        self.slow.add(address, SLOW_FOR);
+    }
+
+    pub(crate) fn slow(&self) -> Vec<Address> {
+        self.slow.now()
+    }
+}
+
+impl Listed {
+    fn add(&self, address: &Address, time: Duration) {
+        self.0.lock().insert(address.clone(), Instant::now() + time);
+    }
+
+    fn now(&self) -> Vec<Address> {
+        let mut listed = self.0.lock();
+        listed.retain(|_, until| *until > Instant::now());
+        listed.keys().cloned().collect()
     }
 }

@@ -1,3 +1,5 @@
+use std::fs::{File, OpenOptions};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,7 +9,34 @@ use wasctl_proto::{Error, ErrorKind, Result, decode, encode};
 
 use super::{Backend, Change, Stored};
 
-pub(super) struct Rocks(Arc<DB>);
+const WITNESS: &str = "SYNCED";
+
+pub(super) struct Rocks(Arc<DB>, Arc<Witness>);
+
+/// How far RocksDB has been synced: its sequence number, and that inverted. A log that has lost its end looks
+/// to RocksDB like one that a crash cut short, and a voter that forgets can undo what was committed.
+///
+/// It is written after each sync and is not synced itself, so it can be behind the log but never ahead.
+struct Witness(File);
+
+impl Witness {
+    fn open(path: &Path) -> Result<Self> {
+        std::fs::create_dir_all(path)?;
+        Ok(Self(OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path.join(WITNESS))?))
+    }
+
+    fn note(&self, synced: u64) -> Result<()> {
+        Ok(self.0.write_all_at([synced, !synced].map(u64::to_le_bytes).as_flattened(), 0)?)
+    }
+
+    /// Zero if it has nothing sound to say.
+    fn synced(&self) -> u64 {
+        let mut words = [[0; 8]; 2];
+        let read = self.0.read_exact_at(words.as_flattened_mut(), 0);
+        let [synced, inverted] = words.map(u64::from_le_bytes);
+        if read.is_ok() && synced == !inverted { synced } else { 0 }
+    }
+}
 
 impl Rocks {
     pub(super) fn open(path: &Path) -> Result<Self> {
@@ -20,8 +49,18 @@ impl Rocks {
         options.set_log_level(LogLevel::Warn);
         options.set_keep_log_file_num(2);
         options.set_max_file_opening_threads(1);
-        let database = DB::open(&options, path).map_err(failed);
-        Ok(Self(Arc::new(database.map_err(|error| error.context(format_args!("cannot open {}", path.display())))?)))
+        let open = || {
+            let (witness, database) = (Witness::open(path)?, DB::open(&options, path).map_err(failed)?);
+            if database.latest_sequence_number() < witness.synced() {
+                return Err(ErrorKind::Damaged.because("its log has lost changes that were synced"));
+            }
+            Ok(Self(database.into(), witness.into()))
+        };
+        open().map_err(|error| {
+            let advice = "; this node cannot vote again, so replace it: `wasctl node remove`, and add a new one";
+            let advice = if error.kind == ErrorKind::Damaged { advice } else { "" };
+            error.kind.because(format_args!("cannot open the Raft store {}: {error}{advice}", path.display()))
+        })
     }
 
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(&DB) -> Result<T> + Send + 'static) -> Result<T> {
@@ -41,6 +80,7 @@ impl Backend for Rocks {
     }
 
     async fn write(&mut self, changes: Vec<Change>, sync: bool) -> Result<()> {
+        let witness = self.1.clone();
         self.run(move |database| {
             let mut batch = WriteBatch::default();
             for (key, value) in changes {
@@ -51,7 +91,8 @@ impl Backend for Rocks {
             }
             let mut options = WriteOptions::default();
             options.set_sync(sync);
-            database.write_opt(batch, &options).map_err(failed)
+            database.write_opt(batch, &options).map_err(failed)?;
+            if sync { witness.note(database.latest_sequence_number()) } else { Ok(()) }
         })
         .await
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use tokio::time::sleep;
 use wasctl_proto::{ErrorKind, ExtentId, PartitionId, Result};
-use wasctl_stream::ExtentReport;
+use wasctl_stream::{CopyHealth, ExtentReport};
 
 use super::{CALL_LIMIT, Partitions};
 use crate::engine::{Usage, owner_of_stream, stream_names};
@@ -17,6 +17,11 @@ use crate::{Collected, NameRange};
 
 /// An extent is emptied once no more than this many hundredths of it are live.
 const MOST_LIVE_PERCENT: u64 = 50;
+/// In a stamp with no more than one part in so many free, much more copying is worth it.
+const CRAMPED_PARTS: u64 = 20;
+const MOST_LIVE_PERCENT_CRAMPED: u64 = 90;
+/// Within this time, the stream manager hears of space that has been freed.
+const SPACE_REPORTED_IN: Duration = Duration::from_millis(1500);
 /// Each batch costs a pass over the partition's rows, so a paced one holds this much time's worth of bytes.
 const BATCH_TIME: Duration = Duration::from_secs(10);
 
@@ -50,10 +55,37 @@ impl Partitions {
         let is_at_rest = |extent: &ExtentReport| {
             extent.sealed && extent.streams.iter().all(|stream| owner_of_stream(stream).is_some())
         };
-        let victims = self.mostly_dead(&usages).await?.into_iter().filter(|(extent, _)| is_at_rest(extent));
-        let victims: BTreeMap<_, _> = victims.map(|(extent, _)| (extent.id, extent.policy)).collect();
+        let mut victims = self.mostly_dead(&usages).await?;
+        victims.retain(|(extent, _)| is_at_rest(extent));
+        victims.sort_by_key(|(extent, live)| live * 1000 / extent.length.max(1));
         let mut copied_bytes = 0;
-        for (&id, usage) in &usages {
+        while !victims.is_empty() {
+            // The copies are made before the originals go, so a stamp that is short of room makes it in rounds.
+            let room = self.0.streams.capacity().await?.free_bytes / 2;
+            let totals = victims.iter().scan(0, |total, (_, live)| {
+                *total += live;
+                Some(*total)
+            });
+            let fitting = totals.take_while(|total| *total <= room).count();
+            let round = victims.drain(..fitting.max(1)).map(|(extent, _)| (extent.id, extent.policy)).collect();
+            copied_bytes += self.empty(&round, &usages, bytes_a_second).await?;
+            if !victims.is_empty() {
+                self.0.streams.sweep().await?;
+                sleep(SPACE_REPORTED_IN).await;
+            }
+        }
+        Ok(Collected { freed_bytes: before.saturating_sub(self.blob_bytes().await?), copied_bytes })
+    }
+
+    /// Copies the live bytes out of `victims`, each named with its policy, and lets them go. Yields how many.
+    async fn empty(
+        &self,
+        victims: &BTreeMap<ExtentId, String>,
+        usages: &BTreeMap<PartitionId, Usage>,
+        bytes_a_second: Option<u64>,
+    ) -> Result<u64> {
+        let mut copied_bytes = 0;
+        for (&id, usage) in usages {
             let mut by_policy = BTreeMap::<&String, BTreeSet<ExtentId>>::new();
             for (extent, policy) in usage.keys().filter_map(|extent| victims.get_key_value(extent)) {
                 by_policy.entry(policy).or_default().insert(*extent);
@@ -64,7 +96,8 @@ impl Partitions {
             for (policy, (victims, pause)) in batches.collect::<Vec<_>>() {
                 sleep(pause).await;
                 let rows = KeyRange::of_names(Space::Rows, &NameRange::default());
-                let chore = Chore::Evacuate { victims, policy: policy.clone(), rows, most_bytes: u64::MAX };
+                let chore =
+                    Chore::Evacuate { victims, policy: policy.clone(), rows, most_bytes: u64::MAX, frees: true };
                 match self.chore_unless_gone::<(u64, Option<Key>)>(id, chore).await {
                     // What this pass has freed may leave the next one room to copy.
                     Err(error) if error.kind == ErrorKind::NoSpace => tracing::warn!(%error, "cannot copy live bytes"),
@@ -75,7 +108,7 @@ impl Partitions {
                 self.chore_unless_gone::<Usage>(id, Chore::Tidy).await?;
             }
         }
-        Ok(Collected { freed_bytes: before.saturating_sub(self.blob_bytes().await?), copied_bytes })
+        Ok(copied_bytes)
     }
 
     /// The extents that a collection would free once their writers had let go, each with the bytes to copy out of it.
@@ -106,6 +139,9 @@ impl Partitions {
         for (&extent, bytes) in usages.values().flatten() {
             *live.entry(extent).or_default() += bytes;
         }
+        let capacity = self.0.streams.capacity().await?;
+        let is_cramped = capacity.free_bytes <= capacity.total_bytes / CRAMPED_PARTS;
+        let most_percent = if is_cramped { MOST_LIVE_PERCENT_CRAMPED } else { MOST_LIVE_PERCENT };
         let mut victims = Vec::new();
         let mut after = ExtentId(0);
         loop {
@@ -113,7 +149,10 @@ impl Partitions {
             let Some(last) = page.last() else { return Ok(victims) };
             after = last.id;
             for extent in page {
-                let few = live.get(&extent.id).filter(|live| *live * 100 <= extent.length * MOST_LIVE_PERCENT);
+                // What can still be read of an extent that is beyond repair is moved to safety.
+                let is_ruined =
+                    extent.margin.is_none() && extent.copies.iter().all(|copy| copy.health != CopyHealth::Unreachable);
+                let few = live.get(&extent.id).filter(|live| is_ruined || *live * 100 <= extent.length * most_percent);
                 victims.extend(few.map(|&live| (extent, live)));
             }
         }

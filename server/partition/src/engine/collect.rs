@@ -17,7 +17,7 @@ use crate::name::{Key, KeyRange, Space};
 use crate::row::{Blob, Row};
 use crate::store::{Cursor, Reading};
 use crate::transaction::{Call, execute};
-use crate::{Procedure, Transaction};
+use crate::{Procedure, Transaction, points};
 
 /// Live bytes are copied in records of about this size, and swapped for this many rows at a time.
 const COPY_BYTES: usize = 2 << 20;
@@ -28,6 +28,7 @@ pub(crate) type Usage = BTreeMap<ExtentId, u64>;
 
 impl Partition {
     pub(super) async fn list(&self, extents: &BTreeSet<ExtentId>) -> Result<()> {
+        self.context.host.press(points::COMMIT_BEFORE_LINK).await?;
         self.link(|state| extents.iter().filter(|extent| !state.listed.contains_key(extent)).copied().collect()).await
     }
 
@@ -95,6 +96,7 @@ impl Partition {
             |range: &_| Cursor::new(&self.context.reader, None, &manifest.checkpoints, range, Reading::Everything);
         let usage = self.usage(upkeep, rows).await?;
 
+        self.context.host.press(points::COLLECT_BEFORE_UNLIST).await?;
         // A commit after the checkpoints has marked its extents as used. One that comes after this step
         // finds its extent unlisted, and has to link it again, which fails if it is gone.
         let blobs = self.blobs.lock().await;
@@ -114,10 +116,14 @@ impl Partition {
         policy: &str,
         rows: &KeyRange,
         most_bytes: u64,
+        frees: bool,
     ) -> Result<(u64, Option<Key>)> {
         let _collecting = self.collecting.lock().await;
         let name = copy_stream_name(self.id);
-        let copies = self.context.streams.open_blobs(&name, self.epoch, DATA_EXTENT_BYTES, policy).await?;
+        let copies = match frees {
+            true => self.context.streams.open_collected(&name, self.epoch, DATA_EXTENT_BYTES, policy).await?,
+            false => self.context.streams.open_blobs(&name, self.epoch, DATA_EXTENT_BYTES, policy).await?,
+        };
         let copied = self.copy_all(victims, &copies, rows.clip(&self.names), most_bytes).await;
         let deleted = copies.delete().await;
         copied.and_then(|copied| deleted.map(|()| copied))
@@ -176,6 +182,7 @@ impl Partition {
         let record = copies.append(Bytes::from(record)).await?;
         let copies = places.into_iter().map(|(span, place)| (span, record.slice(place))).collect();
         let swap = Swap { rows: batch.into_iter().map(|(key, _)| key).collect(), copies };
+        self.context.host.press(points::COLLECT_BEFORE_SWAP).await?;
         execute(self, &swap, &home, Call::default()).await?;
         Ok(copied)
     }

@@ -16,6 +16,7 @@ use wasctl_proto::{ErrorKind, Result, Timestamp, decode, encode};
 use super::log::Commit;
 use super::{Partition, Snapshot, State, TransactionId, conflict};
 use crate::name::{Key, PartitionName, Space};
+use crate::points;
 use crate::protocol::{Prepare, Request, Validate};
 use crate::row::{Row, Write};
 
@@ -182,9 +183,11 @@ impl Partition {
     /// Tells the participants of a decision, then forgets it.
     pub(crate) async fn announce(&self, home: &Bytes, decision: Decision) -> Result<()> {
         self.synced(decision.at).await?;
+        self.context.host.press(points::TWO_PHASE_AFTER_DECISION).await?;
         let request = || Request::Resolve(decision.owner, Verdict::Committed(decision.at));
         try_join_all(decision.participants.iter().map(|name| self.context.partitions.ask::<()>(name, request())))
             .await?;
+        self.context.host.press(points::TWO_PHASE_BEFORE_FORGET).await?;
         self.change(|state| state.write(vec![Write::internal(Decision::key(home, decision.owner), None)]).map(drop))
     }
 
@@ -215,7 +218,12 @@ impl Partition {
                 decisions.extend(overdue.map(|(key, (decision, _))| (key.name.clone(), decision.clone())));
             }
             let asking = intents.iter().map(|(name, owner, home)| async {
-                self.resolve(name, *owner, self.context.partitions.ask(home, Request::Verdict(*owner)).await?).await
+                let verdict = self.context.partitions.ask(home, Request::Verdict(*owner)).await?;
+                self.context.host.reach(match verdict {
+                    Verdict::Committed(_) => points::TWO_PHASE_ASKED_COMMITTED,
+                    Verdict::Aborted => points::TWO_PHASE_ASKED_ABORTED,
+                });
+                self.resolve(name, *owner, verdict).await
             });
             let telling = decisions.iter().map(|(home, decision)| self.announce(home, decision.clone()));
             let (asked, told) = join(join_all(asking), join_all(telling)).await;

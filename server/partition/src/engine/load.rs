@@ -14,11 +14,11 @@ use super::manifest::{Manifest, Writers, ids};
 use super::state::Listing;
 use super::upkeep::Upkeep;
 use super::{Context, Partition, State};
-use crate::Procedure;
 use crate::manager::Placement;
 use crate::name::{KeyRange, NameRange, Space};
 use crate::row::{Entry, Row};
 use crate::store::{Cursor, Layers, Memtable, Reading};
+use crate::{Procedure, points};
 
 /// A log in more pieces than this, one from each load, is checkpointed however short it is.
 const MOST_LOG_EXTENTS: usize = 8;
@@ -47,6 +47,7 @@ impl Recovered {
                 self.log_bytes += bytes.len();
                 for commit in log::parse(record, &bytes)? {
                     if commit.at <= replayed {
+                        context.host.reach(points::LOAD_SKIPPED_COMMIT);
                         continue;
                     }
                     replayed = commit.at;
@@ -89,6 +90,11 @@ impl Recovered {
         if !placement.parents.is_empty() {
             futures::try_join!(own.rows.link(&rows), own.blobs.link(&blobs))?;
             tracing::info!(partition = %placement.id, "took over its parents' extents");
+            let is_split = placement.parents.len() == 1;
+            context
+                .host
+                .press(if is_split { points::SPLIT_BEFORE_MANIFEST } else { points::MERGE_BEFORE_MANIFEST })
+                .await?;
         }
         Ok(blobs)
     }
@@ -115,6 +121,7 @@ impl Partition {
     ) -> Result<Loaded> {
         let writers = Writers::open(&context.streams, placement.id, placement.epoch).await?;
         let loaded_at = context.host.lease_time();
+        context.host.press(points::LOAD_AFTER_FENCE).await?;
         let mut recovered = Recovered::default();
         let mut linked: Vec<ExtentId> = ids(writers.blobs.found()).collect();
         let manifest = Manifest::read(&context.streams, &writers.metadata).await?;
@@ -183,11 +190,15 @@ async fn unresolved(
     at: wasctl_proto::Timestamp,
 ) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for space in [Space::Intents, Space::Decisions] {
+    for (space, found) in [(Space::Intents, points::LOAD_FOUND_INTENT), (Space::Decisions, points::LOAD_FOUND_DECISION)]
+    {
         let range = KeyRange::of_names(space, names);
         let mut cursor = Cursor::new(&context.reader, layers.memtables(), &layers.checkpoints, &range, Reading::At(at));
         while let Some(entry) = cursor.next().await? {
-            entries.extend(entry.version.row.is_some().then_some(entry));
+            if entry.version.row.is_some() {
+                context.host.reach(found);
+                entries.push(entry);
+            }
         }
     }
     Ok(entries)

@@ -21,6 +21,7 @@ use wasctl_stream::{Span, Writer};
 use super::Partition;
 use super::state::Pin;
 use crate::name::Key;
+use crate::points;
 use crate::row::{Blob, Entry, Row};
 use crate::store::Memtable;
 
@@ -157,6 +158,7 @@ impl Partition {
             match step {
                 Step::Record { landing, last, attachments } => {
                     let record = landing.await?;
+                    self.context.host.press(points::COMMIT_AFTER_SYNC).await?;
                     tail = record.extent();
                     let mut state = self.state.lock();
                     for Attachment { memtable, key, at, place } in attachments {
@@ -206,4 +208,32 @@ pub(super) fn parse(record: Span, bytes: &Bytes) -> Result<Vec<Commit>> {
         commits.push(commit);
     }
     Ok(commits)
+}
+
+#[cfg(test)]
+mod tests {
+    use wasctl_proto::{decode, encode};
+
+    use super::*;
+    use crate::name::Space;
+    use crate::row::Write;
+
+    #[test]
+    fn a_fuzzed_record_is_refused_or_has_a_place_for_every_blob() {
+        let span = |length: usize| decode::<Span>(&encode(&(7_u64, 0_u64, 0_u32, length as u32)).unwrap()).unwrap();
+        let row =
+            Row { value: "value".into(), blobs: vec![Blob::Attached(Bytes::new()), Blob::Attached(Bytes::new())] };
+        let entry = |row| Write::internal(Key::new(Space::Rows, &"name".into(), "key"), row).at(Timestamp(4));
+        let commit = Commit { at: Timestamp(5), entries: vec![entry(Some(row)), entry(None)], pin: None };
+        let record = [&[VERSION][..], &encode(&(commit, vec![3_u32, 5])).unwrap(), b"oneother"].concat();
+        let record = [&record[..], &record[1..]].concat();
+        assert_eq!(parse(span(record.len()), &record.clone().into()).unwrap().len(), 2);
+        for input in wasctl_fuzz::mutants(5000, &[record]) {
+            let commits = parse(span(input.len()), &input.to_vec().into()).unwrap_or_default();
+            let rows = commits.iter().flat_map(|commit| &commit.entries).filter_map(|entry| entry.version.row.as_ref());
+            for found in rows.flat_map(|row| &row.blobs) {
+                assert!(found.span().is_some());
+            }
+        }
+    }
 }

@@ -41,7 +41,7 @@ use crate::manager::LEASE;
 use crate::name::{NameRange, PartitionName, Table};
 use crate::row::{Row, Write};
 use crate::store::Reader;
-use crate::{PartitionStats, Partitions, Procedure, Tuning};
+use crate::{PartitionStats, Partitions, Procedure, Tuning, points};
 
 /// What the partitions of one server share.
 pub(crate) struct Context {
@@ -131,9 +131,10 @@ impl Partition {
     pub(crate) async fn confirm_lease(&self) -> Result<()> {
         let Context { host, lease, .. } = &*self.context;
         let now = host.lease_time();
-        if *lease.borrow() <= now && timeout(3 * LEASE, lease.subscribe().wait_for(|until| *until > now)).await.is_err()
-        {
-            return Err(ErrorKind::Unavailable.because(format_args!("{} cannot renew its lease", host.address())));
+        if *lease.borrow() <= now {
+            host.reach(points::LEASE_LAPSED);
+            let silent = |_| ErrorKind::Unavailable.because(format_args!("{} cannot renew its lease", host.address()));
+            timeout(3 * LEASE, lease.subscribe().wait_for(|until| *until > now)).await.map(drop).map_err(silent)?;
         }
         if self.look(|state| state.closed) { Err(self.gone()) } else { Ok(()) }
     }

@@ -10,8 +10,8 @@ use wasctl_stream::Writer;
 
 use super::Partition;
 use super::manifest::{Manifest, Writers, trim};
-use crate::OUTCOME_LIFETIME;
 use crate::store::{Layers, Retention, Rewrite, worth_compacting};
+use crate::{OUTCOME_LIFETIME, points};
 
 /// After this long with no checkpoint, a small one is worth the memory that it frees.
 const QUIET: Duration = Duration::from_secs(60);
@@ -106,7 +106,9 @@ impl Partition {
         };
         futures::try_join!(writing, self.link_log_extents())?;
         manifest.checkpoints.splice(..0, rewrite.finish());
+        self.context.host.press(points::CHECKPOINT_BEFORE_MANIFEST).await?;
         self.install(upkeep, manifest).await?;
+        self.context.host.press(points::CHECKPOINT_BEFORE_TRIM).await?;
         trim(&upkeep.log, |extent| extent <= log_tail).await
     }
 
@@ -127,7 +129,9 @@ impl Partition {
         let end = manifest.checkpoints.len() - below;
         manifest.checkpoints.splice(end - count..end, rewrite.finish());
         let needed: BTreeSet<_> = manifest.checkpoints.iter().flat_map(|checkpoint| checkpoint.extents()).collect();
+        self.context.host.press(points::COMPACT_BEFORE_MANIFEST).await?;
         self.install(upkeep, manifest).await.map_err(|error| self.fail(error))?;
+        self.context.host.press(points::COMPACT_BEFORE_TRIM).await?;
         trim(&rows, |extent| !needed.contains(&extent)).await
     }
 

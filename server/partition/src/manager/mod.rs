@@ -24,9 +24,9 @@ use wasctl_host::{Host, Role};
 use wasctl_proto::{Epoch, ErrorKind, Message, NodeId, PartitionId, Result, Service};
 use wasctl_stream::Streams;
 
-use crate::Partitions;
 use crate::engine::owner_of_stream;
 use crate::protocol::{Heartbeat, ManagerRequest, ServerRequest};
+use crate::{Partitions, points};
 
 pub(crate) const LEASE: Duration = Duration::from_millis(1200);
 
@@ -103,6 +103,7 @@ impl Manager {
             self.born.notify_one();
         }
         if !released.is_empty() {
+            self.host.press(points::MOVE_AFTER_RELEASE).await?;
             self.change(Command::Released(released.clone())).await?;
             tracing::info!(partitions = ?released, "released partitions are given to their next servers");
         }
@@ -160,7 +161,7 @@ impl Manager {
             let Ok(Some((server, eviction))) = condemned else { continue };
             tracing::warn!(node = %server, "a partition server's lease has run out");
             // An eviction that failed may yet be committed, so the server stays condemned until one succeeds.
-            if self.change(eviction).await.is_ok() {
+            if self.host.press(points::EVICT_BEFORE_COMMIT).await.is_ok() && self.change(eviction).await.is_ok() {
                 self.with_reign(|reign, _| reign.evicted(server)).ok();
             }
         }

@@ -14,6 +14,8 @@ use crate::{Tuning, outcome};
 /// This many checkpoints of about one size are merged.
 const TIER: usize = 4;
 const MOST_CHECKPOINTS: usize = 12;
+/// A call on the same thread waits for this many at each of its steps, and a cold read has dozens of steps.
+const ENTRIES_A_TURN: usize = 16;
 
 /// How many of the newest checkpoints to merge, given their sizes, newest first. A checkpoint is
 /// rewritten only along with half as many newer bytes, so a byte is rewritten O(log n) times.
@@ -51,6 +53,7 @@ pub(crate) struct Rewrite<'a> {
     /// The last entry that was kept. Older versions may yet be folded into it.
     kept: Option<Entry>,
     output: Checkpoint,
+    entries_read: usize,
 }
 
 impl<'a> Rewrite<'a> {
@@ -61,7 +64,19 @@ impl<'a> Rewrite<'a> {
         retention: Retention,
     ) -> Self {
         let (spaces, output) = (Space::STORED.into_iter(), Checkpoint { segments: Vec::new(), names });
-        Self { reader, rows, tuning, memtable, inputs, retention, spaces, cursor: None, kept: None, output }
+        Self {
+            reader,
+            rows,
+            tuning,
+            memtable,
+            inputs,
+            retention,
+            spaces,
+            cursor: None,
+            kept: None,
+            output,
+            entries_read: 0,
+        }
     }
 
     /// Writes the next segment. Returns false once there is none.
@@ -116,8 +131,10 @@ impl<'a> Rewrite<'a> {
             if let Some(cursor) = &mut self.cursor
                 && let Some(entry) = cursor.next().await?
             {
-                // Commits on this thread go on while a large table is written out.
-                tokio::task::consume_budget().await;
+                self.entries_read += 1;
+                if self.entries_read.is_multiple_of(ENTRIES_A_TURN) {
+                    tokio::task::yield_now().await;
+                }
                 return Ok(Some(entry));
             }
             let Some(space) = self.spaces.next() else { return Ok(None) };

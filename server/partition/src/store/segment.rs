@@ -134,3 +134,38 @@ impl SegmentBuilder {
         Ok(Some((Segment { record, first, summary }, index)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use wasctl_proto::decode;
+
+    use super::*;
+    use crate::name::Space;
+    use crate::row::{Row, Write};
+
+    #[test]
+    fn a_fuzzed_checkpoint_is_refused_or_can_be_searched() {
+        let key = |number: u8| Key::new(Space::Rows, &"name".into(), vec![number]);
+        let mut builder = SegmentBuilder::default();
+        for number in 0..8 {
+            builder.add(Write::internal(key(number), Some(Row::new("value"))).at(Timestamp(9)), 40).unwrap();
+        }
+        let summary = builder.blocks[1].clone();
+        let record = decode(&encode(&(7_u64, 0_u64, 0_u32, 500_u32)).unwrap()).unwrap();
+        let segment = encode(&Segment { record, first: key(0), summary }).unwrap();
+        let index = encode(&Index { blocks: builder.blocks, bloom: Bloom::of(&builder.hashes) }).unwrap();
+        for input in wasctl_fuzz::mutants(5000, &[&builder.bytes[..], &index, &segment]) {
+            for entry in entries(&input).unwrap_or_default() {
+                assert_eq!(entries(&encode(&entry).unwrap()).unwrap(), [entry]);
+            }
+            if let Ok(index) = decode::<Index>(&input) {
+                let block = index.seek((&key(5), Reverse(Timestamp(9))));
+                assert_eq!(index.place(block).is_some(), block < index.blocks.len());
+                index.bloom.may_hold(&key(5));
+            }
+            if let Ok(segment) = decode::<Segment>(&input) {
+                assert_eq!(segment.blocks().len() + segment.index().len(), segment.record.len());
+            }
+        }
+    }
+}

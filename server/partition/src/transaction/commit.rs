@@ -11,16 +11,18 @@ use futures::future::{join_all, try_join_all};
 use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use super::{MAX_TRANSACTION_BYTES, Part, Transaction};
-use crate::engine::{Partition, State, TransactionId, Verdict};
+use crate::engine::{Partition, State, TransactionId, Verdict, conflict};
 use crate::name::{Key, Space};
 use crate::protocol::{Prepare, Request, Validate};
 use crate::row::Write;
-use crate::{MAX_ROW_BYTES, PartitionName, Row};
+use crate::{MAX_ROW_BYTES, PartitionName, Row, points};
 
 /// More than the log needs to frame one write.
 const WRITE_OVERHEAD: usize = 64;
 /// Deleting can take a few small rows of bookkeeping, so this much growth is allowed in a full stamp.
 const SMALL_GROWTH: i64 = 1 << 10;
+/// A row with nothing in it, or a number that has become longer. A mount needs such rows before it can delete.
+const NO_GROWTH: i64 = 8;
 
 impl Part {
     fn growth(&self, key: &Key, row: Option<&Row>) -> i64 {
@@ -79,7 +81,13 @@ impl Transaction {
             || self.parts().flat_map(|part| part.writes.iter().map(move |(key, row)| (part, key, row.as_ref())));
         let growth: i64 = writes().map(|(part, key, row)| part.growth(key, row)).sum();
         let attaches = writes().any(|(_, _, row)| row.is_some_and(Row::has_attached));
-        if attaches || growth > SMALL_GROWTH { self.partition.context.room.claim() } else { Ok(()) }
+        let is_little = !attaches && growth <= SMALL_GROWTH;
+        let deletes = || writes().any(|(_, key, row)| key.space == Space::Rows && row.is_none());
+        if is_little && (growth <= NO_GROWTH || deletes()) {
+            Ok(())
+        } else {
+            self.partition.context.room.claim(is_little)
+        }
     }
 
     /// Yields the time of the commit, if anything was written. It is not synced yet.
@@ -105,6 +113,9 @@ impl Transaction {
     /// Checks the local reads for the last time, and sets the notes.
     fn confirm(&self, state: &mut State) -> Result<()> {
         let Part { reads, writes, notes, .. } = &self.local;
+        if self.deadline.is_some_and(|deadline| self.partition.context.partitions.now() > deadline) {
+            return Err(conflict());
+        }
         state.validate(self.id, reads, self.snapshot.at)?;
         state.check_free(self.id, writes.keys().map(|key| &key.name).chain(notes.keys()))?;
         state.set_notes(notes.values().cloned().collect());
@@ -136,6 +147,9 @@ impl Transaction {
         });
         // All are awaited, so that no abort overtakes the intent that it is meant for.
         join_all(preparing).await.into_iter().collect::<Result<()>>()?;
+        if !holding.undecided.is_empty() {
+            partition.context.host.press(points::TWO_PHASE_AFTER_PREPARE).await?;
+        }
         self.validate_remote_reads().await?;
 
         let commit = |state: &mut State, writes| {

@@ -11,7 +11,7 @@ use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
 use super::{Part, Procedure, Transaction};
 use crate::engine::{Partition, TransactionId, Turn};
 use crate::protocol::Request;
-use crate::{PartitionName, outcome};
+use crate::{PartitionName, outcome, points};
 
 /// A request of this age may be a retry, with an earlier try still on its way.
 const RETRY_AGE: Duration = Duration::from_secs(1);
@@ -62,6 +62,7 @@ pub(crate) async fn execute(
             Ok(Ending::Wait(limit)) => tx.await_change(limit).await?,
             Err(error) if error.kind == ErrorKind::Expired && expiries < MOST_EXPIRIES => expiries += 1,
             Err(error) if error.kind == ErrorKind::Conflict => {
+                partition.context.host.reach(points::TRANSACTION_CONFLICT);
                 contested = tx.names();
                 conflicts += 1;
                 if conflicts > 2 {
@@ -106,6 +107,7 @@ impl Transaction {
             remote: BTreeMap::new(),
             failure: None,
             waiting: None,
+            deadline: None,
         })
     }
 
@@ -125,8 +127,8 @@ impl Transaction {
             if error.is_transient() && waiting.is_none() {
                 return Err(error.clone());
             }
+            self.discard_writes();
             for part in self.remote.values_mut().chain([&mut self.local]) {
-                part.writes.clear();
                 part.notes.retain(|_, _| waiting.is_some());
             }
         }
@@ -145,6 +147,7 @@ impl Transaction {
     async fn recall(&mut self, id: RequestId) -> Result<Option<Result<Message>>> {
         let home = self.home.clone();
         if let Some(row) = self.get_key(&home, outcome::key(&home.bytes, id)).await? {
+            self.partition.context.host.reach(points::REQUEST_REPEATED);
             return Ok(Some(outcome::recall(&row)));
         }
         // Only now, since the outcome could have been dropped during the read.

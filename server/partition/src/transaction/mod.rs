@@ -82,6 +82,7 @@ pub struct Transaction {
     remote: BTreeMap<PartitionName, Part>,
     failure: Option<Error>,
     waiting: Option<Duration>,
+    deadline: Option<Timestamp>,
 }
 
 impl Transaction {
@@ -100,6 +101,14 @@ impl Transaction {
     /// under the home name ever gets the same.
     pub fn timestamp(&mut self) -> Timestamp {
         self.partition.context.partitions.clock().tick()
+    }
+
+    /// Whether there is still time until `deadline`. If so, the run commits by then or is repeated: whoever reads
+    /// what it writes, with a clock that is past the deadline, either sees the commit or never will.
+    pub fn commits_by(&mut self, deadline: Timestamp) -> bool {
+        let in_time = self.partition.context.partitions.now() <= deadline;
+        self.deadline = self.deadline.into_iter().chain(in_time.then_some(deadline)).min();
+        in_time
     }
 
     pub async fn get(&mut self, name: &PartitionName, row: impl Into<Bytes>) -> Result<Option<Row>> {
@@ -132,6 +141,11 @@ impl Transaction {
 
     pub fn delete(&mut self, name: &PartitionName, row: impl Into<Bytes>) {
         self.part(name).writes.insert(Key::new(Space::Rows, &name.bytes, row), None);
+    }
+
+    /// Takes back all that the run has written, for an answer that is a refusal but no error.
+    pub fn discard_writes(&mut self) {
+        self.remote.values_mut().chain([&mut self.local]).for_each(|part| part.writes.clear());
     }
 
     /// Says whether [`Partitions::marked`](crate::Partitions::marked) is to list the name.

@@ -1,6 +1,7 @@
 //! How the layers above use streams.
 
 mod operator;
+mod pace;
 mod reader;
 mod writer;
 
@@ -16,6 +17,7 @@ use wasctl_host::Host;
 use wasctl_proto::{Epoch, ExtentId, Message, Result, Service};
 pub use writer::{MAX_EXTENT_BYTES, MAX_RECORD_BYTES, Writer};
 
+use crate::allowance::Allowance;
 use crate::location::Location;
 use crate::protocol::{ManagerRequest, Purpose};
 use crate::suspects::Suspects;
@@ -50,13 +52,28 @@ impl Streams {
     /// extent where a record would take one past `extent_bytes`. New extents follow the stamp's policy,
     /// and may use the disks' reserve.
     pub async fn open(&self, name: &str, epoch: Epoch, extent_bytes: u64) -> Result<Writer> {
-        Writer::open(self.clone(), name, epoch, extent_bytes, Purpose::Working).await
+        Writer::open(self.clone(), name, epoch, extent_bytes, Purpose::Working, Allowance::Upkeep).await
     }
 
     /// As [`Streams::open`], for users' bytes. New extents follow `policy` and leave the disks' reserve
     /// alone, and any extent that the stream lists can be erasure-coded.
     pub async fn open_blobs(&self, name: &str, epoch: Epoch, extent_bytes: u64, policy: &str) -> Result<Writer> {
-        Writer::open(self.clone(), name, epoch, extent_bytes, Purpose::Blobs { policy: policy.into() }).await
+        Writer::open(
+            self.clone(),
+            name,
+            epoch,
+            extent_bytes,
+            Purpose::Blobs { policy: policy.into() },
+            Allowance::Users,
+        )
+        .await
+    }
+
+    /// As [`Streams::open_blobs`], for copies that are made to free more than they take. These may use most of
+    /// the reserve.
+    pub async fn open_collected(&self, name: &str, epoch: Epoch, extent_bytes: u64, policy: &str) -> Result<Writer> {
+        let purpose = Purpose::Blobs { policy: policy.into() };
+        Writer::open(self.clone(), name, epoch, extent_bytes, purpose, Allowance::Collection).await
     }
 
     /// Deletes a stream, and those of its extents that no other stream lists.

@@ -14,15 +14,18 @@ use futures::stream::FuturesOrdered;
 use futures::{FutureExt, StreamExt};
 use rand::RngExt;
 use tokio::sync::{Mutex, mpsc, oneshot};
-use wasctl_proto::{Address, Backoff, Epoch, Error, ErrorKind, ExtentId, Result};
+use tokio::time::Instant;
+use wasctl_proto::{Backoff, Epoch, Error, ErrorKind, ExtentId, Result};
 
+use super::pace::{Lap, Pace};
 use super::{Streams, WORK_LIMIT};
+use crate::allowance::Allowance;
 use crate::location::Location;
 use crate::protocol::{
     Allocated, Append, Edit, Extension, Finished, ManagerRequest, NodeRequest, Opened, Owner, Purpose,
 };
 use crate::topology::{Incarnation, Place};
-use crate::{Listed, Span, StreamReport, block};
+use crate::{DiskId, Listed, Span, StreamReport, block, points};
 
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
 pub const MAX_EXTENT_BYTES: u64 = 1 << 30;
@@ -64,17 +67,17 @@ impl Writer {
         epoch: Epoch,
         extent_bytes: u64,
         purpose: Purpose,
+        allowance: Allowance,
     ) -> Result<Self> {
         let host = &streams.0.host;
         let owner = Owner { stream: name.into(), epoch, token: host.random(|rng| rng.random()) };
-        let may_use_reserve = purpose == Purpose::Working;
         let opened: Opened = streams.ask(ManagerRequest::Open(owner.clone(), purpose), WORK_LIMIT).await?;
         let (jobs, queue) = mpsc::unbounded_channel();
         let pipeline = Pipeline {
             streams: streams.clone(),
             owner: owner.clone(),
             extent_bytes: extent_bytes.min(MAX_EXTENT_BYTES),
-            may_use_reserve,
+            allowance,
             newest: opened.newest,
             tail: None,
             finished: None,
@@ -82,6 +85,8 @@ impl Writer {
             sent: VecDeque::new(),
             replies: FuturesOrdered::new(),
             trouble: None,
+            pace: Pace::default(),
+            slow: None,
         };
         host.spawn(pipeline.run(queue));
         Ok(Self(Arc::new(Shared { streams, owner, found: opened.extents, jobs, edits: Mutex::new(0) })))
@@ -160,6 +165,13 @@ struct Tail {
     replicas: Arc<[(Place, Incarnation)]>,
     sent: u64,
     acknowledged: u64,
+    most_bytes: u64,
+}
+
+struct Failure {
+    place: Place,
+    sent: Instant,
+    error: Error,
 }
 
 /// The task behind a writer.
@@ -167,7 +179,7 @@ struct Pipeline {
     streams: Streams,
     owner: Owner,
     extent_bytes: u64,
-    may_use_reserve: bool,
+    allowance: Allowance,
     newest: ExtentId,
     tail: Option<Tail>,
     /// The tail that was given up, until the manager has sealed it.
@@ -175,9 +187,12 @@ struct Pipeline {
     waiting: VecDeque<Job>,
     /// The records on their way to the tail and, in step with them, the replicas' answers.
     sent: VecDeque<Record>,
-    replies: FuturesOrdered<BoxFuture<'static, Result<(), (Address, Error)>>>,
+    replies: FuturesOrdered<BoxFuture<'static, Result<Lap, Failure>>>,
     /// Runs from the first failure to the next success.
     trouble: Option<Backoff>,
+    pace: Pace,
+    /// A slow disk of which the manager is yet to be told.
+    slow: Option<DiskId>,
 }
 
 impl Pipeline {
@@ -202,8 +217,11 @@ impl Pipeline {
                 biased;
                 Some(job) = queue.recv() => self.waiting.push_back(job),
                 Some(reply) = self.replies.next() => match reply {
-                    Ok(()) => self.acknowledge(),
-                    Err((address, error)) => self.recover(&address, error).await?,
+                    Ok(lap) => {
+                        self.acknowledge();
+                        self.leave_if_slow(lap);
+                    }
+                    Err(failure) => self.recover(failure).await?,
                 },
                 else => return Ok(()),
             }
@@ -215,7 +233,7 @@ impl Pipeline {
         while let Some(job) = self.waiting.front() {
             let fits = match (job, &self.tail) {
                 (Job::Append(record), Some(tail)) => {
-                    tail.sent == 0 || tail.sent + block::framed_length(record.bytes.len()) as u64 <= self.extent_bytes
+                    tail.sent == 0 || tail.sent + block::framed_length(record.bytes.len()) as u64 <= tail.most_bytes
                 }
                 _ => false,
             };
@@ -243,21 +261,17 @@ impl Pipeline {
         let framed = block::frame(extent, offset, &record.bytes);
         tail.sent += framed.len() as u64;
         let limit = APPEND_LIMIT + Duration::from_secs_f64((tail.sent - acknowledged) as f64 / SLOWEST_BYTES_A_SECOND);
-        let (host, replicas, may_use_reserve) =
-            (self.streams.0.host.clone(), tail.replicas.clone(), self.may_use_reserve);
+        let (host, replicas, allowance) = (self.streams.0.host.clone(), tail.replicas.clone(), self.allowance);
         self.sent.push_back(record);
+        let sent = Instant::now();
         self.replies.push_back(Box::pin(async move {
             let appends = replicas.iter().map(|(place, incarnation)| async {
-                let request = NodeRequest::Append(Append {
-                    extent,
-                    incarnation: *incarnation,
-                    offset,
-                    acknowledged,
-                    may_use_reserve,
-                });
-                request.send(&host, place, framed.clone(), limit).await.map_err(|error| (place.address.clone(), error))
+                let request =
+                    NodeRequest::Append(Append { extent, incarnation: *incarnation, offset, acknowledged, allowance });
+                let time = request.send(&host, place, framed.clone(), limit).await.and_then(|reply| reply.unpack());
+                time.map(|time| (place.disk, time)).map_err(|error| Failure { place: place.clone(), sent, error })
             });
-            try_join_all(appends).await.map(drop)
+            Ok(Lap { sent, times: try_join_all(appends).await? })
         }));
     }
 
@@ -270,9 +284,22 @@ impl Pipeline {
         }
     }
 
-    async fn recover(&mut self, address: &Address, error: Error) -> Result<()> {
+    fn leave_if_slow(&mut self, lap: Lap) {
+        if let Some(disk) = self.pace.landed(lap) {
+            tracing::warn!(stream = self.owner.stream, %disk, "a disk is much slower than the others");
+            self.slow = Some(disk);
+            self.give_up_tail();
+        }
+    }
+
+    async fn recover(&mut self, Failure { place, sent, error }: Failure) -> Result<()> {
+        if sent.elapsed() >= APPEND_LIMIT {
+            self.slow = self.pace.lagged(place.disk, sent, sent.elapsed());
+        }
+        let address = &place.address;
         tracing::info!(stream = self.owner.stream, extent = %self.newest, %address, %error, "an append failed");
-        if error.kind != ErrorKind::Sealed {
+        self.streams.0.host.reach(points::APPEND_FAILED_OVER);
+        if !matches!(error.kind, ErrorKind::Sealed | ErrorKind::NoSpace) {
             self.streams.0.suspects.add(address);
         }
         self.give_up_tail();
@@ -317,13 +344,17 @@ impl Pipeline {
             finished: self.finished.take(),
             writer: shared.host.address().clone(),
             avoid: shared.suspects.list(),
+            slow: self.slow.take(),
+            allowance: self.allowance,
         };
-        let Allocated { extent, replicas } = self.streams.ask(ManagerRequest::Extend(extension), WORK_LIMIT).await?;
+        let Allocated { extent, replicas, most_bytes } =
+            self.streams.ask(ManagerRequest::Extend(extension), WORK_LIMIT).await?;
         self.newest = extent;
         if !replicas.is_empty() {
             let places = replicas.iter().map(|(place, _)| place.clone()).collect();
             shared.locations.lock().insert(extent, Arc::new(Location::Replicas(places)));
-            self.tail = Some(Tail { extent, replicas: replicas.into(), sent: 0, acknowledged: 0 });
+            let most_bytes = most_bytes.min(self.extent_bytes);
+            self.tail = Some(Tail { extent, replicas: replicas.into(), sent: 0, acknowledged: 0, most_bytes });
         }
         Ok(())
     }

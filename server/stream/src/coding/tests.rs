@@ -73,3 +73,13 @@ fn names_are_read_and_refused() {
         assert_eq!(name.parse::<Code>().unwrap_err().kind, ErrorKind::Invalid, "{name}");
     }
 }
+
+#[test]
+fn a_fuzzed_name_is_refused_or_names_a_code_that_works() {
+    for input in wasctl_fuzz::mutants(3000, &["rs-4-2", "lrc-12-2-2"]) {
+        if let Ok(code) = input.text().parse::<Code>() {
+            assert_eq!(code.to_string().parse::<Code>().ok(), Some(code));
+            assert!(code.can_decode(|index| index != 0));
+        }
+    }
+}

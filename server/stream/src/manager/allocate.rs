@@ -7,23 +7,25 @@ use super::extent::PieceState;
 use super::state::{Command, NewExtent};
 use super::view::{Site, Status, View};
 use super::{Manager, placement};
-use crate::Policy;
+use crate::allowance::{Allowance, longest_extent};
 use crate::protocol::{Allocated, Extension, Opened, Owner, Purpose};
+use crate::{Policy, points};
 
-/// The disks for a new extent: as many as the policy wants and at least its write level. Nodes in `avoid`
-/// are used only to reach that level.
+/// The disks for a new extent: as many as the policy wants and at least its write level. Nodes in `avoid`,
+/// and slow disks, are used only to reach that level.
 pub(super) fn place<'a>(
     view: &'a View,
     policy: &Policy,
-    may_use_reserve: bool,
+    allowance: Allowance,
     hash: u64,
     writer: Option<&Address>,
     avoid: &[Address],
 ) -> Result<Vec<&'a Site>> {
     let (wanted, least) = (policy.wanted(view.nodes), policy.least(view.nodes));
-    let with_room = view.sites.values().filter(|site| site.takes(0, may_use_reserve));
+    let with_room = view.sites.values().filter(|site| site.takes(0, allowance));
     let candidates = placement::order(with_room.collect(), policy.placement, hash, writer);
-    let trusted: Vec<&Site> = candidates.iter().copied().filter(|site| !avoid.contains(&site.member.address)).collect();
+    let trusted: Vec<&Site> =
+        candidates.iter().copied().filter(|site| !site.slow && !avoid.contains(&site.member.address)).collect();
     let mut chosen = Vec::new();
     placement::fill(&mut chosen, &trusted, wanted, &policy.copies);
     placement::fill(&mut chosen, &candidates, least, &policy.copies);
@@ -54,23 +56,26 @@ impl Manager {
     }
 
     pub(super) async fn extend(&self, extension: Extension) -> Result<Allocated> {
-        let Extension { owner, after, finished, writer, avoid } = extension;
+        let Extension { owner, after, finished, writer, avoid, slow, allowance } = extension;
+        if let Some(disk) = slow {
+            self.liveness()?.note_slow(disk);
+        }
         let rules = self.state.read(|state| -> Result<_> {
             let stream = state.owned(&owner)?;
-            Ok((state.roster.policy(stream.policy())?.1.clone(), stream.purpose == Purpose::Working))
+            Ok(state.roster.policy(stream.policy())?.1.clone())
         });
-        let (policy, may_use_reserve) = rules.await??;
+        let policy = rules.await??;
         let view = self.view_of_all_but(&avoid).await?;
         let hash = self.host.random(|rng| rng.random());
-        let replicas =
-            place(&view, &policy, may_use_reserve, hash, Some(&writer), &avoid)?.into_iter().filter_map(|site| {
-                match site.status {
-                    Status::Up(incarnation, _) => Some((site.disk, incarnation)),
-                    Status::Unheard(_) => None,
-                }
-            });
+        let replicas = place(&view, &policy, allowance, hash, Some(&writer), &avoid)?.into_iter().filter_map(|site| {
+            match site.status {
+                Status::Up(incarnation, _) => Some((site.disk, incarnation)),
+                Status::Unheard(_) => None,
+            }
+        });
         let new = NewExtent { replicas: replicas.collect(), hash, now: self.host.wall_time() };
         let id = self.propose(Command::Extend { owner, after, finished, new }).await?;
+        self.host.press(points::EXTEND_AFTER_COMMIT).await?;
 
         let view = self.view()?;
         let pieces = self.state.peek(|state| Some(state.catalogue.get(id)?.layout.pieces.clone())).unwrap_or_default();
@@ -78,6 +83,8 @@ impl Manager {
             PieceState::Open(incarnation) => Some((view.sites.get(&piece.disk)?.place(), incarnation)),
             _ => None,
         });
-        Ok(Allocated { extent: id, replicas: replicas.flatten().collect() })
+        let disks = pieces.iter().filter_map(|piece| view.sites.get(&piece.disk)?.beat());
+        let most_bytes = disks.map(|beat| longest_extent(beat.total_bytes)).min().unwrap_or(0);
+        Ok(Allocated { extent: id, replicas: replicas.flatten().collect(), most_bytes })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use tokio::time::Instant;
 use wasctl_proto::{ExtentId, NodeId, Timestamp};
@@ -12,22 +13,30 @@ use crate::protocol::{DiskBeat, Heartbeat};
 use crate::topology::Incarnation;
 use crate::{DiskFault, DiskId};
 
+/// After this long, a disk that was slow is tried again.
+const SLOW_FOR: Duration = Duration::from_secs(60);
+
 pub(super) struct Liveness {
     pub(super) term: u64,
     began: Instant,
     nodes: BTreeMap<NodeId, (Instant, Vec<DiskFault>)>,
     disks: BTreeMap<DiskId, (Instant, Incarnation, Arc<DiskBeat>)>,
+    slow: BTreeMap<DiskId, Instant>,
 }
 
 impl Liveness {
     pub(super) fn new(term: u64) -> Self {
-        Self { term, began: Instant::now(), nodes: BTreeMap::new(), disks: BTreeMap::new() }
+        Self { term, began: Instant::now(), nodes: BTreeMap::new(), disks: BTreeMap::new(), slow: BTreeMap::new() }
     }
 
     pub(super) fn hear(&mut self, beat: Heartbeat) {
         let now = Instant::now();
         self.nodes.insert(beat.member.id, (now, beat.faults));
         self.disks.extend(beat.disks.into_iter().map(|disk| (disk.id, (now, beat.incarnation, disk.into()))));
+    }
+
+    pub(super) fn note_slow(&mut self, disk: DiskId) {
+        self.slow.insert(disk, Instant::now());
     }
 
     /// Saves waiting for the disk's next heartbeat to say the same.
@@ -53,7 +62,8 @@ impl Liveness {
                 None => Status::Unheard(self.began.elapsed()),
             };
             let member = roster.members.get(&record.node)?.clone();
-            Some((disk, Site { disk, member, draining: roster.is_draining(disk), load: 0, status }))
+            let slow = self.slow.get(&disk).is_some_and(|noted| noted.elapsed() < SLOW_FOR);
+            Some((disk, Site { disk, member, draining: roster.is_draining(disk), load: 0, slow, status }))
         });
         let mut sites: BTreeMap<DiskId, Site> = sites.collect();
         for piece in state.catalogue.open().flat_map(|extent| &extent.layout.pieces) {

@@ -10,6 +10,7 @@ use super::StreamState;
 use super::extent::{Extent, Layout, Piece, PieceState};
 use super::placement;
 use super::view::{Site, View};
+use crate::allowance::Allowance;
 use crate::location::Stripe;
 use crate::{Code, Coding, Copies, CopyHealth, DiskId, Policy, Target};
 
@@ -165,7 +166,7 @@ impl<'a> Case<'a> {
     fn staying_site(&self, piece: &Piece) -> Option<&'a Site> {
         let site = self.view.sites.get(&piece.disk)?;
         let delay = if self.effort.now { Duration::ZERO } else { self.view.settings.repair_delay };
-        let cannot_be_mended = self.view.health(piece) == CopyHealth::Lacking && !site.takes(0, true);
+        let cannot_be_mended = self.view.health(piece) == CopyHealth::Lacking && !site.takes(0, Allowance::Upkeep);
         let is_left = self.effort.leave.is_some_and(|target| site.is(target));
         (!site.is_down_for(delay) && !cannot_be_mended && !is_left).then_some(site)
     }
@@ -181,10 +182,13 @@ impl<'a> Case<'a> {
 
     /// The disks that could take a new piece, in the strategy's order.
     fn candidates(&self, bytes: u64, is_free: impl Fn(DiskId) -> bool) -> Vec<&'a Site> {
+        let allowance = if self.holds_blobs { Allowance::Users } else { Allowance::Upkeep };
         let sites = self.view.sites.values().filter(|site| {
+            // A slow disk is no reason to seal: the writer's next extent would avoid it too.
+            let is_shunned = site.slow && self.extent.sealed_length.is_none() && !self.effort.now;
             let is_allowed = self.effort.onto.is_none_or(|onto| onto == site.disk);
             let is_left = self.effort.leave.is_some_and(|target| site.is(target));
-            is_allowed && !is_left && is_free(site.disk) && site.takes(bytes, !self.holds_blobs)
+            is_allowed && !is_left && !is_shunned && is_free(site.disk) && site.takes(bytes, allowance)
         });
         placement::order(sites.collect(), self.policy.placement, self.extent.hash, None)
     }

@@ -8,6 +8,7 @@ use super::extent::Extent;
 use super::placement::{self, crowding};
 use super::plan::{Case, Effort};
 use super::view::{Site, View};
+use crate::allowance::Allowance;
 use crate::{Action, Copies, DiskId, Policy, Strategy, Task};
 
 /// Disks whose fullness differs by less than this part are even enough.
@@ -83,7 +84,7 @@ impl<'a> Planner<'a> {
         let keeps_centre = matches!(holding.policy.copies, Copies::PerDataCentre(_));
         let candidates = self.sites.iter().filter(|to| {
             let is_allowed = !keeps_centre || to.member.data_centre == from.member.data_centre;
-            to.disk != from.disk && is_allowed && to.takes(holding.bytes, false)
+            to.disk != from.disk && is_allowed && to.takes(holding.bytes, Allowance::Users)
         });
         let scored = candidates.filter_map(|&to| Some((crowding(&to.member, others())?, to)));
         let (there, to) =
@@ -120,7 +121,11 @@ impl<'a> Planner<'a> {
 
     fn follow_ring(&mut self, holding: &mut Holding<'a>) {
         let holds = |holding: &Holding, site: &Site| holding.sites.iter().any(|held| held.disk == site.disk);
-        let usable = self.sites.iter().copied().filter(|site| holds(holding, site) || site.takes(holding.bytes, false));
+        let usable = self
+            .sites
+            .iter()
+            .copied()
+            .filter(|site| holds(holding, site) || site.takes(holding.bytes, Allowance::Users));
         let (order, mut ideal) =
             (placement::order(usable.collect(), Strategy::Ring, holding.extent.hash, None), Vec::new());
         placement::fill(&mut ideal, &order, holding.sites.len(), &holding.policy.copies);

@@ -12,8 +12,9 @@ use super::plan::{Case, Effort};
 use super::state::Stream;
 use super::view::{Site, View};
 use super::{Manager, StreamState, allocate};
+use crate::allowance::Allowance;
 use crate::node::file_name;
-use crate::protocol::{DiskBeat, Holding, NodeRequest};
+use crate::protocol::{Holding, NodeRequest};
 use crate::{
     Capacity, CopyHealth, CopyReport, DEFAULT_POLICY, DiskId, DiskReport, DiskUsage, ExtentReport, Listed, NodeReport,
     StreamReport, StreamSummary, Survey, Target,
@@ -88,13 +89,21 @@ impl StreamState {
 
     /// Disks that are directories of one file system count once.
     pub(super) fn capacity(&self, view: &View) -> Result<Capacity> {
-        let copies = self.roster.policy(DEFAULT_POLICY)?.1.wanted(view.nodes) as u64;
+        let policy = self.roster.policy(DEFAULT_POLICY)?.1;
+        let copies = policy.wanted(view.nodes) as u64;
         let devices =
             view.sites.values().filter_map(|site| site.beat().map(|beat| ((site.member.machine(), beat.device), beat)));
-        Ok(devices.collect::<BTreeMap<_, _>>().values().fold(Capacity::default(), |sum, beat| Capacity {
-            total_bytes: sum.total_bytes + beat.total_bytes / copies,
-            free_bytes: sum.free_bytes + beat.free_bytes.saturating_sub(DiskBeat::reserve(beat.total_bytes)) / copies,
-        }))
+        let devices: BTreeMap<_, _> = devices.collect();
+        let free = devices.values().map(|beat| beat.free_bytes.saturating_sub(Allowance::Users.kept(beat.total_bytes)));
+        // Room on too few disks for a write is no room.
+        let is_spent = |allowance| {
+            allocate::place(view, policy, allowance, 0, None, &[]).is_err_and(|error| error.kind == ErrorKind::NoSpace)
+        };
+        Ok(Capacity {
+            total_bytes: devices.values().map(|beat| beat.total_bytes / copies).sum(),
+            free_bytes: if is_spent(Allowance::Users) { 0 } else { free.sum::<u64>() / copies },
+            reserve_is_low: is_spent(Allowance::Collection),
+        })
     }
 }
 
@@ -129,7 +138,7 @@ impl Manager {
             let mut survey = Survey {
                 nodes: self.node_reports(state, &view, &stored),
                 copies,
-                writable: allocate::place(&view, policy, false, 0, None, &[]).is_ok(),
+                writable: allocate::place(&view, policy, Allowance::Users, 0, None, &[]).is_ok(),
                 extents: 0,
                 degraded_extents: 0,
                 unavailable_extents: 0,
@@ -155,6 +164,7 @@ impl Manager {
             path: state.roster.disks.get(&site.disk).map(|record| record.path.clone()).unwrap_or_default(),
             replicas: state.catalogue.on_disk(site.disk, ExtentId(0)).count() as u64,
             draining: site.draining,
+            slow: site.slow,
             usage: site.beat().map(|beat| DiskUsage {
                 device: beat.device,
                 total_bytes: beat.total_bytes,

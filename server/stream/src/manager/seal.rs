@@ -17,9 +17,10 @@ use super::extent::{Extent, Piece, PieceState};
 use super::placement;
 use super::state::Command;
 use super::view::{Site, View};
+use crate::allowance::Allowance;
 use crate::location::Location;
 use crate::protocol::{Mend, NodeRequest};
-use crate::{Copies, DiskId, MAX_EXTENT_BYTES, Policy};
+use crate::{Copies, DiskId, MAX_EXTENT_BYTES, Policy, points};
 
 const FREEZE_LIMIT: Duration = Duration::from_secs(2);
 /// Once there are enough answers, how long the other replicas are waited for.
@@ -45,6 +46,7 @@ impl Manager {
             self.reach_write_level(extent, &policy, length, &mut holders).await?;
         }
         tracing::info!(extent = %id, length, holders = holders.len(), "sealing");
+        self.host.press(points::SEAL_BEFORE_COMMIT).await?;
         self.propose(Command::Seal { extent: id, length, holders, now: self.host.wall_time() }).await.map(drop)
     }
 
@@ -61,6 +63,7 @@ impl Manager {
         });
         let votes = gather(freezes.collect(), 1).await;
         if let Some(shortest) = votes.iter().map(|(_, length)| *length).min() {
+            self.host.reach(points::SEAL_BY_VOTES);
             return Ok((shortest, votes));
         }
         let measures = originals.iter().map(|&(site, _)| async move {
@@ -69,7 +72,10 @@ impl Manager {
         let needed = originals.len().clamp(1, 2);
         let lengths = gather(measures.collect(), needed).await;
         match lengths.iter().map(|(_, length)| *length).max() {
-            Some(longest) if lengths.len() >= needed => Ok((longest, lengths)),
+            Some(longest) if lengths.len() >= needed => {
+                self.host.reach(points::SEAL_BY_LONGEST);
+                Ok((longest, lengths))
+            }
             _ => Err(ErrorKind::Unavailable.because(format_args!(
                 "extent {} cannot be sealed until {needed} of the nodes that hold it are up",
                 extent.id
@@ -89,8 +95,11 @@ impl Manager {
         let mut failed = Vec::new();
         while holders.len() < policy.least(view.nodes) {
             let has = |site: &Site| extent.layout.pieces.iter().any(|piece| piece.disk == site.disk);
-            let mut candidates: Vec<&Site> =
-                view.sites.values().filter(|site| site.takes(0, true) && !failed.contains(&site.disk)).collect();
+            let mut candidates: Vec<&Site> = view
+                .sites
+                .values()
+                .filter(|site| site.takes(0, Allowance::Upkeep) && !failed.contains(&site.disk))
+                .collect();
             let mut chosen: Vec<&Site> = holders.iter().filter_map(|disk| view.sites.get(disk)).collect();
             let (known, wanted) = (chosen.len(), chosen.len() + 1);
             let own: Vec<&Site> = candidates.extract_if(.., |site| has(site)).collect();
@@ -108,7 +117,10 @@ impl Manager {
             let source = Location::Replicas(chosen[..known].iter().map(|site| site.place()).collect());
             let mend = Mend { extent: extent.id, length, sealed: false, source, fragment: None };
             match self.work_at(site, &NodeRequest::Mend(mend), length).await {
-                Ok(()) => holders.push(site.disk),
+                Ok(()) => {
+                    self.host.reach(points::SEAL_TAIL_COPIED);
+                    holders.push(site.disk);
+                }
                 Err(_) => failed.push(site.disk),
             }
         }

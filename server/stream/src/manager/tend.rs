@@ -14,7 +14,7 @@ use super::state::Command;
 use super::view::{Site, View};
 use crate::location::Stripe;
 use crate::protocol::{Mend, NodeRequest};
-use crate::{Code, DiskId};
+use crate::{Code, DiskId, points};
 
 /// A change of code, the longest way, takes about ten.
 const MOST_STEPS: usize = 32;
@@ -76,6 +76,7 @@ impl Manager {
             piece.state = PieceState::Settled;
         }
         if layout != extent.layout {
+            self.host.press(points::MEND_BEFORE_COMMIT).await?;
             self.rearrange(extent, layout).await?;
         }
         outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
@@ -107,6 +108,7 @@ impl Manager {
         if self.check(extent, view, &unproven).await? > 0 {
             return Ok(());
         }
+        self.host.press(points::TRIM_BEFORE_DROP).await?;
         self.rearrange(extent, layout).await
     }
 
@@ -130,8 +132,12 @@ impl Manager {
         let prove = NodeRequest::Prove(extent.id, draft, view.stripe_places(extent, &draft, None));
         let prover = fragments.first().ok_or_else(|| ErrorKind::Io.because("a draft has no fragments"))?;
         match self.work_at(site(view, prover)?, &prove, 3 * draft.length).await {
-            Ok(()) => self.rearrange(extent, Layout { pieces: fragments, stripe: Some(draft), draft: None }).await,
+            Ok(()) => {
+                self.host.press(points::CODE_BEFORE_DROP).await?;
+                self.rearrange(extent, Layout { pieces: fragments, stripe: Some(draft), draft: None }).await
+            }
             Err(error) if error.kind == ErrorKind::Damaged => {
+                self.host.reach(points::CODE_DISPROVED);
                 self.rearrange(extent, Layout { pieces: replicas.clone(), stripe: None, draft: None }).await?;
                 if self.check(extent, view, &replicas).await? > 0 { Ok(()) } else { Err(error) }
             }

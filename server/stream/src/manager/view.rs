@@ -9,6 +9,7 @@ use wasctl_proto::{ExtentId, Timestamp};
 
 use super::extent::{Extent, Piece, PieceState};
 use super::placement;
+use crate::allowance::Allowance;
 use crate::location::{Location, Stripe};
 use crate::protocol::DiskBeat;
 use crate::topology::{Incarnation, Place};
@@ -16,8 +17,6 @@ use crate::{Code, CopyHealth, DiskId, Member, Settings, Target};
 
 /// A node that has not been heard for this long is down.
 pub(super) const SILENCE: Duration = Duration::from_secs(3);
-/// With less than this part of its reserve free, a disk takes no new piece of any kind.
-const LAST_PART: u64 = 16;
 
 pub(super) struct View {
     pub(super) sites: BTreeMap<DiskId, Site>,
@@ -36,6 +35,8 @@ pub(super) struct Site {
     pub(super) draining: bool,
     /// How many open extents it has.
     pub(super) load: usize,
+    /// It has lately kept a writer waiting, so it takes appends only where no other disk can.
+    pub(super) slow: bool,
     pub(super) status: Status,
 }
 
@@ -66,10 +67,9 @@ impl Site {
     }
 
     /// Whether a new piece of `bytes` may go here.
-    pub(super) fn takes(&self, bytes: u64, may_use_reserve: bool) -> bool {
+    pub(super) fn takes(&self, bytes: u64, allowance: Allowance) -> bool {
         self.beat().is_some_and(|beat| {
-            let kept = DiskBeat::reserve(beat.total_bytes) / if may_use_reserve { LAST_PART } else { 1 };
-            !self.draining && !beat.ailing && beat.free_bytes >= kept + bytes
+            !self.draining && !beat.ailing && beat.free_bytes >= allowance.kept(beat.total_bytes) + bytes
         })
     }
 }

@@ -10,6 +10,7 @@ use wasctl_proto::{ErrorKind, ExtentId, Message, Result, Service};
 
 use super::scrub::Scrubber;
 use super::volume::Volume;
+use crate::points;
 use crate::protocol::{Holding, ManagerRequest};
 
 const LOOK_PERIOD: Duration = Duration::from_secs(1);
@@ -70,6 +71,7 @@ pub(super) async fn audit(volume: &Volume, leader: &Leader) -> Result<Vec<(Exten
         }
     }
     for extent in files.into_keys().chain(damaged) {
+        volume.host.press(points::AUDIT_BEFORE_DELETE).await?;
         if let Some(_claim) = volume.claims.try_claim(extent)
             && is_current(extent)
             && let Err(error) = volume.remove(extent).await

@@ -24,6 +24,7 @@ use wasctl_proto::{ErrorKind, ExtentId, Result};
 use super::file_name;
 use super::label::Label;
 use super::ledger::Ledger;
+use crate::points;
 
 const BATCH_HEADER_BYTES: usize = 8;
 const ENTRY_HEADER_BYTES: usize = 20;
@@ -48,6 +49,7 @@ struct Write {
 /// Replays the disk's journal, on it or on `journal_disk`, and returns it wiped. It is wiped only after
 /// the replicas that it speaks of are synced.
 pub(super) async fn recover(
+    host: &Host,
     disk: &Disk,
     journal_disk: Option<&Disk>,
     label: Label,
@@ -64,9 +66,12 @@ pub(super) async fn recover(
     if let Some(journal_disk) = journal_disk {
         journals.push(journal_disk.run(open).await?);
     }
+    let host = host.clone();
     let recover = disk.run(move |directory| {
         for journal in &journals {
-            replay(directory, &journal.read_at(0, journal.length()? as usize)?, label.salt)?;
+            if replay(directory, &journal.read_at(0, journal.length()? as usize)?, label.salt)? {
+                host.reach(points::JOURNAL_REPLAYED);
+            }
         }
         let journal = journals.remove(journals.len() - 1);
         journals.iter().try_for_each(|unused| unused.set_length(0))?;
@@ -81,7 +86,8 @@ pub(super) async fn recover(
     recover.await
 }
 
-fn replay(directory: &dyn Directory, journal: &[u8], salt: u32) -> Result<()> {
+/// Says whether there was anything to replay.
+fn replay(directory: &dyn Directory, journal: &[u8], salt: u32) -> Result<bool> {
     let mut replicas = BTreeMap::new();
     for start in (0..journal.len()).step_by(PAGE_BYTES) {
         let mut batch = good_batch(&journal[start..], salt).unwrap_or_default();
@@ -94,7 +100,8 @@ fn replay(directory: &dyn Directory, journal: &[u8], salt: u32) -> Result<()> {
         }
     }
     replicas.values().try_for_each(|replica| replica.sync())?;
-    Ok(directory.sync()?)
+    directory.sync()?;
+    Ok(!replicas.is_empty())
 }
 
 fn good_batch(mut bytes: &[u8], salt: u32) -> Option<&[u8]> {
@@ -108,16 +115,16 @@ fn take_entry<'a>(batch: &mut &'a [u8]) -> Option<(ExtentId, u64, &'a [u8])> {
     Some((extent, offset, batch.split_off(..length as usize)?))
 }
 
-fn encode_batch(writes: &[Write], salt: u32) -> Pages {
-    let length: usize = writes.iter().map(|write| ENTRY_HEADER_BYTES + write.blocks.len()).sum();
+fn encode_batch<'a>(writes: impl Iterator<Item = (ExtentId, u64, &'a [u8])> + Clone, salt: u32) -> Pages {
+    let length: usize = writes.clone().map(|(_, _, blocks)| ENTRY_HEADER_BYTES + blocks.len()).sum();
     let mut batch = Pages::to_hold(BATCH_HEADER_BYTES + length);
     let (mut header, entries) = batch.bytes().split_at_mut(BATCH_HEADER_BYTES);
     let mut rest = &mut entries[..];
-    for write in writes {
-        rest.put_u64_le(write.extent.0);
-        rest.put_u64_le(write.offset);
-        rest.put_u32_le(write.blocks.len() as u32);
-        rest.put_slice(&write.blocks);
+    for (extent, offset, blocks) in writes {
+        rest.put_u64_le(extent.0);
+        rest.put_u64_le(offset);
+        rest.put_u32_le(blocks.len() as u32);
+        rest.put_slice(blocks);
     }
     header.put_u32_le(crc32c::crc32c_append(salt, &entries[..length]));
     header.put_u32_le(length as u32);
@@ -200,7 +207,8 @@ struct Keeper {
 
 impl Keeper {
     async fn commit(&mut self, writes: Vec<Write>) {
-        let mut batch = encode_batch(&writes, self.salt);
+        let mut batch =
+            encode_batch(writes.iter().map(|write| (write.extent, write.offset, &write.blocks[..])), self.salt);
         if self.used + batch.bytes().len() > self.half_bytes {
             self.turn().await;
         }
@@ -235,5 +243,35 @@ impl Keeper {
             }
         }));
         (self.half, self.used) = (1 - self.half, 0);
+        self.host.reach(points::JOURNAL_TURNED);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SALT: u32 = 77;
+
+    /// The entries that a replay would write.
+    fn entries(journal: &[u8]) -> Vec<(ExtentId, u64, &[u8])> {
+        let mut batch = good_batch(journal, SALT).unwrap_or_default();
+        std::iter::from_fn(|| take_entry(&mut batch)).collect()
+    }
+
+    #[test]
+    fn a_fuzzed_batch_is_replayed_whole_or_not_at_all() {
+        let written = [(ExtentId(3), 4104, &b"some blocks"[..]), (ExtentId(9), 0, b"others")];
+        let mut batch = encode_batch(written.into_iter(), SALT);
+        let batch = &batch.bytes()[..80];
+        assert_eq!(entries(batch), written);
+        for input in wasctl_fuzz::mutants(5000, &[batch]) {
+            let found = entries(&input);
+            assert!(found.is_empty() || found == written);
+            // The same with a checksum that happens to fit.
+            let mut rest = input.get(BATCH_HEADER_BYTES..).unwrap_or_default();
+            let taken: usize = std::iter::from_fn(|| take_entry(&mut rest)).map(|entry| entry.2.len()).sum();
+            assert!(taken <= input.len());
+        }
     }
 }

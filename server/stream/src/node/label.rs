@@ -18,6 +18,7 @@ const DRAFT_NAME: &str = "label.new";
 const MAGIC: &[u8; 8] = b"wasdisk\0";
 /// Covers the label, the journal and the names of replicas.
 const VERSION: u32 = 1;
+/// Every version starts with this many bytes, and ends them with their checksum.
 const LENGTH: usize = 36;
 
 #[derive(Clone, Copy)]
@@ -49,13 +50,23 @@ impl Label {
         let mut rest = bytes.strip_prefix(MAGIC).filter(|_| bytes.len() == LENGTH).ok_or_else(damaged)?;
         let version = rest.get_u32_le();
         let (id, node, salt) = (DiskId(rest.get_u64_le()), NodeId(rest.get_u64_le()), rest.get_u32_le());
-        if version > VERSION {
-            return Err(ErrorKind::Unsupported.because("a newer version of wasctl wrote it; run that version"));
-        }
         if rest.get_u32_le() != crc32c::crc32c(&bytes[..LENGTH - 4]) {
             return Err(damaged());
         }
+        if version > VERSION {
+            return Err(ErrorKind::Unsupported.because("a newer version of wasctl wrote it; run that version"));
+        }
         Ok(Self { id, node, salt })
+    }
+
+    fn encode(self) -> Vec<u8> {
+        let mut bytes = MAGIC.to_vec();
+        bytes.put_u32_le(VERSION);
+        bytes.put_u64_le(self.id.0);
+        bytes.put_u64_le(self.node.0);
+        bytes.put_u32_le(self.salt);
+        bytes.put_u32_le(crc32c::crc32c(&bytes));
+        bytes
     }
 
     pub(super) fn write(self, directory: &dyn Directory) -> Result<()> {
@@ -65,16 +76,25 @@ impl Label {
                 "it holds extents but no label; restore the label, or empty the directory and add it as a new disk",
             ));
         }
-        let mut bytes = MAGIC.to_vec();
-        bytes.put_u32_le(VERSION);
-        bytes.put_u64_le(self.id.0);
-        bytes.put_u64_le(self.node.0);
-        bytes.put_u32_le(self.salt);
-        bytes.put_u32_le(crc32c::crc32c(&bytes));
         let file = directory.create(DRAFT_NAME)?;
-        file.write_at(0, &bytes)?;
+        file.write_at(0, &self.encode())?;
         file.sync()?;
         directory.rename(DRAFT_NAME, NAME)?;
         Ok(directory.sync()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Any other error would keep the whole node from starting.
+    #[test]
+    fn a_fuzzed_label_is_damaged() {
+        let label = Label { id: DiskId(5), node: NodeId(6), salt: 7 }.encode();
+        for input in wasctl_fuzz::mutants(2000, &[&label]) {
+            let expected = if *input == *label { Ok(label.clone()) } else { Err(ErrorKind::Damaged) };
+            assert_eq!(Label::decode(&input).map(Label::encode).map_err(|error| error.kind), expected);
+        }
     }
 }

@@ -10,10 +10,11 @@ use wasctl_proto::{ErrorKind, ExtentId, Result};
 
 use super::ledger::Damage;
 use super::volume::Volume;
-use crate::block;
+use crate::allowance::Allowance;
 use crate::location::Fetcher;
 use crate::protocol::{FETCH_BYTES, Mend, Urgency};
 use crate::topology::Incarnation;
+use crate::{block, points};
 
 /// A copy is synced as it grows, so that users' syncs never wait behind a mass of dirty pages.
 const SYNC_EVERY_BYTES: u64 = 8 << 20;
@@ -33,6 +34,7 @@ impl Volume {
             Ok(end) => self.distrust(extent, &ErrorKind::Damaged.because(format_args!("the record at {end} is bad"))),
             Err(error) => self.distrust(extent, &error),
         }
+        self.host.reach(points::SEAL_VOTE_WITHHELD);
         None
     }
 
@@ -79,6 +81,9 @@ impl Volume {
         let _claim = self.claims.claim(extent).await;
         let sound = self.ledger.lock().begin_check(extent);
         let rewrite = self.ledger.lock().damage(extent) == Some(Damage::Unsynced);
+        if rewrite {
+            self.host.reach(points::MEND_REWRITES);
+        }
         let file = self.create(extent).await?;
         let mut offset = if self.length(extent).await? < sound { 0 } else { sound };
         let mut unsynced = 0;
@@ -91,7 +96,7 @@ impl Volume {
             let blocks = if own.is_empty() { self.copy_blocks(&mend, offset, urgency).await? } else { own };
             let size = blocks.len() as u64;
             if write {
-                self.take_space(size, true)?;
+                self.take_space(size, Allowance::Upkeep)?;
                 let file = file.clone();
                 self.disk.run(move |_| Ok(file.write_at(offset, &blocks)?)).await?;
                 unsynced += size;
@@ -106,6 +111,7 @@ impl Volume {
             let file = file.clone();
             self.disk.run(move |_| Ok(file.set_length(length)?)).await?;
         }
+        self.host.press(points::MEND_BEFORE_SYNC).await?;
         self.sync(extent, file).await?;
         let mut ledger = self.ledger.lock();
         if sealed {
@@ -141,6 +147,7 @@ impl Volume {
                 ErrorKind::Damaged.because(format_args!("no block of extent {} ends at its length", mend.extent))
             );
         }
+        self.host.reach(points::MEND_COPIED);
         Ok(blocks)
     }
 }

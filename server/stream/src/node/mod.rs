@@ -20,6 +20,8 @@ use label::Label;
 use parking_lot::RwLock;
 use rand::RngExt;
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
+pub use volume::OPEN_FILES;
 use volume::Volume;
 use wasctl_consensus::Leader;
 use wasctl_host::{Disk, Host, Role};
@@ -174,7 +176,11 @@ impl Role for ExtentNode {
         let volume = volume.ok_or_else(|| ErrorKind::Unavailable.because("the node has no such disk"))?;
         let (data, note) = (|bytes| Message::default().with_data(bytes), |error: &_| volume.note_write_failure(error));
         match request {
-            NodeRequest::Append(append) => Message::pack(&volume.append(append, message.data).await.inspect_err(note)?),
+            NodeRequest::Append(append) => {
+                let arrived = Instant::now();
+                volume.append(append, message.data).await.inspect_err(note)?;
+                Message::pack(&arrived.elapsed())
+            }
             NodeRequest::Read(span, urgency) => volume.read(span, urgency).await.map(data),
             NodeRequest::Fetch { extent, offset, urgency } => volume.fetch(extent, offset, urgency).await.map(data),
             NodeRequest::Raw { extent, offset, length } => volume.raw(extent, offset, length).await.map(data),

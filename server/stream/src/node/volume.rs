@@ -18,14 +18,16 @@ use super::label::Label;
 use super::ledger::Ledger;
 use super::schedule::Schedule;
 use super::{NodeSetup, extent_of, file_name};
+use crate::allowance::Allowance;
 use crate::block::{self, BLOCK_BYTES};
 use crate::claims::Claims;
 use crate::protocol::{Append, DiskBeat, FETCH_BYTES, Orders, Urgency};
 use crate::suspects::Suspects;
 use crate::topology::Incarnation;
-use crate::{DiskId, Settings, Span};
+use crate::{DiskId, Settings, Span, points};
 
-const OPEN_FILES: usize = 256;
+/// How many files each disk keeps open.
+pub const OPEN_FILES: usize = 256;
 const DAMAGE_REPORTS_A_BEAT: usize = 256;
 /// How long a disk is given no new pieces after a write has failed.
 const AILING: Duration = Duration::from_secs(10);
@@ -64,7 +66,7 @@ impl Volume {
         let label = disk.run(move |directory| Label::read(directory, node)).await?.ok_or_else(|| {
             ErrorKind::NotFound.because("it is empty or not mounted; mount it, or add it as a new disk")
         })?;
-        let file = journal::recover(&disk, setup.journal_disk.as_ref(), label, setup.journal_bytes).await?;
+        let file = journal::recover(host, &disk, setup.journal_disk.as_ref(), label, setup.journal_bytes).await?;
         let (space, files) = disk.run(|directory| Ok((directory.space()?, directory.list()?))).await?;
         let ledger = Arc::<Mutex<Ledger>>::default();
         Ok(Arc::new(Self {
@@ -115,10 +117,10 @@ impl Volume {
         }
     }
 
-    pub(super) fn take_space(&self, bytes: u64, may_use_reserve: bool) -> Result<()> {
+    pub(super) fn take_space(&self, bytes: u64, allowance: Allowance) -> Result<()> {
         let mut space = self.space.lock();
         let Some(space) = &mut *space else { return Ok(()) };
-        if !may_use_reserve && space.free < DiskBeat::reserve(space.total) {
+        if allowance != Allowance::Upkeep && space.free < allowance.kept(space.total) {
             return Err(ErrorKind::NoSpace.because(format_args!("{} is full", self.disk.path().display())));
         }
         space.free = space.free.saturating_sub(bytes);
@@ -126,7 +128,7 @@ impl Volume {
     }
 
     pub(super) async fn append(&self, append: Append, blocks: Bytes) -> Result<()> {
-        let Append { extent, incarnation, offset, acknowledged, may_use_reserve } = append;
+        let Append { extent, incarnation, offset, acknowledged, allowance } = append;
         if incarnation != self.incarnation {
             return Err(
                 ErrorKind::Sealed.because(format_args!("extent {extent} was placed before this node restarted"))
@@ -135,9 +137,10 @@ impl Volume {
         if !block::blocks(extent, offset, &blocks).last().is_some_and(|block| block.last && block.end == blocks.len()) {
             return Err(ErrorKind::Unavailable.because("an append was damaged on its way"));
         }
-        self.take_space(blocks.len() as u64, may_use_reserve)?;
+        self.take_space(blocks.len() as u64, allowance)?;
         self.ledger.lock().begin_append(extent, acknowledged)?;
         let _turn = self.schedule.turn(Urgency::Foreground).await?;
+        self.host.press(points::APPEND_BEFORE_WRITE).await?;
         let range = offset..offset + blocks.len() as u64;
         let file = match self.cached(extent) {
             Some(file) => file,
@@ -151,10 +154,11 @@ impl Volume {
             self.sync(extent, file.clone()).await?;
             // Bulk bytes of users would push the stamp's own out of the cache, and pages that are used
             // again at once cost far less than fresh ones.
-            if !may_use_reserve {
+            if allowance != Allowance::Upkeep {
                 self.disk.run(move |_| Ok(file.forget_cached()?)).await?;
             }
         }
+        self.host.press(points::APPEND_AFTER_SYNC).await?;
         self.ledger.lock().end_append(extent, range)
     }
 
@@ -203,6 +207,7 @@ impl Volume {
         if !why.is_transient() {
             tracing::warn!(disk = %self.disk.path().display(), %extent, %why, "a replica is damaged");
             self.ledger.lock().found_damaged(extent);
+            self.host.reach(points::PIECE_DAMAGED);
         }
     }
 
