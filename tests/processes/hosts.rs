@@ -1,45 +1,33 @@
 //! Three nodes and a client, each in a network namespace of its own, set up as docs/operating.md says.
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use wasctl_node::{NodeDirectory, StampIdentity};
 use wasctl_proto::api::{AdminRequest, Ping, admin_request};
 use wasctl_proto::net::{Links, Trust};
-use wasctl_proto::{Address, Credential, ErrorKind, Message, Network, Secret, Service};
+use wasctl_proto::{Address, Credential, ErrorKind, Message, Network as _, Secret, Service};
 
-use crate::harness::{Ran, Stamp, Writer, column, wait_until};
+use crate::harness::{Network, Ran, Stamp, Writer, column, wait_until};
 
 const GUIDE: &str = include_str!("../../docs/operating.md");
 const HOSTS: [&str; 4] = ["one", "two", "three", "laptop"];
 
-/// The hosts are on a bridge in one more namespace, so nothing touches this machine's own network.
 struct Site {
     stamp: Stamp,
+    network: Network,
     nodes: Vec<Child>,
 }
 
 impl Site {
     fn new() -> Self {
-        let site = Self { stamp: Stamp::empty(), nodes: Vec::new() };
-        let switch = namespace("switch");
-        site.stamp.sh(&format!("ip netns add {switch}; ip -n {switch} link add bridge0 up type bridge"));
-        for (number, host) in (1..).zip(HOSTS) {
-            let own = namespace(host);
-            site.stamp.sh(&format!(
-                "ip netns add {own}; ip -n {switch} link add port{number} type veth peer eth0 netns {own}
-                 ip -n {switch} link set port{number} master bridge0 up
-                 ip -n {own} address add 10.0.0.{number}/24 dev eth0; ip -n {own} link set eth0 up; ip -n {own} link set lo up"
-            ));
-        }
-        site
+        Self { stamp: Stamp::empty(), network: Network::of(&HOSTS), nodes: Vec::new() }
     }
 
     fn shell(&self, host: &str, script: &str) -> std::process::Command {
         let mut command = self.stamp.command("nsenter");
-        command.arg(format!("--net=/run/netns/{}", namespace(host))).args(["bash", "-euo", "pipefail", "-c", script]);
+        command.arg(format!("--net={}", self.network.file(host))).args(["bash", "-euo", "pipefail", "-c", script]);
         command.env("WASCTL_HOME", self.stamp.path(&format!("{host}/home")));
         command
     }
@@ -76,33 +64,15 @@ impl Drop for Site {
         for node in &mut self.nodes {
             node.kill().and_then(|()| node.wait()).ok();
         }
-        for host in HOSTS.into_iter().chain(["switch"]) {
-            self.stamp.try_sh(&format!("ip netns delete {}", namespace(host)));
-        }
     }
 }
 
-fn namespace(host: &str) -> String {
-    format!("wasctl-{}-{host}", std::process::id())
-}
-
-/// One call to the first node, from the client's host.
-fn call(credential: Credential, trust: Trust, service: Service) -> wasctl_proto::Result<Message> {
-    let exchange = move || {
-        let laptop = File::open(format!("/run/netns/{}", namespace("laptop"))).unwrap();
-        // SAFETY: it takes an open descriptor, and changes only which network this thread sees.
-        #[allow(unsafe_code)]
-        let entered = unsafe { libc::setns(laptop.as_raw_fd(), libc::CLONE_NEWNET) };
-        assert_eq!(entered, 0);
-        let ping = Message::from_proto(&AdminRequest { call: Some(admin_request::Call::Ping(Ping {})) });
-        let (network, node) = (Links::new(credential, trust), Address::new("10.0.0.1:7400"));
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(network.call(&node, service, ping, Duration::from_secs(20)))
-    };
-    std::thread::spawn(exchange).join().unwrap()
-}
-
 fn check_refusals(site: &Site, account_key: &str) {
+    let call = |credential, trust, service| {
+        let ping = Message::from_proto(&AdminRequest { call: Some(admin_request::Call::Ping(Ping {})) });
+        let (links, node) = (Links::new(credential, trust), Address::new("10.0.0.1:7400"));
+        site.network.on("laptop", async move || links.call(&node, service, ping, Duration::from_secs(20)).await)
+    };
     let ours = NodeDirectory::at(site.stamp.path("one/var/lib/wasctl")).config().unwrap().stamp;
     let strangers = StampIdentity::generate("prod", None, &mut rand::rng()).unwrap().node_trust().unwrap();
     let client = Trust { authority: ours.authority.clone(), identity: None };

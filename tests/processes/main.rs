@@ -8,6 +8,7 @@ mod commands;
 mod copying;
 mod crashes;
 mod extents;
+mod faults;
 mod first_run;
 mod harness;
 mod hosts;

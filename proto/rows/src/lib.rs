@@ -5,6 +5,8 @@ pub mod collection;
 pub mod entity;
 pub mod file;
 pub mod filter;
+#[cfg(test)]
+mod fuzz;
 pub mod message;
 
 pub use client::{Collections, Query, Queue, Table};

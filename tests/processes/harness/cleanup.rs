@@ -23,7 +23,7 @@ impl Sandbox {
     pub(super) fn new() -> Self {
         let directory = tempfile::Builder::new().prefix("wasctl-test-").tempdir().unwrap();
         let root = directory.path().canonicalize().unwrap();
-        let limit = Duration::from_mins(if super::at_full_size() { 60 } else { 6 });
+        let limit = Duration::from_mins(if super::at_full_size() { 60 } else { 6 }) + super::soak_time();
         // With its daemons gone, whatever a hung test waits for fails.
         let ((watched, over), hung) = (mpsc::channel(), root.clone());
         thread::spawn(move || {

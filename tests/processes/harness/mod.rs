@@ -2,6 +2,7 @@
 
 mod cleanup;
 mod logs;
+mod network;
 mod writer;
 
 use std::fs::{self, Permissions};
@@ -14,6 +15,7 @@ use std::{env, thread};
 
 use cleanup::Sandbox;
 pub(crate) use logs::Logs;
+pub(crate) use network::Network;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub(crate) use writer::{Writer, content};
@@ -26,6 +28,7 @@ const WAIT_LIMIT: Duration = Duration::from_secs(90);
 pub(crate) struct Stamp {
     sandbox: Sandbox,
     mounts: AtomicUsize,
+    network: Option<String>,
 }
 
 pub(crate) struct Ran {
@@ -46,7 +49,12 @@ impl Stamp {
         if fs::hard_link(&built, &own).is_err() {
             assert!(Command::new("cp").arg(built).arg(&own).status().unwrap().success());
         }
-        Self { sandbox, mounts: AtomicUsize::new(0) }
+        Self { sandbox, mounts: AtomicUsize::new(0), network: None }
+    }
+
+    /// Has commands run in the network namespace that `file` stands for.
+    pub(crate) fn in_network(self, file: String) -> Self {
+        Self { network: Some(file), ..self }
     }
 
     /// Three nodes, and no mount.
@@ -85,6 +93,10 @@ impl Stamp {
     pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
         let path = format!("{}:{}", self.path("bin").display(), env::var("PATH").unwrap());
         let mut command = Command::new(program.as_ref());
+        if let Some(network) = &self.network {
+            command = Command::new("nsenter");
+            command.arg(format!("--net={network}")).arg(program.as_ref());
+        }
         command.current_dir(self.path("")).stdin(Stdio::null()).env_remove("WASCTL_STAMP").env_remove("WASCTL_LOG");
         command.env("PATH", path).env("WASCTL_HOME", self.path("home")).env("FILES", self.files()).env("LC_ALL", "C");
         command
@@ -212,4 +224,10 @@ pub(crate) fn column(records: &[Value], field: &str) -> Vec<String> {
 /// Whether to run at the sizes that take minutes.
 pub(crate) fn at_full_size() -> bool {
     env::var_os(FULL_SIZE).is_some()
+}
+
+/// How long `scripts/soak` has asked for.
+pub(crate) fn soak_time() -> Duration {
+    let parse = |time: String| time.parse::<jiff::SignedDuration>().expect("write a time such as 20m").unsigned_abs();
+    env::var("WASCTL_SOAK").map(parse).unwrap_or_default()
 }

@@ -65,4 +65,24 @@ mod tests {
                 .all(|name| key_of(name, ROW_SUFFIX).is_none())
         );
     }
+
+    #[test]
+    fn a_fuzzed_name_is_the_only_name_of_its_key() {
+        let samples =
+            ["ada.json".into(), "%.100% é.json".into(), "😀".repeat(61), name_of(&"é".repeat(200), ROW_SUFFIX)];
+        for input in wasctl_fuzz::mutants(3000, &samples) {
+            let text = input.text();
+            if let Some(Key::Whole(key)) = key_of(&text, ROW_SUFFIX).filter(|_| text.len() <= MAX_NAME_BYTES) {
+                assert_eq!(name_of(key, ROW_SUFFIX), text);
+            }
+            if check_key("key", &text).is_ok() {
+                let name = name_of(&text, ROW_SUFFIX);
+                assert!(name.len() <= MAX_NAME_BYTES && !name.starts_with('.'));
+                match key_of(&name, ROW_SUFFIX).unwrap() {
+                    Key::Whole(key) => assert_eq!(key, text),
+                    Key::StartingWith(start) => assert!(text.starts_with(start)),
+                }
+            }
+        }
+    }
 }

@@ -70,3 +70,20 @@ pub(super) fn parse(content: &[u8], partition: &str, row: &str) -> Result<(Given
     let is_kept = given.is_plain && text.len() <= MAX_TEXT_BYTES && text != lay_out(Map::new(), &given.properties);
     Ok((given, is_kept.then(|| text.into_owned())))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_start_of_a_fuzzed_row_that_is_valid_is_refused() {
+        let text = "\u{feff}{\"RowKey\": \"ada\", \"é\": -1.5e3, \"n\": \"7\", \"n@odata.type\": \"Edm.Int64\"}\r\n";
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for input in wasctl_fuzz::mutants(1500, &[text.as_bytes(), &utf16]) {
+            let is_valid = parse(&input, "uk", "ada.json").is_ok();
+            for length in (0..input.len()).step_by(1 + input.len() / 7) {
+                check_start(&input[..length], "uk", "ada.json").unwrap_or_else(|error| assert!(!is_valid, "{error}"));
+            }
+        }
+    }
+}
