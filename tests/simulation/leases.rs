@@ -9,7 +9,8 @@ use wasctl_proto::NodeId;
 use wasctl_proto::api::{FileTime, Replacement};
 
 use crate::machine::{EXCLUSIVE, Machine, READ, WRITE};
-use crate::stamp::{Counts, NODES, address, content, simulate};
+use crate::stamp::{NODES, address, content, simulate};
+use crate::tap::Counts;
 
 #[test]
 fn lookups_attributes_and_opens_are_local_under_a_lease() {

@@ -17,7 +17,8 @@ use wasctl_proto::Address;
 use wasctl_proto::api::{LockKind, Replacement};
 use wasctl_proto::front::mode;
 
-use crate::stamp::{Stamp, Tap};
+use crate::stamp::Stamp;
+use crate::tap::Tap;
 
 pub(crate) const READ: OpenMode =
     OpenMode { writable: false, execute: false, append: false, truncate: false, exclusive: false, clear_set_id: false };
@@ -78,7 +79,7 @@ impl Kernel for Caches {
 }
 
 pub(crate) struct File {
-    machine: Machine,
+    pub(crate) machine: Machine,
     pub(crate) ino: Ino,
     pub(crate) handle: u64,
     append: bool,
@@ -103,7 +104,11 @@ macro_rules! twice {
 
 impl Machine {
     pub(crate) async fn mount(stamp: &Stamp, name: &str) -> Self {
-        Self::mount_at(stamp, name, &Root::Container("home".into(), "files".into()), InodeBounds::default()).await
+        Self::mount_container(stamp, name, "files").await
+    }
+
+    pub(crate) async fn mount_container(stamp: &Stamp, name: &str, container: &str) -> Self {
+        Self::mount_at(stamp, name, &Root::Container("home".into(), container.into()), InodeBounds::default()).await
     }
 
     /// A machine whose paths start at `home/tables`.

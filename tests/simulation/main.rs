@@ -1,18 +1,35 @@
 //! Tests of the object layer, the front ends and the mount's logic, on a whole stamp in one thread.
 //! They need no mount. `WASCTL_SEEDS=N` or `FROM..TO` chooses the seeds of those that are random.
+//!
+//! This is an example rather than a test target, so that it is also a program: the long run of `hunt`.
 
 // The lint's exception for tests does not reach their helpers.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+// The program needs only the trials.
+#![cfg_attr(not(test), allow(dead_code, unused_imports))]
 
 mod blobs;
 mod files;
+mod hunt;
+mod isolation;
 mod leases;
 mod lifetimes;
 mod machine;
 mod model;
+mod nodes;
 mod policies;
 mod queues;
 mod random;
 mod sharing;
 mod stamp;
 mod tables;
+mod tap;
+mod trial;
+mod trials;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    hunt::main()
+}

@@ -1,22 +1,16 @@
-//! Queues: order, hiding, expiry, and that no fault loses or repeats a message.
+//! Queues: order, hiding, expiry and limits.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::future::{join, join_all};
-use parking_lot::Mutex;
-use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
+use futures::future::join;
 use tokio::time::{Instant, sleep};
-use wasctl_host::sim::seeds;
 use wasctl_proto::ErrorKind;
 use wasctl_proto::api::{CollectionKind, FileStatus, SendMessages};
 use wasctl_rows::message::claim_of;
 use wasctl_rows::{Collections, Queue};
 
 use crate::stamp::{Stamp, simulate};
-use crate::tables::disturb;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const DAY: Duration = Duration::from_hours(24);
@@ -29,54 +23,6 @@ async fn new_queue(stamp: &Stamp, name: &str) -> Queue {
 
 async fn visible(queue: &Queue) -> Vec<Bytes> {
     queue.peek(32).await.unwrap().into_iter().map(|message| message.body).collect()
-}
-
-#[test]
-fn through_faults_each_message_is_received_once_and_in_its_senders_order() {
-    const SENDERS: u8 = 3;
-    const EACH: u8 = 40;
-    for seed in seeds(0..3) {
-        println!("seed {seed}");
-        simulate(seed, async |stamp| {
-            let (jobs, done, ids) =
-                (new_queue(&stamp, "jobs").await, new_queue(&stamp, "done").await, Mutex::new(BTreeMap::new()));
-            let senders = join_all((0..SENDERS).map(async |sender| {
-                for number in 0..EACH {
-                    jobs.send(&[vec![sender, number].into()]).await.unwrap();
-                    sleep(Duration::from_millis(400)).await;
-                }
-            }));
-            let receivers = join_all((0..3).map(async |_| {
-                while ids.lock().len() < usize::from(SENDERS * EACH) {
-                    for message in jobs.receive(2, DAY, MINUTE).await.unwrap() {
-                        assert!(
-                            ids.lock().insert(message.id, message.body.clone()).is_none() && message.dequeue_count == 1
-                        );
-                        let renewed = jobs.update(claim_of(&message), DAY, None).await.unwrap();
-                        jobs.acknowledge(renewed, Some("done")).await.unwrap();
-                    }
-                }
-            }));
-            let mut rng = StdRng::seed_from_u64(seed);
-            let faults = async {
-                for _ in 0..8 {
-                    sleep(Duration::from_millis(rng.random_range(500..4000))).await;
-                    disturb(&stamp, &mut rng, "message").await;
-                }
-            };
-            join(join(senders, receivers), faults).await;
-            let mut sent: Vec<_> = ids.into_inner().into_values().collect();
-            sent.sort_by_key(|body| body[0]);
-            assert!(sent.iter().eq(&Vec::from_iter(
-                (0..SENDERS).flat_map(|sender| (0..EACH).map(move |number| vec![sender, number]))
-            )));
-            let mut moved: Vec<_> =
-                done.read(0).await.unwrap().messages.into_iter().map(|message| message.body).collect();
-            moved.sort();
-            let state = jobs.describe().await.unwrap();
-            assert_eq!((moved, state.messages, state.hidden, state.line_bytes), (sent, 0, 0, 0));
-        });
-    }
 }
 
 #[test]

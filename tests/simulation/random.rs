@@ -9,67 +9,46 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 use wasctl_fuse::tree::{Allocation, Attributes, Ino, NewAttributes, Result};
-use wasctl_host::sim::{Weather, seeds};
+use wasctl_host::sim::seeds;
 use wasctl_proto::api::{LockKind, Replacement};
 
 use crate::machine::{APPEND, EXCLUSIVE, File, Machine, READ, TRUNCATE, WRITE, overwrite};
 use crate::model::{Expected, Model};
-use crate::stamp::{NODES, Stamp, content, simulate};
+use crate::stamp::{content, simulate};
 
 #[test]
 fn two_mounts_agree_with_the_model() {
     for seed in seeds(0..2) {
-        simulate(seed, async |stamp| run(stamp, seed, false).await);
+        println!("seed {seed}");
+        simulate(seed, async |stamp| {
+            let mounts = [Machine::mount(&stamp, "one").await, Machine::mount(&stamp, "two").await];
+            let (mut run, mut turn) = (Run::new(seed), 0);
+            for _ in 0..500 {
+                turn ^= usize::from(run.rng.random_bool(0.3));
+                run.step(&mounts[turn]).await;
+            }
+            stamp.collect_garbage().await;
+            stamp.check().await;
+            run.close_all().await;
+            for machine in [&mounts[0], &mounts[1], &Machine::mount(&stamp, "new").await] {
+                run.compare_all(machine).await;
+            }
+            for (path, node) in run.model.paths().into_iter().skip(1).rev() {
+                mounts[0].remove(&path, run.model.is_directory(node)).await.unwrap();
+            }
+            mounts.iter().for_each(Machine::drop_caches);
+            stamp.until("only the container is left", async || stamp.live_bytes().await < 250).await;
+        });
     }
 }
 
-#[test]
-fn two_mounts_agree_with_the_model_through_crashes_splits_and_lost_messages() {
-    for seed in seeds(0..2) {
-        simulate(seed, async |stamp| run(stamp, seed, true).await);
-    }
-}
-
-struct Run {
-    stamp: Stamp,
+pub(crate) struct Run {
     rng: StdRng,
     model: Model,
     /// The inode number of each node that has been seen.
     numbers: BTreeMap<usize, Ino>,
     /// Files that stay open while others do things to them.
     held: Vec<(File, usize)>,
-}
-
-async fn run(stamp: Stamp, seed: u64, with_faults: bool) {
-    println!("seed {seed}");
-    let mounts = [Machine::mount(&stamp, "one").await, Machine::mount(&stamp, "two").await];
-    let mut run = Run {
-        stamp,
-        rng: StdRng::seed_from_u64(seed),
-        model: Model::new(),
-        numbers: BTreeMap::new(),
-        held: Vec::new(),
-    };
-    let mut turn = 0;
-    for step in 0..500 {
-        turn ^= usize::from(run.rng.random_bool(0.3));
-        print!("{step} at {:?} on {turn}: ", run.stamp.world.elapsed());
-        run.step(&mounts[turn]).await;
-        if with_faults && run.rng.random_bool(0.03) {
-            run.fault().await;
-        }
-    }
-    run.stamp.world.set_weather(Weather::default());
-    run.stamp.restart_the_dead().await;
-    run.stamp.collect_garbage().await;
-    run.stamp.check().await;
-    while !run.held.is_empty() {
-        run.read_held().await;
-    }
-    for machine in [&mounts[0], &mounts[1], &Machine::mount(&run.stamp, "new").await] {
-        run.compare_all(machine).await;
-    }
-    run.remove_all(&mounts).await;
 }
 
 /// Gives both values if both succeeded.
@@ -83,6 +62,16 @@ fn agree<A, E: Debug>(actual: Result<A>, expected: Expected<E>) -> Option<(A, E)
 }
 
 impl Run {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self { rng: StdRng::seed_from_u64(seed), model: Model::new(), numbers: BTreeMap::new(), held: Vec::new() }
+    }
+
+    pub(crate) async fn close_all(&mut self) {
+        while !self.held.is_empty() {
+            self.read_held().await;
+        }
+    }
+
     /// Mostly one that exists, or is next to one that does.
     fn path(&mut self) -> String {
         let (paths, name) = (self.model.paths(), *["a", "b", "a.b", "a0"].choose(&mut self.rng).unwrap());
@@ -100,9 +89,9 @@ impl Run {
         self.rng.random_range(0..most)
     }
 
-    async fn step(&mut self, machine: &Machine) {
+    pub(crate) async fn step(&mut self, machine: &Machine) {
         let (path, other, kind) = (self.path(), self.path(), self.rng.random_range(0..26));
-        println!("call {kind} on {path:?} and {other:?}");
+        tracing::debug!(machine = %machine.address, kind, path, other);
         match kind {
             0..=5 => self.write(machine, &path).await,
             6..=9 => self.read(machine, &path).await,
@@ -190,7 +179,13 @@ impl Run {
     /// A lock makes a handle see what others have written since it was opened.
     async fn read_held(&mut self) {
         if let Some((file, node)) = self.held.pop() {
-            file.lock(LockKind::Shared).await.unwrap();
+            let locked = file.lock(LockKind::Shared).await;
+            if file.machine.tap.may_have_lost_session() {
+                // If the file has no name, it may have gone with the session.
+                file.close().await.ok();
+                return;
+            }
+            locked.unwrap();
             self.compare_file(file, node).await;
         }
     }
@@ -220,7 +215,7 @@ impl Run {
         }
     }
 
-    async fn compare_all(&mut self, machine: &Machine) {
+    pub(crate) async fn compare_all(&mut self, machine: &Machine) {
         for (path, node) in self.model.paths() {
             self.compare_attributes(node, machine.stat(&path).await.unwrap());
             if self.model.is_directory(node) {
@@ -228,32 +223,6 @@ impl Run {
             } else {
                 self.read(machine, &path).await;
             }
-        }
-    }
-
-    /// Nothing is left behind in the Blob table.
-    async fn remove_all(&mut self, mounts: &[Machine]) {
-        for (path, node) in self.model.paths().into_iter().skip(1).rev() {
-            mounts[0].remove(&path, self.model.is_directory(node)).await.unwrap();
-        }
-        mounts.iter().for_each(Machine::drop_caches);
-        self.stamp.until("only the container is left", async || self.stamp.live_bytes().await < 250).await;
-    }
-
-    async fn fault(&mut self) {
-        let kind = self.rng.random_range(0..6);
-        println!("fault {kind}");
-        self.stamp.world.set_weather(Weather::default());
-        self.stamp.restart_the_dead().await;
-        match kind {
-            0 | 1 => self.stamp.split_and_move().await,
-            2 => self.stamp.crash(self.rng.random_range(1..=NODES)),
-            3 => {
-                self.stamp.crash_all();
-                self.stamp.restart_the_dead().await;
-            }
-            4 => self.stamp.world.set_weather(Weather { lost: 0.01, late: 0.01, repeated: 0.02 }),
-            _ => self.stamp.collect_garbage().await,
         }
     }
 }

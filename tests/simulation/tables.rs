@@ -30,7 +30,7 @@ async fn new_table(stamp: &Stamp) -> (Collections, Table) {
 }
 
 /// Heals the last fault and brings on another. Splits and moves are in the object table `table`.
-pub(crate) async fn disturb(stamp: &Stamp, rng: &mut StdRng, table: &'static str) {
+async fn disturb(stamp: &Stamp, rng: &mut StdRng, table: &'static str) {
     stamp.world.set_weather(Weather::default());
     stamp.restart_the_dead().await;
     match rng.random_range(0..5) {

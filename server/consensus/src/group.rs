@@ -18,7 +18,7 @@ use crate::log::Log;
 use crate::machine::Command;
 use crate::peers::{Peers, RaftRole};
 use crate::state::{Sections, State};
-use crate::{Machine, Raft, Replicated, Runtime, Store, Types};
+use crate::{Machine, Raft, Replicated, Runtime, Store, Types, points};
 
 /// How long a majority has to answer.
 const QUORUM_LIMIT: Duration = Duration::from_secs(3);
@@ -128,7 +128,9 @@ impl Group {
             raft.change_membership(ChangeMembers::ReplaceAllVoters(voters.iter().map(|(id, _)| id.0).collect()), false)
                 .await
         };
-        timeout(JOIN_LIMIT, seeded(host, change)).await.map_err(no_majority)?.map(drop).map_err(refused_write)
+        timeout(JOIN_LIMIT, seeded(host, change)).await.map_err(no_majority)?.map_err(refused_write)?;
+        host.reach(points::VOTERS_CHANGED);
+        Ok(())
     }
 
     /// On the leader, asks another voter to take over at once, so that this node can stop with no pause.

@@ -8,6 +8,7 @@ mod leader;
 mod log;
 mod machine;
 mod peers;
+pub mod points;
 mod state;
 #[cfg(test)]
 mod storage_suite;

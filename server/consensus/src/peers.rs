@@ -20,7 +20,7 @@ use wasctl_host::{Host, Role};
 use wasctl_proto::{Address, ErrorKind, Message, Result, Service};
 
 use crate::group::{seeded, unavailable};
-use crate::{Raft, Types};
+use crate::{Raft, Types, points};
 
 /// Enough for a sync on a busy disk. A call that hangs holds up its peer's heartbeats for this long.
 const SHORTEST_LIMIT: Duration = Duration::from_millis(600);
@@ -189,7 +189,9 @@ impl RaftRole {
             Request::SnapshotChunk(chunk) => Message::pack(&match self.gather(chunk, &message.data)? {
                 Some((Chunk { vote, meta, .. }, data)) => {
                     let snapshot = Snapshot { meta, snapshot: data.into() };
-                    Some(raft.install_full_snapshot(vote, snapshot).await.map_err(unavailable)?)
+                    let response = raft.install_full_snapshot(vote, snapshot).await.map_err(unavailable)?;
+                    self.host.reach(points::SNAPSHOT_INSTALLED);
+                    Some(response)
                 }
                 None => None,
             }),

@@ -41,6 +41,8 @@ impl Backend for BatchFile {
                 }
                 end += 8 + batch.len();
             }
+            // After a failed sync, what was read may be only in memory. RocksDB too writes it all again.
+            file.write_at(0, &bytes[..end])?;
             file.set_length(end as u64)?;
             file.sync()?;
             directory.sync()?;

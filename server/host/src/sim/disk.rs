@@ -9,12 +9,13 @@ use parking_lot::Mutex;
 use rand::RngExt;
 use rand::rngs::StdRng;
 
-use super::World;
+use super::{World, mishaps};
 use crate::disk::{Device, Job};
-use crate::{Directory, Disk, File, Host, Space};
+use crate::{Directory, Disk, File, Host, Pressure, Space};
 
 const SECTOR_BYTES: usize = 512;
 const CAPACITY_BYTES: u64 = 1 << 40;
+const USUAL_DELAY_MILLIS: u64 = 2;
 
 /// A disk that remembers which of its bytes and names were synced.
 #[derive(Clone)]
@@ -28,8 +29,19 @@ struct State {
     names: BTreeMap<String, Inode>,
     synced_names: BTreeMap<String, Inode>,
     syncs_until_power_cut: Option<u32>,
+    syncs_to_fail: u32,
     broken: bool,
+    longest_delay_millis: u64,
     capacity: u64,
+    /// While it is set, the files cannot together grow past this.
+    ceiling: Option<u64>,
+    mishaps: Arc<Pressure>,
+}
+
+impl State {
+    fn used(&self) -> u64 {
+        self.names.values().map(|inode| inode.lock().current.len() as u64).sum()
+    }
 }
 
 type Inode = Arc<Mutex<Content>>;
@@ -39,6 +51,8 @@ struct Content {
     current: Vec<u8>,
     synced: Vec<u8>,
     unsynced: Vec<Change>,
+    /// A failed sync has left bytes in memory that will never reach the disk.
+    has_phantoms: bool,
 }
 
 enum Change {
@@ -66,29 +80,45 @@ impl Change {
 
 impl Content {
     /// Keeps each unsynced sector with the chance `survival`.
-    fn lose_power(&mut self, survival: f64, random: &mut StdRng) {
+    fn lose_power(&mut self, survival: f64, random: &mut StdRng, counts: &Pressure) {
         for change in self.unsynced.drain(..) {
             match &change {
                 Change::Write(offset, new) => {
-                    for (index, sector) in new.chunks(SECTOR_BYTES).enumerate() {
-                        if random.random_bool(survival) {
-                            overwrite(&mut self.synced, offset + index * SECTOR_BYTES, sector);
-                        }
+                    let sectors = (*offset..).step_by(SECTOR_BYTES).zip(new.chunks(SECTOR_BYTES));
+                    let kept: Vec<_> = sectors.filter(|_| random.random_bool(survival)).collect();
+                    kept.iter().for_each(|(offset, sector)| overwrite(&mut self.synced, *offset, sector));
+                    if kept.len() < new.len().div_ceil(SECTOR_BYTES) {
+                        counts.visit(if kept.is_empty() { mishaps::WRITE_LOST } else { mishaps::WRITE_TORN });
                     }
                 }
                 Change::SetLength(_) if random.random_bool(survival) => change.apply(&mut self.synced),
                 Change::SetLength(_) => {}
             }
         }
+        self.forget_cached();
+    }
+
+    fn forget_cached(&mut self) {
         self.current.clone_from(&self.synced);
+        self.unsynced.iter().for_each(|change| change.apply(&mut self.current));
+        self.has_phantoms = false;
     }
 }
 
 impl SimDisk {
-    pub(super) fn new(path: PathBuf, random: StdRng) -> Self {
-        let (names, synced_names) = Default::default();
-        let state =
-            State { random, names, synced_names, syncs_until_power_cut: None, broken: false, capacity: CAPACITY_BYTES };
+    pub(super) fn new(path: PathBuf, random: StdRng, mishaps: Arc<Pressure>) -> Self {
+        let state = State {
+            random,
+            names: BTreeMap::new(),
+            synced_names: BTreeMap::new(),
+            syncs_until_power_cut: None,
+            syncs_to_fail: 0,
+            broken: false,
+            longest_delay_millis: USUAL_DELAY_MILLIS,
+            capacity: CAPACITY_BYTES,
+            ceiling: None,
+            mishaps,
+        };
         Self { path, state: Arc::new(Mutex::new(state)) }
     }
 
@@ -102,14 +132,33 @@ impl SimDisk {
         let survival = [0.0, 0.0, 0.5, 0.95, 1.0][state.random.random_range(0..5)];
         if state.random.random_bool(survival) {
             state.synced_names.clone_from(&state.names);
+        } else if !state.names.keys().eq(state.synced_names.keys()) {
+            state.mishaps.visit(mishaps::NAME_LOST);
         }
         state.names.clone_from(&state.synced_names);
-        state.names.values().for_each(|inode| inode.lock().lose_power(survival, &mut state.random));
+        state.names.values().for_each(|inode| inode.lock().lose_power(survival, &mut state.random, &state.mishaps));
     }
 
     /// Lets `syncs` more syncs through, and cuts the machine's power as the next one begins.
     pub fn cut_power_after(&self, syncs: u32) {
         self.state.lock().syncs_until_power_cut = Some(syncs);
+    }
+
+    /// Makes the next syncs of changed files fail as they do on Linux: the changes can still be read, and
+    /// no later sync stores them.
+    pub fn fail_syncs(&self, syncs: u32) {
+        self.state.lock().syncs_to_fail = syncs;
+    }
+
+    /// Makes each piece of work take up to this long, or its usual time.
+    pub fn set_slow(&self, longest: Option<Duration>) {
+        self.state.lock().longest_delay_millis = longest.map_or(USUAL_DELAY_MILLIS, |time| time.as_millis() as u64);
+    }
+
+    /// Fills the disk with someone else's files, but for `free` bytes, or deletes those again.
+    pub fn set_free(&self, free: Option<u64>) {
+        let state = &mut *self.state.lock();
+        state.ceiling = free.map(|free| state.used() + free);
     }
 
     /// While the disk is broken, everything on it fails.
@@ -184,7 +233,10 @@ impl Device for Attached {
     }
 
     async fn submit(&self, job: Job) {
-        let delay = Duration::from_millis(self.disk.state.lock().random.random_range(0..=2));
+        let delay = {
+            let state = &mut *self.disk.state.lock();
+            Duration::from_millis(state.random.random_range(0..=state.longest_delay_millis))
+        };
         let disk = self.clone();
         self.host.spawn(async move {
             tokio::time::sleep(delay).await;
@@ -226,10 +278,9 @@ impl Directory for Attached {
     }
 
     fn space(&self) -> io::Result<Space> {
-        let used: u64 = self.list()?.iter().map(|(_, length)| length).sum();
-        let device = crc32c::crc32c(self.disk.path.as_os_str().as_encoded_bytes()).into();
-        let total = self.disk.state.lock().capacity;
-        Ok(Space { device, total, free: total.saturating_sub(used) })
+        let (state, device) = (self.state()?, crc32c::crc32c(self.disk.path.as_os_str().as_encoded_bytes()).into());
+        let free = state.ceiling.unwrap_or(state.capacity).saturating_sub(state.used());
+        Ok(Space { device, total: state.capacity, free })
     }
 }
 
@@ -260,7 +311,20 @@ impl File for SimFile {
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.change(Change::Write(offset as usize, bytes.to_vec()))
+        let room = {
+            let state = self.disk.state()?;
+            state.ceiling.map(|ceiling| ceiling.saturating_sub(state.used()))
+        };
+        let end = room.map_or(Ok(u64::MAX), |room| self.length().map(|length| length + room))?;
+        let fitting = &bytes[..bytes.len().min(end.saturating_sub(offset) as usize)];
+        if !fitting.is_empty() {
+            self.change(Change::Write(offset as usize, fitting.to_vec()))?;
+        }
+        if fitting.len() < bytes.len() {
+            self.disk.state()?.mishaps.visit(mishaps::NO_SPACE);
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        Ok(())
     }
 
     fn length(&self) -> io::Result<u64> {
@@ -272,6 +336,10 @@ impl File for SimFile {
     }
 
     fn forget_cached(&self) -> io::Result<()> {
+        let mut content = self.content()?;
+        if content.has_phantoms {
+            content.forget_cached();
+        }
         Ok(())
     }
 
@@ -279,7 +347,13 @@ impl File for SimFile {
 
     fn sync(&self) -> io::Result<()> {
         self.disk.begin_sync()?;
-        let content = &mut *self.content()?;
+        let (state, content) = (&mut *self.disk.state()?, &mut *self.inode.lock());
+        if state.syncs_to_fail > 0 && !content.unsynced.is_empty() {
+            (state.syncs_to_fail, content.has_phantoms) = (state.syncs_to_fail - 1, true);
+            content.unsynced.clear();
+            state.mishaps.visit(mishaps::SYNC_FAILED);
+            return Err(io::Error::other("the simulated disk failed a sync"));
+        }
         content.unsynced.drain(..).for_each(|change| change.apply(&mut content.synced));
         Ok(())
     }

@@ -1,23 +1,27 @@
 //! Machines, disks and a network that exist only in memory, with faults drawn from a seed.
 
 mod disk;
+mod gate;
+pub mod mishaps;
 mod network;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use disk::SimDisk;
-use network::SimNetwork;
+pub(crate) use gate::Gate;
 pub use network::Weather;
+use network::{Obstacle, SimNetwork};
 use parking_lot::Mutex;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use tokio::sync::Notify;
 use tokio::time::Instant;
 use wasctl_proto::{Address, Credential, Network, Secret, Timestamp};
 
-use crate::{Clock, Disk, Host};
+use crate::{Clock, Disk, Host, Point, PointState, Pressure};
 
 /// The calendar time at which every simulation starts, in January 2027.
 const START: Timestamp = Timestamp(1_800_000_000_000_000_000);
@@ -62,17 +66,29 @@ struct State {
     random: StdRng,
     started: Instant,
     machines: BTreeMap<Address, Machine>,
-    /// Pairs of sender and receiver between which nothing arrives.
-    cuts: BTreeSet<(Address, Address)>,
+    /// By sender and receiver.
+    obstacles: BTreeMap<(Address, Address), Obstacle>,
+    mended: Arc<Notify>,
     weather: Weather,
+    mishaps: Arc<Pressure>,
     fingerprint: u32,
 }
 
-#[derive(Default)]
 struct Machine {
     host: Option<Host>,
+    gate: Arc<Gate>,
+    pressure: Arc<Pressure>,
     disks: BTreeMap<String, SimDisk>,
     clock_error_nanos: i64,
+}
+
+impl Machine {
+    fn new(world: &World, address: &Address) -> Self {
+        let gate = Gate::new(tracing::error_span!(parent: None, "on", %address)).into();
+        let (world, address) = (Arc::downgrade(&world.0), address.clone());
+        let crash = move || world.upgrade().into_iter().for_each(|world| World(world).crash(&address));
+        Self { host: None, gate, pressure: Pressure::new(crash).into(), disks: BTreeMap::new(), clock_error_nanos: 0 }
+    }
 }
 
 impl World {
@@ -81,8 +97,10 @@ impl World {
             random: StdRng::seed_from_u64(seed),
             started: Instant::now(),
             machines: BTreeMap::new(),
-            cuts: BTreeSet::new(),
+            obstacles: BTreeMap::new(),
+            mended: Arc::default(),
             weather: Weather::default(),
+            mishaps: Pressure::new(|| ()).into(),
             fingerprint: 0,
         })))
     }
@@ -100,7 +118,7 @@ impl World {
     }
 
     fn with_machine<T>(&self, address: &Address, look: impl FnOnce(&mut Machine) -> T) -> T {
-        look(self.0.lock().machines.entry(address.clone()).or_default())
+        look(self.0.lock().machines.entry(address.clone()).or_insert_with(|| Machine::new(self, address)))
     }
 
     /// Starts a process at `address`, ending the one that ran there.
@@ -108,7 +126,11 @@ impl World {
         self.kill(address);
         let network = Arc::new(SimNetwork::new(self, address, Credential::Node(Self::node_key())));
         let host = Host::new(address.clone(), Self::node_key(), network, self.clock(address), self.fork_random());
-        self.with_machine(address, |machine| machine.host = Some(host.clone()));
+        self.with_machine(address, |machine| {
+            host.apply_pressure(machine.pressure.clone());
+            host.put_behind(machine.gate.clone());
+            machine.host = Some(host.clone());
+        });
         host
     }
 
@@ -130,6 +152,35 @@ impl World {
         self.with_machine(address, |machine| machine.disks.clone()).values().for_each(SimDisk::lose_power);
     }
 
+    /// Freezes the machine's process, and all that it sends or is sent, until [`World::resume`].
+    pub fn pause(&self, address: &Address) {
+        self.gate(address).shut();
+    }
+
+    pub fn resume(&self, address: &Address) {
+        self.gate(address).open();
+    }
+
+    fn gate(&self, address: &Address) -> Arc<Gate> {
+        self.with_machine(address, |machine| machine.gate.clone())
+    }
+
+    /// The machine's pressure points, which last over restarts. A crash at one is a power cut.
+    pub fn pressure(&self, address: &Address) -> Arc<Pressure> {
+        self.with_machine(address, |machine| machine.pressure.clone())
+    }
+
+    /// The counts of a point, or of one of the [`mishaps`], over all machines.
+    pub fn reached(&self, point: Point) -> PointState {
+        let state = self.0.lock();
+        let all = state.machines.values().map(|machine| &machine.pressure).chain([&state.mishaps]);
+        all.map(|pressure| pressure.state(point)).fold(PointState::default(), |sum, one| PointState {
+            reached: sum.reached + one.reached,
+            fired: sum.fired + one.fired,
+            ..sum
+        })
+    }
+
     /// The disk `name` of the machine that runs `host`. It keeps its files over restarts, and this
     /// handle stops working when the process ends.
     pub fn disk(&self, host: &Host, name: &str) -> Disk {
@@ -138,8 +189,8 @@ impl World {
 
     /// The same disk from outside, to look at or to damage.
     pub fn raw_disk(&self, address: &Address, name: &str) -> SimDisk {
-        let random = self.fork_random();
-        let new = || SimDisk::new(format!("/{address}/{name}").into(), random);
+        let (random, mishaps) = (self.fork_random(), self.0.lock().mishaps.clone());
+        let new = || SimDisk::new(format!("/{address}/{name}").into(), random, mishaps);
         self.with_machine(address, |machine| machine.disks.entry(name.into()).or_insert_with(new).clone())
     }
 
@@ -159,20 +210,37 @@ impl World {
 
     /// Drops everything that `from` sends to `to`, until [`World::heal`].
     pub fn cut(&self, from: &Address, to: &Address) {
-        self.0.lock().cuts.insert((from.clone(), to.clone()));
+        self.0.lock().obstacles.insert((from.clone(), to.clone()), Obstacle::Cut);
+    }
+
+    /// As [`World::cut`], but it all arrives afterwards, as over a connection that outlasts the fault.
+    pub fn stall(&self, from: &Address, to: &Address) {
+        self.0.lock().obstacles.insert((from.clone(), to.clone()), Obstacle::Stall);
+    }
+
+    /// Ends one cut or stall.
+    pub fn mend(&self, from: &Address, to: &Address) {
+        let state = &mut *self.0.lock();
+        state.obstacles.remove(&(from.clone(), to.clone()));
+        state.mended.notify_waiters();
+    }
+
+    pub fn addresses(&self) -> Vec<Address> {
+        self.0.lock().machines.keys().cloned().collect()
     }
 
     /// Cuts `address` off from every machine, both ways.
     pub fn isolate(&self, address: &Address) {
-        let others: Vec<_> = self.0.lock().machines.keys().cloned().collect();
-        for other in &others {
+        for other in &self.addresses() {
             self.cut(address, other);
             self.cut(other, address);
         }
     }
 
     pub fn heal(&self) {
-        self.0.lock().cuts.clear();
+        let state = &mut *self.0.lock();
+        state.obstacles.clear();
+        state.mended.notify_waiters();
     }
 
     pub fn set_weather(&self, weather: Weather) {

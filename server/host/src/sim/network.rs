@@ -1,4 +1,5 @@
-use std::future::pending;
+use std::future::{pending, ready};
+use std::pin::pin;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -6,15 +7,29 @@ use rand::RngExt;
 use tokio::time::{sleep, timeout};
 use wasctl_proto::{Address, Credential, ErrorKind, Handler, MAX_MESSAGE_BYTES, Message, Network, Result, Service};
 
-use super::World;
+use super::{Gate, World, mishaps};
 
 /// The chances, for each message, of each mishap. The default has none.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Weather {
+    /// With or without a broken connection to tell of it.
     pub lost: f64,
     /// Held up for as long as three seconds.
     pub late: f64,
     pub repeated: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Obstacle {
+    Cut,
+    Stall,
+}
+
+enum Fate {
+    Arrived,
+    Vanished,
+    /// The caller learns that no reply will come.
+    Reset,
 }
 
 #[derive(Clone)]
@@ -30,26 +45,58 @@ impl SimNetwork {
         Self { world: world.clone(), from: from.clone(), credential }
     }
 
-    /// Takes as long as one message does, and says whether it arrived.
-    async fn travel(&self, from: &Address, to: &Address, head: &[u8]) -> bool {
-        let delay = {
-            let state = &mut *self.world.0.lock();
-            let now = state.started.elapsed().as_nanos().to_le_bytes();
-            state.fingerprint = crc32c::crc32c_append(crc32c::crc32c_append(state.fingerprint, &now), head);
-            if state.cuts.contains(&(from.clone(), to.clone())) || state.random.random_bool(state.weather.lost) {
-                return false;
-            }
-            let most = if state.random.random_bool(state.weather.late) { 3000 } else { 2 };
-            Duration::from_millis(state.random.random_range(1..=most))
+    /// Takes as long as one message does.
+    async fn travel(&self, from: &Address, to: &Address, head: &[u8]) -> Fate {
+        // Raft and the clients have tasks that belong to no host, so a pause has to hold their messages.
+        Gate::pass(Some(&self.world.gate(from)), pin!(ready(()))).await;
+        let (way, mut stalled) = ((from.clone(), to.clone()), false);
+        let (fate, millis) = loop {
+            let mended = {
+                let state = &mut *self.world.0.lock();
+                match state.obstacles.get(&way) {
+                    Some(Obstacle::Stall) => state.mended.clone().notified_owned(),
+                    obstacle => break self.draw_fate(obstacle.is_some(), stalled, head, state),
+                }
+            };
+            mended.await;
+            stalled = true;
         };
-        sleep(delay).await;
-        true
+        sleep(Duration::from_millis(millis)).await;
+        Gate::pass(Some(&self.world.gate(to)), pin!(ready(()))).await;
+        fate
     }
 
-    /// The reply, unless it or the request was lost.
+    /// What becomes of a message, and after how many milliseconds.
+    fn draw_fate(&self, is_cut: bool, stalled: bool, head: &[u8], state: &mut super::State) -> (Fate, u64) {
+        let now = state.started.elapsed().as_nanos().to_le_bytes();
+        state.fingerprint = crc32c::crc32c_append(crc32c::crc32c_append(state.fingerprint, &now), head);
+        let (random, weather) = (&mut state.random, state.weather);
+        let (mishap, fate, most) = if is_cut {
+            (Some(mishaps::CUT), Fate::Vanished, 2)
+        } else if random.random_bool(weather.lost) {
+            // A client waits half a minute for a front end that answers its other calls.
+            match matches!(self.credential, Credential::Node(_)) && random.random() {
+                true => (Some(mishaps::LOST), Fate::Vanished, 2),
+                false => (Some(mishaps::RESET), Fate::Reset, 50),
+            }
+        } else if random.random_bool(weather.late) {
+            (Some(mishaps::LATE), Fate::Arrived, 3000)
+        } else {
+            (stalled.then_some(mishaps::STALLED), Fate::Arrived, 2)
+        };
+        mishap.map(|mishap| state.mishaps.visit(mishap));
+        (fate, random.random_range(1..=most))
+    }
+
+    /// The reply, unless it or the request vanished.
     async fn deliver(self, to: Address, service: Service, request: Message) -> Option<Result<Message>> {
-        if !self.travel(&self.from, &to, &request.head).await {
-            return None;
+        let unless = |fate| match fate {
+            Fate::Arrived => None,
+            Fate::Vanished => Some(None),
+            Fate::Reset => Some(Some(Err(ErrorKind::Unavailable.because(format_args!("{to}: connection reset"))))),
+        };
+        if let Some(failure) = unless(self.travel(&self.from, &to, &request.head).await) {
+            return failure;
         }
         let reply = match self.world.host(&to) {
             None => Err(ErrorKind::Unavailable.because(format_args!("{to}: connection refused"))),
@@ -59,7 +106,18 @@ impl SimNetwork {
             }
         };
         let head = reply.as_ref().map(|reply| reply.head.clone()).unwrap_or_default();
-        self.travel(&to, &self.from, &head).await.then_some(reply)
+        unless(self.travel(&to, &self.from, &head).await).unwrap_or(Some(reply))
+    }
+
+    /// For some calls, how long after them a second copy is sent.
+    fn draw_repeat(&self) -> Option<Duration> {
+        let state = &mut *self.world.0.lock();
+        if !state.random.random_bool(state.weather.repeated) {
+            return None;
+        }
+        state.mishaps.visit(mishaps::REPEATED);
+        let most = [0, 100, 3000][state.random.random_range(0..3)];
+        Some(Duration::from_millis(state.random.random_range(0..=most)))
     }
 }
 
@@ -76,9 +134,12 @@ impl Network for SimNetwork {
     #[allow(clippy::disallowed_methods)]
     async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message> {
         let request = fits(request)?;
-        let repeated = self.world.0.lock().weather.repeated;
-        if self.world.random(|rng| rng.random_bool(repeated)) {
-            tokio::spawn(self.clone().deliver(to.clone(), service, request.clone()));
+        if let Some(pause) = self.draw_repeat() {
+            let again = self.clone().deliver(to.clone(), service, request.clone());
+            tokio::spawn(async move {
+                sleep(pause).await;
+                again.await
+            });
         }
         let delivery = tokio::spawn(self.clone().deliver(to.clone(), service, request));
         let reply = async {
