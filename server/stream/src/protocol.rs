@@ -210,6 +210,8 @@ pub(crate) struct Append {
     /// Every replica has the bytes before this.
     pub(crate) acknowledged: u64,
     pub(crate) allowance: Allowance,
+    /// Whether a large append is worth its place in the page cache.
+    pub(crate) keep_cached: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -266,8 +266,10 @@ impl Pipeline {
         let sent = Instant::now();
         self.replies.push_back(Box::pin(async move {
             let appends = replicas.iter().map(|(place, incarnation)| async {
-                let request =
-                    NodeRequest::Append(Append { extent, incarnation: *incarnation, offset, acknowledged, allowance });
+                // Users' bulk bytes would push out the stamp's own, which a node reads from its own replica.
+                let keep_cached = allowance == Allowance::Upkeep && place.address == *host.address();
+                let append = Append { extent, incarnation: *incarnation, offset, acknowledged, allowance, keep_cached };
+                let request = NodeRequest::Append(append);
                 let time = request.send(&host, place, framed.clone(), limit).await.and_then(|reply| reply.unpack());
                 time.map(|time| (place.disk, time)).map_err(|error| Failure { place: place.clone(), sent, error })
             });

@@ -128,7 +128,7 @@ impl Volume {
     }
 
     pub(super) async fn append(&self, append: Append, blocks: Bytes) -> Result<()> {
-        let Append { extent, incarnation, offset, acknowledged, allowance } = append;
+        let Append { extent, incarnation, offset, acknowledged, allowance, keep_cached } = append;
         if incarnation != self.incarnation {
             return Err(
                 ErrorKind::Sealed.because(format_args!("extent {extent} was placed before this node restarted"))
@@ -152,9 +152,8 @@ impl Volume {
             let writer = file.clone();
             self.disk.run(move |_| Ok(writer.write_at(offset, &blocks)?)).await?;
             self.sync(extent, file.clone()).await?;
-            // Bulk bytes of users would push the stamp's own out of the cache, and pages that are used
-            // again at once cost far less than fresh ones.
-            if allowance != Allowance::Upkeep {
+            // Pages that are used again at once cost far less than fresh ones.
+            if !keep_cached {
                 self.disk.run(move |_| Ok(file.forget_cached()?)).await?;
             }
         }
