@@ -71,7 +71,7 @@ impl Estate {
     /// Each step brings the four bytes that are sent with every change, or a ticket for others.
     fn changes(&self, own: &Self) -> Vec<Call> {
         let (file, directory, name) = (self.file, self.directory, || Bytes::from("file"));
-        let link = |directory| Action::Link(LinkStep { directory, name: "link".into(), as_blob: false });
+        let link = |directory| Action::Link(LinkStep { directory, name: "link".into(), replace: false });
         let write = |length| Action::Write(WriteStep { offset: Some(2), length });
         let rename = RenameStep { name: name(), to: directory, to_name: "moved".into(), replacement: 0 };
         let create = CreateStep { name: Some("new".into()), mode: mode::DIRECTORY | 0o755, ..CreateStep::default() };
@@ -131,6 +131,12 @@ impl Estate {
             ReadFile { inode, offset: 0, length: 99 }.into_request(),
             MapFile { inode, offset: 0 }.into_request(),
             Upload { container: directory.container }.into_request(),
+            FindBlob { container: name(), key: "file".into() }.into_request(),
+            ListBlobs { container: name(), snapshots: true, ..Default::default() }.into_request(),
+            PutBlob { container: own.name.clone(), key: "taken".into(), near: directory, file: Some(inode) }
+                .into_request(),
+            PutBlob { container: name(), key: "directory/a//b".into(), near: directory, file: None }.into_request(),
+            DeleteBlob { container: name(), key: "directory/a//b".into(), near: directory }.into_request(),
             GetEntity { table: name(), partition_key: "key".into(), row_key: "row".into() }.into_request(),
             QueryEntities { table: name(), filter: "text ne ''".into(), limit: 9, ..Default::default() }.into_request(),
             QueryEntities {
@@ -195,7 +201,7 @@ impl Intruder {
         let writes = |change: &Change| change.steps.iter().any(|step| matches!(step.action, Some(Action::Write(_))));
         let data = match &call {
             Some(Call::Change(change)) if change.ticket.is_none() && writes(change) => "data",
-            Some(Call::Upload(_)) => "data",
+            Some(Call::Upload(_) | Call::PutBlob(PutBlob { file: None, .. })) => "data",
             _ => "",
         };
         let once = Some(Once { issued: self.client.now().await.unwrap().0, sequence: self.sequence });
@@ -232,6 +238,15 @@ fn no_call_reaches_what_belongs_to_another_account() {
                 let outcome = intruder.send(Some(call.clone()), node).await.map(drop).map_err(|error| error.kind);
                 assert!(!name.contains("Account") || outcome == Err(ErrorKind::Denied), "{name}: {outcome:?}");
             }
+            // Whatever it has copied or linked shows when it is read.
+            for key in ["file", "link", "taken"] {
+                if let Ok(found) = intruder.client.blob("own", key.as_bytes()).await {
+                    intruder
+                        .send(Some(ReadFile { inode: found.id, offset: 0, length: 99 }.into_request()), 1)
+                        .await
+                        .unwrap();
+                }
+            }
             victim.client.call(RenewSession { session: 7, open: None }).await.unwrap();
         }
         let rival = FileLock { owner: 2, ..victim.lock };
@@ -240,8 +255,6 @@ fn no_call_reaches_what_belongs_to_another_account() {
             Some(victim.lock)
         );
         assert_eq!(victim.inventory().await, before);
-        assert!(!format!("{:?}", intruder.client.blob("own", b"file").await).contains(SECRET));
-        intruder.send(Some(ReadFile { inode: own.file, offset: 0, length: 99 }.into_request()), 1).await.ok();
 
         // Extents and rows are named only in calls between nodes, and of operators.
         for service in (2..64).filter_map(|number| Service::try_from(number).ok()) {

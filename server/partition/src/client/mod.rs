@@ -192,7 +192,8 @@ impl Partitions {
                 }
             };
             let error = match outcome {
-                Err(error) if error.is_transient() => error,
+                // `Busy` is for whoever made the request, to make it anew.
+                Err(error) if error.is_transient() && error.kind != ErrorKind::Busy => error,
                 outcome => return outcome,
             };
             if let Request::Call { resent, .. } = &mut request {

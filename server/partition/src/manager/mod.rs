@@ -224,7 +224,8 @@ impl Manager {
             sleep(GARBAGE_PERIOD).await;
             let Ok((garbage, live)) = self.weigh_garbage().await else { continue };
             leftover = garbage.min(leftover);
-            if garbage - leftover > LEAST_GARBAGE_BYTES.max(live / 4) {
+            let is_full = self.streams.capacity().await.is_ok_and(|capacity| capacity.free_bytes == 0);
+            if garbage - leftover > if is_full { LEAST_GARBAGE_BYTES } else { LEAST_GARBAGE_BYTES.max(live / 4) } {
                 let outcome = self.partitions.collect_garbage().await;
                 tracing::info!(?outcome, "collected garbage");
                 leftover = outcome.map_or(leftover, |collected| garbage.saturating_sub(collected.freed_bytes));

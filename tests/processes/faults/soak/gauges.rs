@@ -7,7 +7,8 @@ use crate::faults::site::mebibytes_of;
 /// What the end may take beyond the middle. Caches fill slowly, up to their limits, and allocators keep some slack.
 const SPARE_PERCENT: u64 = 25;
 const SPARE_MEBIBYTES: u64 = 24;
-const SPARE_DESCRIPTORS: u64 = 12;
+/// A node that has come to lead has more links than before: several to each other node.
+const SPARE_DESCRIPTORS: u64 = 24;
 /// A disk keeps a fixed number of extents' files open, and its journal some more.
 const MOST_EXTENT_FILES: usize = 384;
 
