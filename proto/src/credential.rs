@@ -1,8 +1,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
+
+const ACCOUNT_DIGITS: usize = 16;
 
 /// A key. It compares in constant time, and `Debug` does not show it.
 #[derive(Clone, Eq, Serialize, Deserialize)]
@@ -16,6 +19,21 @@ impl Secret {
 
     pub fn from_random(bytes: [u8; 32]) -> Self {
         Self(hex::encode(bytes).into())
+    }
+
+    /// The keys of one account start alike, so that a holder can tell a rotation from a new account of the
+    /// same name. The text is also valid base64, which Azure's clients ask of a key.
+    pub fn for_account(account: u64, random: [u8; 32]) -> Self {
+        Self(format!("{account:0ACCOUNT_DIGITS$x}{}", hex::encode(random)).into())
+    }
+
+    pub fn is_for_account_of(&self, other: &Self) -> bool {
+        self.0.get(..ACCOUNT_DIGITS) == other.0.get(..ACCOUNT_DIGITS)
+    }
+
+    /// What S3's clients send to say which key of which account they sign with. It is no secret.
+    pub fn access_key_id(&self, account: &str) -> String {
+        format!("{account}-{}", hex::encode(&digest(&SHA256, self.0.as_bytes()).as_ref()[..4]))
     }
 
     pub fn expose(&self) -> &str {

@@ -83,6 +83,11 @@ impl Address {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// An IPv6 host keeps its brackets.
+    pub fn host_and_port(&self) -> Option<(&str, u16)> {
+        self.0.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)))
+    }
 }
 
 impl fmt::Display for Address {

@@ -3,6 +3,7 @@
 pub mod admin;
 mod backoff;
 mod credential;
+mod door;
 mod error;
 pub mod front;
 mod ids;
@@ -12,6 +13,7 @@ mod transport;
 pub use api::{ErrorKind, Service};
 pub use backoff::Backoff;
 pub use credential::{Credential, Secret};
+pub use door::Door;
 pub use error::{Error, Result};
 pub use ids::{Address, Epoch, ExtentId, NodeId, PartitionId, RequestId, Timestamp};
 pub use transport::{Handler, MAX_MESSAGE_BYTES, Message, Network, decode, encode};

@@ -48,17 +48,22 @@ pub fn to_line(body: &[u8]) -> Cow<'_, str> {
     {
         return text.into();
     }
+    escaped(body, |character| BREAKS.contains(&character)).into()
+}
+
+/// The escaped form, with none of the characters that are `unfit` where it is to be shown.
+pub fn escaped(body: &[u8], unfit: impl Fn(char) -> bool) -> String {
     let mut line = String::from(ESCAPED);
     for chunk in body.utf8_chunks() {
         for character in chunk.valid().chars() {
-            match character == '%' || BREAKS.contains(&character) {
-                true => line.push_str(percent_encode_byte(character as u8)),
+            match character == '%' || unfit(character) {
+                true => line.extend(character.encode_utf8(&mut [0; 4]).bytes().map(percent_encode_byte)),
                 false => line.push(character),
             }
         }
         line.extend(chunk.invalid().iter().map(|&byte| percent_encode_byte(byte)));
     }
-    line.into()
+    line
 }
 
 /// What the message adds to the size of its queue's file.

@@ -65,6 +65,14 @@ impl Trust {
         config.alpn_protocols = vec![LINK_PROTOCOL.into(), b"h2".into()];
         Ok(Arc::new(config).into())
     }
+
+    /// For the clients of a [`Door`](crate::Door), which are never asked for a certificate.
+    pub fn http_acceptor(&self) -> Result<TlsAcceptor> {
+        let (chain, key) = self.identity()?.ok_or_else(|| unusable("this node has none"))?;
+        let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+        let config = builder.map_err(unusable)?.with_no_client_auth().with_single_cert(chain, key);
+        Ok(Arc::new(config.map_err(unusable)?).into())
+    }
 }
 
 /// rustls deprecates this one for having no post-quantum key exchange. It is the one that tonic uses too.

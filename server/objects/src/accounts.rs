@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! PartitionName   row          value
-//! "a"             name         the account's id and key
+//! "a"             name         the account's id and keys
 //! "i" id          "n"          the next inode number
 //!                 "s" session  see `sessions`
 //! ```
@@ -44,7 +44,8 @@ impl AccountId {
 pub struct AccountRecord {
     pub name: String,
     pub id: AccountId,
-    pub key: Secret,
+    /// The newer one first.
+    pub keys: [Secret; 2],
     pub created: Timestamp,
 }
 
@@ -54,7 +55,8 @@ fn register() -> PartitionName {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
-    Create { name: String, key: Secret },
+    Create { name: String, random: [[u8; 32]; 2] },
+    Rotate { name: String, random: [u8; 32] },
     Get { name: String },
     List { after: String },
     Delete { name: String, with_contents: bool },
@@ -65,8 +67,15 @@ pub(crate) enum Request {
 impl Objects {
     pub async fn create_account(&self, id: RequestId, name: String) -> Result<AccountRecord> {
         check_name(&name)?;
-        let key = Secret::from_random(self.host.random(|rng| rng.random()));
-        ask(&self.partitions, &register(), Some(id), &Request::Create { name, key }).await
+        let random = self.host.random(|rng| rng.random());
+        ask(&self.partitions, &register(), Some(id), &Request::Create { name, random }).await
+    }
+
+    /// Puts a new key first, and drops the older of the two.
+    pub async fn rotate_account_key(&self, id: RequestId, name: String) -> Result<AccountRecord> {
+        check_name(&name).map_err(|_| no_account(&name))?;
+        let random = self.host.random(|rng| rng.random());
+        ask(&self.partitions, &register(), Some(id), &Request::Rotate { name, random }).await
     }
 
     pub async fn account(&self, name: String) -> Result<AccountRecord> {
@@ -135,7 +144,8 @@ pub(crate) struct AccountProcedure;
 impl Procedure for AccountProcedure {
     async fn run(&self, tx: &mut Transaction, request: Message) -> Result<Message> {
         match request.unpack()? {
-            Request::Create { name, key } => Message::pack(&create(tx, name, key).await?),
+            Request::Create { name, random } => Message::pack(&create(tx, name, random).await?),
+            Request::Rotate { name, random } => Message::pack(&rotate(tx, name, random).await?),
             Request::Get { name } => Message::pack(&get(tx, &name).await?.ok_or_else(|| no_account(&name))?),
             Request::List { after } => {
                 let page = tx.scan(&register(), RowRange::default().after(after.as_bytes()), PAGE_ACCOUNTS).await?;
@@ -152,15 +162,23 @@ async fn get(tx: &mut Transaction, name: &str) -> Result<Option<AccountRecord>> 
     tx.get(&register(), Bytes::copy_from_slice(name.as_bytes())).await?.as_ref().map(from_row).transpose()
 }
 
-async fn create(tx: &mut Transaction, name: String, key: Secret) -> Result<AccountRecord> {
+async fn create(tx: &mut Transaction, name: String, random: [[u8; 32]; 2]) -> Result<AccountRecord> {
     if get(tx, &name).await?.is_some() {
         return Err(ErrorKind::Exists.because(format_args!("the account {name:?} exists already")));
     }
     let created = tx.timestamp();
-    let account = AccountRecord { name, id: AccountId(created.0), key, created };
+    let keys = random.map(|random| Secret::for_account(created.0, random));
+    let account = AccountRecord { name, id: AccountId(created.0), keys, created };
     tx.put(&register(), account.name.clone(), to_row(&account)?);
     tx.put(&account.id.name(), NEXT_NUMBER, to_row(&1_u64)?);
     files::create_top(tx, account.id, created).await?;
+    Ok(account)
+}
+
+async fn rotate(tx: &mut Transaction, name: String, random: [u8; 32]) -> Result<AccountRecord> {
+    let mut account = get(tx, &name).await?.ok_or_else(|| no_account(&name))?;
+    account.keys = [Secret::for_account(account.id.0, random), account.keys[0].clone()];
+    tx.put(&register(), name, to_row(&account)?);
     Ok(account)
 }
 

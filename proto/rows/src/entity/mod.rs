@@ -5,7 +5,7 @@ mod value;
 
 use std::collections::BTreeSet;
 
-pub use value::{Type, compare, timestamp_value, to_text};
+pub use value::{TICK_NANOS, Type, compare, timestamp_value, to_text};
 pub use wasctl_proto::api::property::Value;
 use wasctl_proto::api::{EntityAction, EntityOperation, Property};
 use wasctl_proto::{ErrorKind, Result};

@@ -16,7 +16,7 @@ use wasctl_proto::{Error, Result};
 use super::Value;
 use crate::{invalid, quoted};
 
-const TICK_NANOS: i64 = 100;
+pub const TICK_NANOS: i64 = 100;
 const TICKS_A_SECOND: i64 = 10_000_000;
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 /// The years 1601 to 9999.

@@ -11,7 +11,7 @@ use wasctl_proto::api::{
 };
 use wasctl_proto::{RequestId, Result, Timestamp};
 
-use super::{Catalogue, CatalogueRequest, Place, Request};
+use super::{Catalogue, CatalogueRequest, CollectionSetting, CollectionSettings, Place, Record, Request};
 use crate::encoding::Proto;
 use crate::{AccountId, Objects, ask};
 
@@ -31,6 +31,16 @@ impl Catalogue {
 
 impl Objects {
     pub async fn create_collection(&self, account: AccountId, id: RequestId, call: CreateCollection) -> Result<()> {
+        self.create_collection_with(account, id, call, CollectionSettings::default()).await
+    }
+
+    pub async fn create_collection_with(
+        &self,
+        account: AccountId,
+        id: RequestId,
+        call: CreateCollection,
+        settings: CollectionSettings,
+    ) -> Result<()> {
         let (place, partitions) = (Place::new(account, call.kind(), &call.name)?, self.partitions.clone());
         if let Some(created) =
             place.catalogue.ask(&partitions, None, CatalogueRequest::FindDeleted(place.clone())).await?
@@ -40,7 +50,10 @@ impl Objects {
             // If this is not enough, the creation says so.
             timeout(FREEING_LIMIT, freeing).await.ok();
         }
-        place.catalogue.ask(&self.partitions, Some(id), CatalogueRequest::Create(place, Proto(call.status))).await
+        place
+            .catalogue
+            .ask(&self.partitions, Some(id), CatalogueRequest::Create(place, Proto(call.status), settings))
+            .await
     }
 
     pub async fn collection(&self, account: AccountId, call: GetCollection) -> Result<Collection> {
@@ -48,17 +61,49 @@ impl Objects {
     }
 
     pub(crate) async fn collection_at(&self, place: &Place) -> Result<Collection> {
-        place
-            .catalogue
-            .ask(&self.partitions, None, CatalogueRequest::Get(place.clone()))
-            .await
-            .map(|Proto(found)| found)
+        self.record_at(place).await.map(|record| record.collection.0)
+    }
+
+    async fn record_at(&self, place: &Place) -> Result<Record> {
+        place.catalogue.ask(&self.partitions, None, CatalogueRequest::Get(place.clone())).await
+    }
+
+    pub async fn collection_settings(
+        &self,
+        account: AccountId,
+        kind: CollectionKind,
+        name: &str,
+    ) -> Result<CollectionSettings> {
+        self.record_at(&Place::new(account, kind, name)?).await.map(|record| record.settings)
+    }
+
+    pub async fn set_on_collection(
+        &self,
+        account: AccountId,
+        id: RequestId,
+        kind: CollectionKind,
+        name: &str,
+        setting: CollectionSetting,
+    ) -> Result<()> {
+        let place = Place::new(account, kind, name)?;
+        place.catalogue.ask(&self.partitions, Some(id), CatalogueRequest::Set(place, setting)).await
     }
 
     pub async fn collections(&self, account: AccountId, call: ListCollections) -> Result<CollectionPage> {
+        self.collections_with_settings(account, call).await.map(|(page, _)| page)
+    }
+
+    /// The page, and the settings of each collection in it.
+    pub async fn collections_with_settings(
+        &self,
+        account: AccountId,
+        call: ListCollections,
+    ) -> Result<(CollectionPage, Vec<CollectionSettings>)> {
         let catalogue = Catalogue::new(account, call.kind());
         let request = CatalogueRequest::List { catalogue, from: call.from, limit: call.limit as usize };
-        catalogue.ask(&self.partitions, None, request).await.map(|Proto(page)| page)
+        let (records, next): (Vec<Record>, _) = catalogue.ask(&self.partitions, None, request).await?;
+        let (collections, settings) = records.into_iter().map(|record| (record.collection.0, record.settings)).unzip();
+        Ok((CollectionPage { collections, next }, settings))
     }
 
     pub async fn set_collection_status(

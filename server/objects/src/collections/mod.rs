@@ -12,14 +12,16 @@
 //! before its rows are freed. So no row is left behind, and none turns up in a namesake.
 
 mod calls;
+mod settings;
 mod sweeper;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+pub use settings::{AccessPolicy, CollectionSetting, CollectionSettings};
 pub(crate) use sweeper::keep_sweeping;
 pub use sweeper::sweep;
 use wasctl_partition::{NameRange, PartitionName, Row, RowRange, Table, Transaction};
-use wasctl_proto::api::{Collection, CollectionKind, CollectionPage, FileStatus};
+use wasctl_proto::api::{Collection, CollectionKind, FileStatus};
 use wasctl_proto::{Error, ErrorKind, Message, Result, Timestamp};
 use wasctl_rows::collection::{changed_status, check_name, noun};
 
@@ -50,6 +52,7 @@ pub(crate) struct Place {
 #[derive(Serialize, Deserialize)]
 struct Record {
     collection: Proto<Collection>,
+    settings: CollectionSettings,
     /// When a search for a table's rows began, unless one was written since. A table can span
     /// partitions, so no single transaction can see that it is empty.
     watched: Option<Timestamp>,
@@ -64,8 +67,9 @@ pub(crate) enum Request<T> {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum CatalogueRequest {
-    Create(Place, Proto<FileStatus>),
+    Create(Place, Proto<FileStatus>, CollectionSettings),
     Get(Place),
+    Set(Place, CollectionSetting),
     List { catalogue: Catalogue, from: String, limit: usize },
     SetStatus(Place, Proto<FileStatus>),
     Watch(Place),
@@ -98,13 +102,14 @@ impl Catalogue {
         page.rows.iter().map(|(_, row)| from_row(row).map(|record: Record| record.collection.0)).collect()
     }
 
-    async fn list(self, tx: &mut Transaction, from: &str, limit: usize) -> Result<CollectionPage> {
-        let limit = limit.clamp(1, PAGE_COLLECTIONS);
+    /// Some records, and the name to go on from.
+    async fn list(self, tx: &mut Transaction, from: &str, limit: usize) -> Result<(Vec<Record>, Option<String>)> {
         let rows = RowRange::with_prefix(LIVE).starting_at(row_key(LIVE, from));
-        let mut collections = self.scan(tx, rows, limit + 1).await?;
-        let next = collections.get(limit).map(|collection| collection.name.clone());
-        collections.truncate(limit);
-        Ok(CollectionPage { collections, next })
+        let limit = limit.clamp(1, PAGE_COLLECTIONS);
+        let page = tx.scan(&self.name(), rows, limit + 1).await?;
+        let mut records: Vec<Record> = page.rows.iter().map(|(_, row)| from_row(row)).collect::<Result<_>>()?;
+        let next = if page.more || records.len() > limit { records.pop() } else { None };
+        Ok((records, next.map(|record| record.collection.0.name)))
     }
 
     /// A collection whose rows are to be freed. With none left, the catalogue loses its mark.
@@ -185,7 +190,7 @@ impl Place {
         }
     }
 
-    async fn create(&self, tx: &mut Transaction, mut status: FileStatus) -> Result<()> {
+    async fn create(&self, tx: &mut Transaction, mut status: FileStatus, settings: CollectionSettings) -> Result<()> {
         accounts::require(tx, self.catalogue.account).await?;
         if self.find(tx, LIVE).await?.is_some() {
             return Err(ErrorKind::Exists.because(format_args!("the {self} exists already")));
@@ -198,7 +203,13 @@ impl Place {
             queues::create(tx, self, std::mem::take(&mut status))?;
         }
         let collection = Collection { name: self.name.clone(), created: tx.timestamp().0, status };
-        self.store(tx, LIVE, &Record { collection: Proto(collection), watched: None })
+        self.store(tx, LIVE, &Record { collection: Proto(collection), settings, watched: None })
+    }
+
+    async fn set(&self, tx: &mut Transaction, setting: CollectionSetting) -> Result<()> {
+        let mut record = self.live(tx).await?;
+        record.settings.set(setting);
+        self.store(tx, LIVE, &record)
     }
 
     async fn set_status(&self, tx: &mut Transaction, change: FileStatus) -> Result<()> {
@@ -231,7 +242,8 @@ impl Place {
         }
         tx.delete(&self.catalogue.name(), row_key(LIVE, &self.name));
         tx.mark(&self.catalogue.name(), true);
-        self.store(tx, DELETED, &Record { collection: Proto(collection), watched: None })
+        let settings = CollectionSettings::default();
+        self.store(tx, DELETED, &Record { collection: Proto(collection), settings, watched: None })
     }
 
     async fn find_deleted(&self, tx: &mut Transaction) -> Result<Option<u64>> {
@@ -268,9 +280,10 @@ impl std::fmt::Display for Place {
 impl CatalogueRequest {
     pub(crate) async fn run(self, tx: &mut Transaction) -> Result<Message> {
         match self {
-            Self::Create(place, status) => Message::pack(&place.create(tx, status.0).await?),
-            Self::Get(place) => Message::pack(&place.live(tx).await?.collection),
-            Self::List { catalogue, from, limit } => Message::pack(&Proto(catalogue.list(tx, &from, limit).await?)),
+            Self::Create(place, status, settings) => Message::pack(&place.create(tx, status.0, settings).await?),
+            Self::Get(place) => Message::pack(&place.live(tx).await?),
+            Self::Set(place, setting) => Message::pack(&place.set(tx, setting).await?),
+            Self::List { catalogue, from, limit } => Message::pack(&catalogue.list(tx, &from, limit).await?),
             Self::SetStatus(place, status) => Message::pack(&place.set_status(tx, status.0).await?),
             Self::Watch(place) => Message::pack(&place.watch(tx).await?),
             Self::Delete { place, with_contents, empty_since } => {

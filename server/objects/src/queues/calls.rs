@@ -36,7 +36,7 @@ async fn ask_queue<T: prost::Message + Default>(
             return Ok(answer);
         }
     }
-    Err(ErrorKind::Conflict.because(format_args!("the {queue} is still deleting expired messages; try again shortly")))
+    Err(ErrorKind::Conflict.because(format_args!("the {queue} is still deleting messages; try again shortly")))
 }
 
 /// Deletes the expired messages of a queue, if it is still there.
@@ -78,6 +78,11 @@ impl Objects {
             "a message has to live for longer than its delay",
         )?;
         ask_queue(&self.partitions, &place(account, &call.queue)?, Some(id), Request::Send(Proto(call))).await
+    }
+
+    /// Deletes every message, the oldest first, in as many commits as that takes.
+    pub async fn clear_queue(&self, account: AccountId, id: RequestId, queue: &str) -> Result<Done> {
+        ask_queue(&self.partitions, &place(account, queue)?, Some(id), Request::Clear).await
     }
 
     pub async fn peek_messages(&self, account: AccountId, call: PeekMessages) -> Result<QueueMessages> {

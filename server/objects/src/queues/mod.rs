@@ -29,12 +29,14 @@ use crate::encoding::Proto;
 
 pub(crate) const TABLE: Table = Table::new("message");
 
-/// The reply is `None` if the run only worked off timers that were due, and the request has to be made again.
+/// The reply is `None` if the run only worked off timers that were due, or cleared a part, and the request has
+/// to be made again.
 #[derive(Serialize, Deserialize)]
 enum Request {
     Send(Proto<SendMessages>),
     Update(Proto<UpdateMessage>),
     Acknowledge(Proto<AcknowledgeMessage>),
+    Clear,
     Describe,
     Peek { count: u32 },
     Receive(Proto<ReceiveMessages>),
@@ -51,12 +53,14 @@ impl Procedure for MessageProcedure {
             collections::Request::Contents(place, request) => (place, request),
         };
         let mut queue = Queue::open(tx, &place).await?;
-        let looks_at_all = !matches!(request, Request::Send(_) | Request::Update(_) | Request::Acknowledge(_));
+        let looks_at_all =
+            !matches!(request, Request::Send(_) | Request::Update(_) | Request::Acknowledge(_) | Request::Clear);
         let reply = match request {
             _ if looks_at_all && !queue.catch_up().await? => Message::pack(&None::<()>),
             Request::Send(send) => answer(queue.send(send.0)?),
             Request::Update(update) => answer(queue.update(update.0).await?),
             Request::Acknowledge(acknowledge) => answer(queue.acknowledge(acknowledge.0).await?),
+            Request::Clear => Message::pack(&queue.clear().await?.map(Proto)),
             Request::Describe => answer(queue.state()),
             Request::Peek { count } => answer(queue.peek(count).await?),
             Request::Receive(receive) => answer(queue.receive(&receive.0).await?),

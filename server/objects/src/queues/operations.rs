@@ -14,6 +14,7 @@ use super::Queue;
 /// a receiver which waits on an empty queue costs no append.
 const LONGEST_WAIT: Duration = Duration::from_millis(750);
 const PAGE_MESSAGES: usize = 4096;
+const CLEARED_A_RUN: usize = 1024;
 
 fn without_receipts(messages: Vec<QueueMessage>) -> Vec<QueueMessage> {
     messages.into_iter().map(|message| QueueMessage { receipt: 0, ..message }).collect()
@@ -86,6 +87,13 @@ impl Queue<'_> {
             other.close()?;
         }
         Ok(Done {})
+    }
+
+    /// Deletes the oldest messages, and is done if those were all.
+    pub(super) async fn clear(&mut self) -> Result<Option<Done>> {
+        let (messages, more) = self.after(0, CLEARED_A_RUN).await?;
+        messages.iter().try_for_each(|message| self.replace(Some(message), None))?;
+        Ok((!more).then_some(Done {}))
     }
 
     async fn claimed(&mut self, claim: MessageClaim) -> Result<QueueMessage> {

@@ -13,7 +13,7 @@ use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
 use wasctl_rows::entity::{self, MAX_PROPERTIES, PARTITION_KEY, check_batch, check_key};
 use wasctl_rows::filter::Filter;
 
-use super::{Request, TABLE};
+use super::{EntityRefusal, Request, TABLE};
 use crate::collections::{self, Place};
 use crate::encoding::Proto;
 use crate::{AccountId, Objects, ask};
@@ -48,12 +48,26 @@ impl Objects {
         id: RequestId,
         call: WriteEntities,
     ) -> Result<EntitiesWritten> {
+        let is_batch = call.operations.len() > 1;
+        self.try_entities(account, id, call).await?.map_err(|EntityRefusal { index, error }| match is_batch {
+            true => error.context(format_args!("operation {} of the batch", index + 1)),
+            false => error,
+        })
+    }
+
+    /// As [`Self::write_entities`], but it tells the fault of one operation from that of the table or the batch.
+    pub async fn try_entities(
+        &self,
+        account: AccountId,
+        id: RequestId,
+        call: WriteEntities,
+    ) -> Result<Result<EntitiesWritten, EntityRefusal>> {
         check_key(PARTITION_KEY, &call.partition_key)?;
         check_batch(&call.partition_key, &call.operations)?;
         let (table, key) = (place(account, &call.table)?, call.partition_key.clone());
-        self.ask_table(&table, key.as_bytes(), Some(id), Request::Write(Proto(call)))
-            .await
-            .map(|Proto(written)| written)
+        let outcome: Result<_, _> =
+            self.ask_table(&table, key.as_bytes(), Some(id), Request::Write(Proto(call))).await?;
+        Ok(outcome.map(|Proto(written)| written))
     }
 
     pub async fn change_table_directory(

@@ -15,7 +15,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wasctl_partition::{Procedure, Row, Table, Transaction};
 use wasctl_proto::api::{ChangeTableDirectory, Entity, EntityFound, QueryEntities, WriteEntities};
-use wasctl_proto::{ErrorKind, Message, Result};
+use wasctl_proto::{Error, ErrorKind, Message, Result};
 
 use crate::collections::{self, Place};
 use crate::encoding::{Proto, from_row};
@@ -24,6 +24,14 @@ pub(crate) const TABLE: Table = Table::new("entity");
 
 const DIRECTORY: &[u8] = b"d";
 const ENTITY: &[u8] = b"e";
+
+/// Why none of a batch was carried out.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct EntityRefusal {
+    /// That of the first operation which failed, from zero.
+    pub index: usize,
+    pub error: Error,
+}
 
 /// The partition key is that of the name which is called.
 #[derive(Serialize, Deserialize)]
@@ -59,7 +67,7 @@ impl Procedure for EntityProcedure {
                 table.require(tx).await?;
                 Message::pack(&Proto(EntityFound { entity: get(tx, &table, &row_key).await? }))
             }
-            Request::Write(batch) => Message::pack(&Proto(write::batch(tx, &table, batch.0).await?)),
+            Request::Write(batch) => Message::pack(&write::batch(tx, &table, batch.0).await?.map(Proto)),
             Request::ChangeDirectory(change) => Message::pack(&write::directory(tx, &table, change.0).await?),
             Request::Query { query, from_row } => {
                 Message::pack(&Proto(scan::entities(tx, &table, &query.0, &from_row).await?))

@@ -9,12 +9,16 @@ use wasctl_proto::{ErrorKind, Result};
 use wasctl_rows::collection::changed_status;
 use wasctl_rows::{entity, quoted};
 
-use super::{DIRECTORY, ENTITY, entity_row, get};
+use super::{DIRECTORY, ENTITY, EntityRefusal, entity_row, get};
 use crate::collections::Place;
 use crate::encoding::{Proto, from_row, to_row};
 
 /// The front end has checked the batch against its limits.
-pub(super) async fn batch(tx: &mut Transaction, table: &Place, batch: WriteEntities) -> Result<EntitiesWritten> {
+pub(super) async fn batch(
+    tx: &mut Transaction,
+    table: &Place,
+    batch: WriteEntities,
+) -> Result<Result<EntitiesWritten, EntityRefusal>> {
     table.require_for_writing(tx).await?;
     let (home, count) = (tx.home().clone(), batch.operations.len());
     let mut found = Vec::with_capacity(count);
@@ -22,20 +26,33 @@ pub(super) async fn batch(tx: &mut Transaction, table: &Place, batch: WriteEntit
         found.push(get(tx, table, &operation.row_key).await?);
     }
     // After the reads, so that it is above the timestamp of each entity that is replaced.
-    let timestamp = tx.timestamp().0;
-    for (number, (operation, old)) in (1..).zip(batch.operations.into_iter().zip(found)) {
+    let timestamp = next_tick(tx);
+    let mut changes = Vec::with_capacity(count);
+    for (index, (operation, old)) in batch.operations.into_iter().zip(found).enumerate() {
         let row = entity_row(&operation.row_key);
         match apply(&batch.partition_key, operation, old, timestamp) {
-            Ok(Some(new)) => tx.put(&home, row, to_row(&Proto(new))?),
-            Ok(None) => tx.delete(&home, row),
-            Err(error) if count > 1 => return Err(error.context(format_args!("operation {number} of the batch"))),
-            Err(error) => return Err(error),
+            Ok(new) => changes.push((row, new)),
+            Err(error) => return Ok(Err(EntityRefusal { index, error })),
+        }
+    }
+    for (row, new) in changes {
+        match new {
+            Some(new) => tx.put(&home, row, to_row(&Proto(new))?),
+            None => tx.delete(&home, row),
         }
     }
     if batch.keep_directory && tx.get(&home, DIRECTORY).await?.is_none() {
         tx.put(&home, DIRECTORY, to_row(&Proto(FileStatus::default()))?);
     }
-    Ok(EntitiesWritten { timestamp })
+    Ok(Ok(EntitiesWritten { timestamp }))
+}
+
+/// Azure's clients make an ETag from the Timestamp property, which counts in ticks. So a version's timestamp
+/// is a whole tick, and the clock is taken past it, so that no later version gets the same one.
+fn next_tick(tx: &mut Transaction) -> u64 {
+    let tick = tx.timestamp().0.next_multiple_of(entity::TICK_NANOS.cast_unsigned());
+    while tx.timestamp().0 < tick {}
+    tick
 }
 
 /// What is to be stored in the place of `old`.

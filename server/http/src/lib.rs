@@ -1,0 +1,34 @@
+//! HTTP/1.1 within limits, for the doors that speak other services' APIs. It knows nothing of storage.
+
+mod body;
+mod listen;
+mod pace;
+pub mod spelling;
+#[cfg(test)]
+mod tests;
+
+use std::net::IpAddr;
+
+use async_trait::async_trait;
+pub use body::{RequestBody, ResponseBody, full, streamed};
+pub use listen::Server;
+
+/// Its extensions hold a [`Peer`].
+pub type Request = http::Request<RequestBody>;
+pub type Response = http::Response<ResponseBody>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Peer {
+    pub address: IpAddr,
+    /// Whether the connection has TLS.
+    pub is_secure: bool,
+}
+
+#[async_trait]
+pub trait Service: Send + Sync + 'static {
+    /// Once the request's body has come, this runs to its end whether or not the client still waits.
+    async fn answer(&self, request: Request) -> Response;
+
+    /// What to tell a client that comes while the node has all the connections that it takes.
+    fn busy(&self) -> Response;
+}
