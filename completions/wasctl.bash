@@ -46,6 +46,9 @@ _wasctl() {
             wasctl,extent)
                 cmd="wasctl__subcmd__extent"
                 ;;
+            wasctl,fault)
+                cmd="wasctl__subcmd__fault"
+                ;;
             wasctl,fsck)
                 cmd="wasctl__subcmd__fsck"
                 ;;
@@ -109,6 +112,9 @@ _wasctl() {
             wasctl__subcmd__account,delete)
                 cmd="wasctl__subcmd__account__subcmd__delete"
                 ;;
+            wasctl__subcmd__account,env)
+                cmd="wasctl__subcmd__account__subcmd__env"
+                ;;
             wasctl__subcmd__account,help)
                 cmd="wasctl__subcmd__account__subcmd__help"
                 ;;
@@ -129,6 +135,9 @@ _wasctl() {
                 ;;
             wasctl__subcmd__account__subcmd__help,delete)
                 cmd="wasctl__subcmd__account__subcmd__help__subcmd__delete"
+                ;;
+            wasctl__subcmd__account__subcmd__help,env)
+                cmd="wasctl__subcmd__account__subcmd__help__subcmd__env"
                 ;;
             wasctl__subcmd__account__subcmd__help,help)
                 cmd="wasctl__subcmd__account__subcmd__help__subcmd__help"
@@ -163,6 +172,9 @@ _wasctl() {
             wasctl__subcmd__blob,put)
                 cmd="wasctl__subcmd__blob__subcmd__put"
                 ;;
+            wasctl__subcmd__blob,share)
+                cmd="wasctl__subcmd__blob__subcmd__share"
+                ;;
             wasctl__subcmd__blob,show)
                 cmd="wasctl__subcmd__blob__subcmd__show"
                 ;;
@@ -183,6 +195,9 @@ _wasctl() {
                 ;;
             wasctl__subcmd__blob__subcmd__help,put)
                 cmd="wasctl__subcmd__blob__subcmd__help__subcmd__put"
+                ;;
+            wasctl__subcmd__blob__subcmd__help,share)
+                cmd="wasctl__subcmd__blob__subcmd__help__subcmd__share"
                 ;;
             wasctl__subcmd__blob__subcmd__help,show)
                 cmd="wasctl__subcmd__blob__subcmd__help__subcmd__show"
@@ -289,6 +304,54 @@ _wasctl() {
             wasctl__subcmd__extent__subcmd__help,show)
                 cmd="wasctl__subcmd__extent__subcmd__help__subcmd__show"
                 ;;
+            wasctl__subcmd__fault,clear)
+                cmd="wasctl__subcmd__fault__subcmd__clear"
+                ;;
+            wasctl__subcmd__fault,corrupt)
+                cmd="wasctl__subcmd__fault__subcmd__corrupt"
+                ;;
+            wasctl__subcmd__fault,crash)
+                cmd="wasctl__subcmd__fault__subcmd__crash"
+                ;;
+            wasctl__subcmd__fault,delay)
+                cmd="wasctl__subcmd__fault__subcmd__delay"
+                ;;
+            wasctl__subcmd__fault,disk)
+                cmd="wasctl__subcmd__fault__subcmd__disk"
+                ;;
+            wasctl__subcmd__fault,fail)
+                cmd="wasctl__subcmd__fault__subcmd__fail"
+                ;;
+            wasctl__subcmd__fault,help)
+                cmd="wasctl__subcmd__fault__subcmd__help"
+                ;;
+            wasctl__subcmd__fault,list)
+                cmd="wasctl__subcmd__fault__subcmd__list"
+                ;;
+            wasctl__subcmd__fault__subcmd__help,clear)
+                cmd="wasctl__subcmd__fault__subcmd__help__subcmd__clear"
+                ;;
+            wasctl__subcmd__fault__subcmd__help,corrupt)
+                cmd="wasctl__subcmd__fault__subcmd__help__subcmd__corrupt"
+                ;;
+            wasctl__subcmd__fault__subcmd__help,crash)
+                cmd="wasctl__subcmd__fault__subcmd__help__subcmd__crash"
+                ;;
+            wasctl__subcmd__fault__subcmd__help,delay)
+                cmd="wasctl__subcmd__fault__subcmd__help__subcmd__delay"
+                ;;
+            wasctl__subcmd__fault__subcmd__help,disk)
+                cmd="wasctl__subcmd__fault__subcmd__help__subcmd__disk"
+                ;;
+            wasctl__subcmd__fault__subcmd__help,fail)
+                cmd="wasctl__subcmd__fault__subcmd__help__subcmd__fail"
+                ;;
+            wasctl__subcmd__fault__subcmd__help,help)
+                cmd="wasctl__subcmd__fault__subcmd__help__subcmd__help"
+                ;;
+            wasctl__subcmd__fault__subcmd__help,list)
+                cmd="wasctl__subcmd__fault__subcmd__help__subcmd__list"
+                ;;
             wasctl__subcmd__help,account)
                 cmd="wasctl__subcmd__help__subcmd__account"
                 ;;
@@ -318,6 +381,9 @@ _wasctl() {
                 ;;
             wasctl__subcmd__help,extent)
                 cmd="wasctl__subcmd__help__subcmd__extent"
+                ;;
+            wasctl__subcmd__help,fault)
+                cmd="wasctl__subcmd__help__subcmd__fault"
                 ;;
             wasctl__subcmd__help,fsck)
                 cmd="wasctl__subcmd__help__subcmd__fsck"
@@ -382,6 +448,9 @@ _wasctl() {
             wasctl__subcmd__help__subcmd__account,delete)
                 cmd="wasctl__subcmd__help__subcmd__account__subcmd__delete"
                 ;;
+            wasctl__subcmd__help__subcmd__account,env)
+                cmd="wasctl__subcmd__help__subcmd__account__subcmd__env"
+                ;;
             wasctl__subcmd__help__subcmd__account,invite)
                 cmd="wasctl__subcmd__help__subcmd__account__subcmd__invite"
                 ;;
@@ -408,6 +477,9 @@ _wasctl() {
                 ;;
             wasctl__subcmd__help__subcmd__blob,put)
                 cmd="wasctl__subcmd__help__subcmd__blob__subcmd__put"
+                ;;
+            wasctl__subcmd__help__subcmd__blob,share)
+                cmd="wasctl__subcmd__help__subcmd__blob__subcmd__share"
                 ;;
             wasctl__subcmd__help__subcmd__blob,show)
                 cmd="wasctl__subcmd__help__subcmd__blob__subcmd__show"
@@ -453,6 +525,27 @@ _wasctl() {
                 ;;
             wasctl__subcmd__help__subcmd__extent,show)
                 cmd="wasctl__subcmd__help__subcmd__extent__subcmd__show"
+                ;;
+            wasctl__subcmd__help__subcmd__fault,clear)
+                cmd="wasctl__subcmd__help__subcmd__fault__subcmd__clear"
+                ;;
+            wasctl__subcmd__help__subcmd__fault,corrupt)
+                cmd="wasctl__subcmd__help__subcmd__fault__subcmd__corrupt"
+                ;;
+            wasctl__subcmd__help__subcmd__fault,crash)
+                cmd="wasctl__subcmd__help__subcmd__fault__subcmd__crash"
+                ;;
+            wasctl__subcmd__help__subcmd__fault,delay)
+                cmd="wasctl__subcmd__help__subcmd__fault__subcmd__delay"
+                ;;
+            wasctl__subcmd__help__subcmd__fault,disk)
+                cmd="wasctl__subcmd__help__subcmd__fault__subcmd__disk"
+                ;;
+            wasctl__subcmd__help__subcmd__fault,fail)
+                cmd="wasctl__subcmd__help__subcmd__fault__subcmd__fail"
+                ;;
+            wasctl__subcmd__help__subcmd__fault,list)
+                cmd="wasctl__subcmd__help__subcmd__fault__subcmd__list"
                 ;;
             wasctl__subcmd__help__subcmd__job,cancel)
                 cmd="wasctl__subcmd__help__subcmd__job__subcmd__cancel"
@@ -959,7 +1052,7 @@ _wasctl() {
 
     case "${cmd}" in
         wasctl)
-            opts="-h -V --json --stamp --home --detached --help --version up down status mount umount connect cp sync bench account container blob table queue stamp node disk policy stream extent partition job repair scrub rebalance gc fsck completions help"
+            opts="-h -V --json --stamp --home --detached --help --version up down status mount umount connect cp sync bench account container blob table queue stamp node disk policy stream extent partition job fault repair scrub rebalance gc fsck completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -984,7 +1077,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__account)
-            opts="-h --json --stamp --home --help create list show keys invite delete help"
+            opts="-h --json --stamp --home --help create list show keys env invite delete help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1058,8 +1151,37 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__account__subcmd__env)
+            opts="-h --node --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__account__subcmd__help)
-            opts="create list show keys invite delete help"
+            opts="create list show keys env invite delete help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1087,6 +1209,20 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__account__subcmd__help__subcmd__delete)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__account__subcmd__help__subcmd__env)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1196,7 +1332,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__account__subcmd__keys)
-            opts="-h --save --json --stamp --home --help"
+            opts="-h --save --rotate --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1320,7 +1456,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__blob)
-            opts="-h --json --stamp --home --help put get list show delete locate help"
+            opts="-h --json --stamp --home --help put get list show delete share locate help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1395,7 +1531,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__blob__subcmd__help)
-            opts="put get list show delete locate help"
+            opts="put get list show delete share locate help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1492,6 +1628,20 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__blob__subcmd__help__subcmd__share)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__blob__subcmd__help__subcmd__show)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -1563,6 +1713,39 @@ _wasctl() {
                 return 0
             fi
             case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__blob__subcmd__share)
+            opts="-h --expires --node --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --expires)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2465,6 +2648,384 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__fault)
+            opts="-h --json --stamp --home --help list crash fail delay disk corrupt clear help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__clear)
+            opts="-h --node --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__corrupt)
+            opts="-h --node --offset --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --offset)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__crash)
+            opts="-h --node --after --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__delay)
+            opts="-h --node --after --times --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --times)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__disk)
+            opts="-h --slow --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --slow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__fail)
+            opts="-h --node --after --times --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --times)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__help)
+            opts="list crash fail delay disk corrupt clear help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__help__subcmd__clear)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__help__subcmd__corrupt)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__help__subcmd__crash)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__help__subcmd__delay)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__help__subcmd__disk)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__help__subcmd__fail)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__help__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__fault__subcmd__list)
+            opts="-h --node --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__fsck)
             opts="-h --quick --no-wait --rate --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -2524,7 +3085,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help)
-            opts="up down status mount umount connect cp sync bench account container blob table queue stamp node disk policy stream extent partition job repair scrub rebalance gc fsck completions help"
+            opts="up down status mount umount connect cp sync bench account container blob table queue stamp node disk policy stream extent partition job fault repair scrub rebalance gc fsck completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2538,7 +3099,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help__subcmd__account)
-            opts="create list show keys invite delete"
+            opts="create list show keys env invite delete"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2566,6 +3127,20 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help__subcmd__account__subcmd__delete)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__account__subcmd__env)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -2650,7 +3225,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help__subcmd__blob)
-            opts="put get list show delete locate"
+            opts="put get list show delete share locate"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2720,6 +3295,20 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help__subcmd__blob__subcmd__put)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__blob__subcmd__share)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -3028,6 +3617,118 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help__subcmd__extent__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__fault)
+            opts="list crash fail delay disk corrupt clear"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__fault__subcmd__clear)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__fault__subcmd__corrupt)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__fault__subcmd__crash)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__fault__subcmd__delay)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__fault__subcmd__disk)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__fault__subcmd__fail)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__fault__subcmd__list)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -4548,7 +5249,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__node__subcmd__run)
-            opts="-h --data --join --threads --name --listen --address --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
+            opts="-h --data --join --threads --name --listen --address --domain --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -4574,6 +5275,10 @@ _wasctl() {
                     return 0
                     ;;
                 --address)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --domain)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -5978,7 +6683,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__stamp__subcmd__create)
-            opts="-h --local --nodes --racks --region --if-not-exists --data --name --listen --address --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
+            opts="-h --local --nodes --racks --pressure-points --region --if-not-exists --data --name --listen --address --domain --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -6012,6 +6717,10 @@ _wasctl() {
                     return 0
                     ;;
                 --address)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --domain)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -6964,7 +7673,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__up)
-            opts="-o -h --mount --options --nodes --racks --json --stamp --home --help"
+            opts="-o -h --mount --options --nodes --racks --pressure-points --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -134,7 +134,7 @@ impl Stamp {
         })
     }
 
-    fn network(&self, credential: Credential) -> Arc<dyn Network> {
+    pub(crate) fn network(&self, credential: Credential) -> Arc<dyn Network> {
         Links::new(credential, Trust { authority: self.profile.authority.clone(), identity: None })
     }
 
@@ -187,7 +187,7 @@ impl Stamp {
     }
 
     /// An operator who does not hold the key yet fetches and keeps it.
-    async fn key_of(&self, account: &str) -> Result<Secret> {
+    pub(crate) async fn key_of(&self, account: &str) -> Result<Secret> {
         if let Some(key) = self.profile.accounts.get(account) {
             return Ok(key.clone());
         }

@@ -106,6 +106,9 @@ fn hosts_form_a_stamp_over_tls_and_strangers_are_refused() {
     let writer = Writer::start(&site.stamp.path("laptop/mnt/backups"));
     let key = site.run("one", "wasctl account keys backups --json | jq -j .key").succeeded("account keys");
     check_refusals(&site, &key);
+    let clients = format!("PEER=stamp pytest '{}/test_azure_blobs.py' -k 'batch or ranges'", crate::clients::TESTS);
+    site.run("laptop", &format!(r#"eval "$(wasctl account env backups)"; {clients}"#))
+        .succeeded("Azure's SDK over TLS");
 
     site.run("one", "wasctl repair; wasctl stamp upgrade").succeeded("stamp upgrade");
     site.nodes[0].kill().unwrap();

@@ -1,7 +1,8 @@
-use wasctl_proto::api::{Account, ListFrontEnds};
+use wasctl_proto::api::{Account, ListFrontEnds, RotateAccountKey};
 use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Address, ErrorKind, Result, Secret, Timestamp};
 
+use super::access::Through;
 use crate::home::Profile;
 use crate::input::{Consent, IfNotExists};
 use crate::output::{Output, Record, Value, note};
@@ -24,13 +25,23 @@ pub(crate) enum Command {
     /// Show an account
     #[command(after_help = "Example:\n  wasctl account show home")]
     Show { name: String },
-    /// Print an account's key
-    #[command(after_help = "Examples:\n  wasctl account keys home\n  wasctl account keys home --save")]
+    /// Print an account's two keys, or replace the older one
+    #[command(after_help = "Examples:\n  wasctl account keys home\n  wasctl account keys home --rotate")]
     Keys {
         name: String,
-        /// Keep the key here, in place of the one that is held, and do not print it
+        /// Keep the newer key here, in place of the one that is held, and print neither
         #[arg(long)]
         save: bool,
+        /// Make a new key and keep it here. The present key goes on working, and the previous one stops
+        #[arg(long, conflicts_with = "save")]
+        rotate: bool,
+    },
+    /// Print the shell variables that point Azure and S3 clients at an account
+    #[command(after_help = "Example:\n  eval \"$(wasctl account env home)\"")]
+    Env {
+        name: String,
+        #[command(flatten)]
+        through: Through,
     },
     /// Print a token with which another machine can use an account
     #[command(after_help = "Example:\n  wasctl account invite backups | ssh laptop wasctl connect")]
@@ -58,13 +69,29 @@ impl Command {
                 let (stamp, account) = find(session, &name).await?;
                 Ok(Output::one(described(&stamp, &account)))
             }
-            Self::Keys { name, save } => {
+            Self::Env { name, through } => through.environment(session, &name).await,
+            Self::Keys { name, rotate: true, .. } => {
+                let stamp = session.stamp_of(&name)?;
+                let account = stamp.accounts()?.call(RotateAccountKey { name: name.clone() }).await?;
+                stamp.keep_key(&account)?;
+                let sentence = format!(
+                    "Account {name} has a new key, and the last one works until the next rotation. Give clients the \
+                     new one with `wasctl account env {name}` or `wasctl account invite {name}`."
+                );
+                Ok(Output::said(sentence, described(&stamp, &account)))
+            }
+            Self::Keys { name, save, .. } => {
                 let (stamp, account) = find(session, &name).await?;
                 if save {
                     stamp.keep_key(&account)?;
                     return Ok(Output::said(format!("The key of {name} is saved."), described(&stamp, &account)));
                 }
-                Ok(Output::one(Record::new().with("name", name).with("key", account.key)))
+                Ok(Output::one(
+                    Record::new()
+                        .with("name", name)
+                        .with("key", account.key)
+                        .with("previous_key", account.previous_key),
+                ))
             }
             Self::Invite { name } => invite(session, name).await,
             Self::Delete { name, consent } => {

@@ -7,15 +7,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use futures::TryStreamExt;
 use wasctl_node::{at_path, sync_name};
 use wasctl_proto::api::{FileTime, Inode, ShowExtent};
-use wasctl_proto::front::{Client, mode};
+use wasctl_proto::front::{Client, as_key, mode};
 use wasctl_proto::{ErrorKind, Result};
 
+use super::access::Through;
 use super::extent::copies;
 use crate::input::Consent;
 use crate::output::{Output, Record, Size, Value, unless_pipe_closed};
@@ -68,6 +67,17 @@ pub(crate) enum Command {
         #[command(flatten)]
         consent: Consent,
     },
+    /// Print a URL from which anyone can read a blob, until it expires
+    #[command(after_help = "Example:\n  wasctl blob share home/files/2027/report.pdf --expires 7d")]
+    Share {
+        #[arg(value_name = BLOB, value_parser = blob_path())]
+        blob: BlobPath,
+        /// For how long it works. Two rotations of the account's keys end it sooner
+        #[arg(long, value_name = "TIME", default_value = "1d", value_parser = crate::input::duration)]
+        expires: std::time::Duration,
+        #[command(flatten)]
+        through: Through,
+    },
     /// List the extents, nodes and files that hold a blob's bytes
     #[command(after_help = "Example:\n  wasctl blob locate home/files/src.tar --json")]
     Locate {
@@ -95,7 +105,7 @@ fn blob_path() -> impl TypedValueParser<Value = BlobPath> {
 
 impl std::fmt::Display for BlobPath {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}/{}", self.account, self.container, String::from_utf8_lossy(&self.name))
+        write!(f, "{}/{}/{}", self.account, self.container, as_key(&self.name))
     }
 }
 
@@ -123,6 +133,10 @@ impl Command {
                 client.delete_blob(&blob.container, &blob.name).await?;
                 Ok(Output::said(format!("{blob} is deleted."), described(&blob.name, &inode)))
             }
+            Self::Share { blob, expires, through } => {
+                blob.find(session).await?;
+                through.share(session, [&blob.account, &blob.container, &as_key(&blob.name)], expires).await
+            }
             Self::Locate { blob } => locate(session, &blob).await,
         }
     }
@@ -140,8 +154,8 @@ fn described(name: &[u8], inode: &Inode) -> Record {
         mode::SOCKET => "socket",
         _ => "device",
     };
-    let record = Record::new()
-        .with("name", String::from_utf8_lossy(name).into_owned())
+    Record::new()
+        .with("name", as_key(name))
         .with("size", Size(inode.size))
         .with("modified", time(inode.modified))
         .detail("type", kind)
@@ -149,9 +163,7 @@ fn described(name: &[u8], inode: &Inode) -> Record {
         .detail("mode", format!("{:04o}", inode.mode & mode::PERMISSIONS))
         .detail("uid", inode.uid)
         .detail("gid", inode.gid)
-        .detail("links", inode.links);
-    // JSON has no place for bytes that are not UTF-8.
-    if str::from_utf8(name).is_ok() { record } else { record.detail("name_base64", STANDARD.encode(name)) }
+        .detail("links", inode.links)
 }
 
 async fn put(session: &Session, file: &Path, mut blob: BlobPath) -> Result<Output> {

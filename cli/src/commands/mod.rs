@@ -1,5 +1,6 @@
 //! One file for each noun: its arguments, and what they do.
 
+mod access;
 mod account;
 mod bench;
 mod blob;

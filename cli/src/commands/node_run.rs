@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{self, PathBuf};
 
 use wasctl_node::{
-    Ending, Member, NodeConfig, NodeDirectory, RunningNode, StampIdentity, at_path, listen, prepare_disk,
+    Doors, Ending, Member, NodeConfig, NodeDirectory, RunningNode, StampIdentity, at_path, prepare_disk,
 };
 use wasctl_proto::api::JoinStamp;
 use wasctl_proto::net::is_loopback;
@@ -48,12 +48,16 @@ pub(crate) struct Site {
     /// Its name (default: the host's)
     #[arg(long, value_parser = input::name)]
     pub(super) name: Option<String>,
-    /// Where it listens (default: 127.0.0.1:7400). Any address beyond loopback uses TLS
+    /// Where it listens (default: 127.0.0.1:7400), with S3 and Azure on the next four ports. Any address
+    /// beyond loopback uses TLS
     #[arg(long, value_name = "IP[:PORT]", value_parser = socket_address)]
     pub(super) listen: Option<SocketAddr>,
     /// Where others reach it, if not where it listens
     #[arg(long, value_name = "HOST:PORT", value_parser = host_and_port)]
     pub(super) address: Option<Address>,
+    /// The domain in its host-style names, such as ACCOUNT.blob.DOMAIN and BUCKET.s3.DOMAIN (default: localhost)
+    #[arg(long, value_parser = domain)]
+    pub(super) domain: Option<String>,
     /// An empty directory to keep data in; give one for each disk (default: disk/ in the data directory)
     #[arg(long = "disk", value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     pub(super) disks: Vec<PathBuf>,
@@ -85,6 +89,13 @@ fn host_and_port(text: &str) -> Result<Address, &'static str> {
     (named || text.parse::<SocketAddr>().is_ok())
         .then(|| Address::new(text))
         .ok_or("write it such as node1.example.org:7400")
+}
+
+fn domain(text: &str) -> Result<String, &'static str> {
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len()) && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    text.split('.').all(is_label).then(|| text.to_ascii_lowercase()).ok_or("write it such as storage.example.org")
 }
 
 impl DataDirectory {
@@ -129,7 +140,7 @@ impl Site {
                 ErrorKind::Invalid.because("a node that listens beyond loopback needs an --address beyond loopback")
             );
         }
-        listen(self.listen())?;
+        Doors::check_free(self.listen())?;
         let default = self.disks.is_empty().then(|| directory.default_disk());
         let mut taken = Vec::new();
         for disk in self.disks.iter().chain(&self.journal_disk).chain(&default) {
@@ -144,6 +155,7 @@ impl Site {
         member.data_centre = self.data_centre.clone().unwrap_or(member.data_centre);
         member.upgrade_domain = self.upgrade_domain.clone().unwrap_or(member.upgrade_domain);
         let mut config = NodeConfig::new(member, self.listen(), voters, stamp);
+        config.domain.clone_from(&self.domain);
         if !self.disks.is_empty() {
             config.disks = self.disks.iter().map(path::absolute).collect::<Result<_, _>>()?;
         }

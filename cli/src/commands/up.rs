@@ -135,6 +135,7 @@ impl Up {
         }
         let mounted = remount(session, &stamps, &mut troubles).await?;
         lines.extend(mounted.iter().map(|point| directions(session, point)));
+        lines.push(format!("For S3 and Azure clients: eval \"$(wasctl account env {})\"", example_account(session)));
         troubles.iter().for_each(|error| note(format!("error: {error}")));
         let facts = Record::new()
             .with("stamps", described)
@@ -224,10 +225,14 @@ async fn remount(session: &Session, stamps: &[LocalStamp], troubles: &mut Vec<Er
     Ok(mounted)
 }
 
-fn directions(session: &Session, point: &Path) -> String {
+fn example_account(session: &Session) -> &'static str {
     let first = session.stamp_of(FIRST_ACCOUNT).is_ok_and(|stamp| stamp.profile.accounts.contains_key(FIRST_ACCOUNT));
-    let below =
-        if first { format!("{FIRST_ACCOUNT}/blobs/{FIRST_CONTAINER}") } else { "ACCOUNT/blobs/CONTAINER".into() };
+    if first { FIRST_ACCOUNT } else { "ACCOUNT" }
+}
+
+fn directions(session: &Session, point: &Path) -> String {
+    let account = example_account(session);
+    let below = format!("{account}/blobs/{}", if account == FIRST_ACCOUNT { FIRST_CONTAINER } else { "CONTAINER" });
     format!("Mounted at {}. Files go in {}.", point.display(), point.join(below).display())
 }
 

@@ -2,6 +2,7 @@
 
 mod options;
 pub(crate) mod point;
+mod rotation;
 mod serve;
 
 use std::fs;

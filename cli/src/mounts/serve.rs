@@ -12,6 +12,7 @@ use wasctl_node::{ProcessLock, at_path, create_private_directory, write_toml};
 use wasctl_proto::front::Client;
 use wasctl_proto::{ErrorKind, Result, Secret};
 
+use super::rotation::Following;
 use super::{Files, Mount, Options, Source, check_usable, clear_if_dead};
 use crate::daemon;
 use crate::session::Session;
@@ -82,7 +83,7 @@ struct Held {
 }
 
 impl Keyring {
-    /// An account keeps its client for as long as its key stays the same.
+    /// An account keeps its client until another account takes its name.
     fn clients(&self) -> Result<BTreeMap<String, Client>> {
         let (stamps, mut held) = (self.session.known_stamps()?, self.held.lock());
         let mut before = std::mem::take(&mut *held);
@@ -91,9 +92,14 @@ impl Keyring {
                 let fresh = || Held {
                     stamp: stamp.name.clone(),
                     key: key.clone(),
-                    client: stamp.client(account, key, self.patience),
+                    client: Client::new(
+                        Following::new(&stamp, account, key),
+                        stamp.profile.endpoints.clone(),
+                        self.patience,
+                    ),
                 };
-                let kept = || before.remove(account).filter(|kept| kept.key == *key).unwrap_or_else(fresh);
+                let kept =
+                    || before.remove(account).filter(|kept| kept.key.is_for_account_of(key)).unwrap_or_else(fresh);
                 held.entry(account.clone()).or_insert_with(kept);
             }
         }

@@ -26,7 +26,10 @@ pub struct NodeConfig {
     pub name: String,
     /// Where others reach the node.
     pub address: Address,
+    /// Its HTTP doors take the next ports.
     pub listen: SocketAddr,
+    /// Under which clients of its HTTP doors use host-style names.
+    pub domain: Option<String>,
     pub rack: String,
     pub data_centre: String,
     pub upgrade_domain: String,
@@ -68,6 +71,7 @@ impl NodeConfig {
             name,
             address,
             listen,
+            domain: None,
             rack,
             data_centre,
             upgrade_domain,

@@ -67,11 +67,23 @@ impl StampIdentity {
 
     /// Signs a certificate for one run of a node. Its key is never stored.
     pub fn node_trust(&self) -> Result<Trust> {
+        self.sign(
+            vec![NODE_NAME.into()],
+            vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth],
+        )
+    }
+
+    /// As [`Self::node_trust`], for a node's HTTP doors, whose clients check the name.
+    pub(crate) fn door_trust(&self, names: Vec<String>) -> Result<Trust> {
+        self.sign(names, vec![ExtendedKeyUsagePurpose::ServerAuth])
+    }
+
+    fn sign(&self, names: Vec<String>, purposes: Vec<ExtendedKeyUsagePurpose>) -> Result<Trust> {
         let issuer = Issuer::new(authority(), KeyPair::from_pem(self.authority_key.expose()).map_err(unusable)?);
         let key = KeyPair::generate().map_err(unusable)?;
-        let mut node = CertificateParams::new([NODE_NAME.to_owned()]).map_err(unusable)?;
+        let mut node = CertificateParams::new(names).map_err(unusable)?;
         node.distinguished_name.push(DnType::CommonName, "wasctl node");
-        node.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+        (node.extended_key_usages, node.use_authority_key_identifier_extension) = (purposes, true);
         let certificate = node.signed_by(&key, &issuer).map_err(unusable)?.pem();
         Ok(Trust {
             authority: self.authority.clone(),

@@ -22,7 +22,7 @@ use wasctl_proto::net::{self, Links, is_loopback};
 use wasctl_proto::{Credential, Error, ErrorKind, Result};
 use wasctl_stream::{JOURNAL_BYTES, NodeSetup, OPEN_FILES, format_disk};
 
-use crate::{Node, NodeConfig, NodeDirectory, Premises, ProcessLock, Setup, at_path, prepare_disk, sync_name};
+use crate::{Doors, Node, NodeConfig, NodeDirectory, Premises, ProcessLock, Setup, at_path, prepare_disk, sync_name};
 
 const BACKLOG: u32 = 1024;
 /// The descriptors that a node needs for itself, beside those of its disks, and the least that it needs for clients.
@@ -47,7 +47,7 @@ impl RunningNode {
     /// Returns once the node answers calls, which may be before the stamp serves.
     pub async fn start(directory: NodeDirectory, lock: ProcessLock) -> Result<Self> {
         let config = directory.config()?;
-        let listener = listen(config.listen)?;
+        let (listener, doors) = (listen(config.listen)?, Doors::bind(config.listen)?);
         let trust = config.stamp.node_trust()?;
         let network = Links::new(Credential::Node(config.stamp.node_key.clone()), trust.clone());
         let host = Host::new(
@@ -72,8 +72,9 @@ impl RunningNode {
             restart,
             _lock: lock,
         }));
-        let setup = site.setup(&host, config).await?;
+        let setup = site.setup(&host, config.clone()).await?;
         let node = Node::start(&host, setup).await?;
+        doors.open(&node, &config, spare_descriptors(&config)?)?;
         host.spawn(site.clone().remember_voters(node.clone()));
         tracing::info!(name = node.me.name, address = %host.address(), version = env!("CARGO_PKG_VERSION"), "the node is running");
         Ok(Self { node, site, server })
@@ -111,7 +112,7 @@ fn spare_descriptors(config: &NodeConfig) -> Result<usize> {
     Ok((limit - own) / 2)
 }
 
-pub fn listen(address: SocketAddr) -> Result<TcpListener> {
+pub(crate) fn listen(address: SocketAddr) -> Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address).and_then(|()| socket.listen(BACKLOG)).map_err(|error| cannot_listen(address, &error))

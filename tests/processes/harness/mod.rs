@@ -40,6 +40,7 @@ pub(crate) struct Ran {
 impl Stamp {
     /// A home with nothing in it.
     pub(crate) fn empty() -> Self {
+        network::keep_to_own_loopback();
         let sandbox = Sandbox::new();
         fs::set_permissions(sandbox.path(), Permissions::from_mode(0o755)).unwrap();
         // A copy, so that a test can replace it, and a build meanwhile does not.

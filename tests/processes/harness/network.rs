@@ -1,5 +1,6 @@
 //! Hosts in network namespaces, on a bridge in one more, so that nothing touches this machine's own network.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::process::{self, Command};
@@ -87,6 +88,19 @@ impl Drop for Network {
         for host in self.hosts.iter().map(String::as_str).chain([SWITCH]) {
             Command::new("ip").args(["netns", "delete", &self.namespace(host)]).output().ok();
         }
+    }
+}
+
+/// Gives this thread, and all that it starts, a loopback interface of its own. Otherwise another test could
+/// take the ports of a node that is stopped.
+pub(super) fn keep_to_own_loopback() {
+    thread_local!(static IS_APART: Cell<bool> = const { Cell::new(false) });
+    if !IS_APART.replace(true) {
+        // SAFETY: it changes only which network this thread sees.
+        #[allow(unsafe_code)]
+        let left = unsafe { libc::unshare(libc::CLONE_NEWNET) };
+        assert_eq!(left, 0, "cannot make a network namespace; the tests have to run as root");
+        sh("ip link set lo up");
     }
 }
 

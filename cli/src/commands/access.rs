@@ -1,0 +1,117 @@
+//! `account env` and `blob share`: what other programs need to reach a stamp's HTTP doors.
+
+use std::fs;
+use std::time::Duration;
+
+use wasctl_node::at_path;
+use wasctl_proto::api::Hello;
+use wasctl_proto::net::is_loopback;
+use wasctl_proto::{Address, Door, ErrorKind, Result, Secret};
+
+use crate::output::{Output, Record, note};
+use crate::session::{Session, Stamp};
+
+const DEFAULT_REGION: &str = "us-east-1";
+/// Where the AWS tools, Python's requests, Go and OpenSSL, and Node.js look for an authority to trust.
+const AUTHORITY_VARIABLES: [&str; 4] = ["AWS_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"];
+const ANSWER_LIMIT: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub(crate) struct Through {
+    /// The node that clients are to reach: its name, or its HOST:PORT (default: the first that answers)
+    #[arg(long, value_name = "NODE")]
+    node: Option<String>,
+}
+
+impl Through {
+    /// The stamp, a node of it, and a key of the account that the stamp has just accepted.
+    async fn find(self, session: &Session, account: &str) -> Result<(Stamp, Address, Secret)> {
+        let stamp = session.stamp_of(account)?;
+        stamp.account(account).await?;
+        let stamp = stamp.refreshed()?;
+        let key = stamp.key_of(account).await?;
+        let node = match self.node {
+            Some(address) if stamp.profile.endpoints.contains(&Address::new(&address)) => Address::new(address),
+            Some(name) => {
+                let node = stamp.nodes().await?.into_iter().find(|node| node.name == name || node.address == name);
+                let unknown =
+                    || ErrorKind::NotFound.because(format_args!("there is no node {name}; see `wasctl node list`"));
+                Address::new(node.ok_or_else(unknown)?.address)
+            }
+            None => first_to_answer(&stamp, account, &key).await?,
+        };
+        Ok((stamp, node, key))
+    }
+
+    pub(super) async fn environment(self, session: &Session, account: &str) -> Result<Output> {
+        let (stamp, node, key) = self.find(session, account).await?;
+        let protocol = if is_loopback(&node) { "http" } else { "https" };
+        let mut connection =
+            format!("DefaultEndpointsProtocol={protocol};AccountName={account};AccountKey={}", key.expose());
+        for door in [Door::Blob, Door::Queue, Door::Table] {
+            connection += &format!(";{door:?}Endpoint={}/{account}", door.url(&node)?);
+        }
+        let mut variables = vec![
+            ("AZURE_STORAGE_CONNECTION_STRING", connection),
+            ("AWS_ENDPOINT_URL", Door::S3.url(&node)?),
+            ("AWS_ACCESS_KEY_ID", key.access_key_id(account)),
+            ("AWS_SECRET_ACCESS_KEY", key.expose().into()),
+            ("AWS_REGION", stamp.profile.region.clone().unwrap_or(DEFAULT_REGION.into())),
+        ];
+        if !is_loopback(&node) {
+            let path = save_authority(session, &stamp)?;
+            variables.extend(AUTHORITY_VARIABLES.map(|name| (name, path.clone())));
+        }
+        let lines = variables.iter().map(|(name, value)| format!("export {name}='{}'", value.replace('\'', r"'\''")));
+        Ok(Output::lines(
+            lines.collect(),
+            variables.iter().fold(Record::new(), |all, (name, value)| all.with(*name, value)),
+        ))
+    }
+
+    pub(super) async fn share(
+        self,
+        session: &Session,
+        [account, container, blob]: [&str; 3],
+        lifetime: Duration,
+    ) -> Result<Output> {
+        let expiry = jiff::Timestamp::now().checked_add(lifetime).ok().filter(|_| !lifetime.is_zero());
+        let expiry = expiry.ok_or_else(|| ErrorKind::Invalid.because("give --expires a time such as 90m or 30d"))?;
+        let (stamp, node, key) = self.find(session, account).await?;
+        let url = Door::Blob.url(&node)? + &wasctl_azure::reading_link(account, &key, container, blob, expiry)?;
+        note(match is_loopback(&node) {
+            true => format!("Stamp {} listens on loopback alone, so this link works only on this machine.", stamp.name),
+            false => format!(
+                "Whoever follows this link has to trust the certificate in {}.",
+                save_authority(session, &stamp)?
+            ),
+        });
+        Ok(Output::said(&url, Record::new().with("url", &url).with("expires", expiry)))
+    }
+}
+
+/// In a fixed order, so that the answer stays the same for as long as that node runs.
+async fn first_to_answer(stamp: &Stamp, account: &str, key: &Secret) -> Result<Address> {
+    for node in &stamp.profile.endpoints {
+        let mut alone = stamp.clone();
+        alone.profile.endpoints = vec![node.clone()];
+        if alone.client(account, key, ANSWER_LIMIT).call(Hello {}).await.is_ok() {
+            return Ok(node.clone());
+        }
+    }
+    // The stamp has just answered, so it is only slow.
+    stamp
+        .profile
+        .endpoints
+        .first()
+        .cloned()
+        .ok_or_else(|| ErrorKind::Unavailable.because("no node of the stamp is known"))
+}
+
+fn save_authority(session: &Session, stamp: &Stamp) -> Result<String> {
+    let path = session.home.profile_path(&stamp.name).with_extension("pem");
+    if fs::read_to_string(&path).ok().as_ref() != Some(&stamp.profile.authority) {
+        fs::write(&path, &stamp.profile.authority).map_err(at_path(&path))?;
+    }
+    Ok(path.display().to_string())
+}

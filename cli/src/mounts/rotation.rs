@@ -1,0 +1,52 @@
+//! Keeps a mount working while its account's keys are rotated.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use wasctl_proto::{Address, Credential, ErrorKind, Message, Network, Result, Secret, Service};
+
+use crate::session::Stamp;
+
+/// Calls as an account. When its key is refused, it takes up the one that the profile has by then.
+pub(super) struct Following {
+    stamp: Stamp,
+    account: String,
+    current: Mutex<(Secret, Arc<dyn Network>)>,
+}
+
+impl Following {
+    pub(super) fn new(stamp: &Stamp, account: &str, key: &Secret) -> Arc<Self> {
+        let current = Mutex::new((key.clone(), connect(stamp, account, key)));
+        Arc::new(Self { stamp: stamp.clone(), account: account.into(), current })
+    }
+
+    /// Never that of a new account of the same name, whose files are others than those that the mount knows.
+    fn successor(&self, refused: &Secret) -> Option<Arc<dyn Network>> {
+        let key = self.stamp.refreshed().ok()?.profile.accounts.remove(&self.account);
+        let key = key.filter(|key| key != refused && key.is_for_account_of(refused))?;
+        let mut current = self.current.lock();
+        if current.0 != key {
+            *current = (key.clone(), connect(&self.stamp, &self.account, &key));
+        }
+        Some(current.1.clone())
+    }
+}
+
+fn connect(stamp: &Stamp, account: &str, key: &Secret) -> Arc<dyn Network> {
+    stamp.network(Credential::Account { name: account.into(), key: key.clone() })
+}
+
+#[async_trait]
+impl Network for Following {
+    async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message> {
+        let (key, network) = self.current.lock().clone();
+        let outcome = network.call(to, service, request.clone(), limit).await;
+        match outcome.as_ref().err().filter(|error| error.kind == ErrorKind::Denied).and_then(|_| self.successor(&key))
+        {
+            Some(network) => network.call(to, service, request, limit).await,
+            None => outcome,
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Who signed a request, and what that lets it do.
+
+mod sas;
+mod shared_key;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use ring::hmac;
+pub use sas::reading_link;
+use wasctl_frontend::FrontEnd;
+use wasctl_objects::AccountId;
+use wasctl_proto::{Door, ErrorKind, Secret};
+
+use crate::call::Call;
+use crate::fault::{Code, Fault, Outcome, not_implemented};
+
+pub(crate) struct Grant {
+    account: AccountId,
+    pub(crate) scope: Scope,
+}
+
+pub(crate) enum Scope {
+    /// The request is signed with a key.
+    Everything,
+    /// An account SAS, with its letters.
+    Account { levels: String, permissions: String },
+    /// A service SAS for the resource that the request names, or for the table in `rows`.
+    Resource { permissions: String, rows: Option<Rows> },
+    /// No credential. Whether a blob is public is checked in the call that reads it.
+    Public { may_list: bool },
+}
+
+/// The entities that a table's SAS reaches. Each bound is a partition key and perhaps a row key, and is included.
+pub(crate) struct Rows {
+    pub(crate) table: String,
+    pub(crate) first: Option<(String, Option<String>)>,
+    pub(crate) last: Option<(String, Option<String>)>,
+}
+
+/// Each is its letter in an account SAS.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
+pub(crate) enum Level {
+    Service = b's',
+    Container = b'c',
+    Object = b'o',
+}
+
+/// What an operation asks of a credential other than a key. Any one of the letters will do.
+#[derive(Clone, Copy)]
+pub(crate) struct Need {
+    level: Level,
+    letters: &'static str,
+    takes_service_sas: bool,
+    can_be_public: bool,
+}
+
+impl Need {
+    pub(crate) const KEY: Self = Self::account(Level::Container, "");
+
+    /// What no service SAS can do.
+    pub(crate) const fn account(level: Level, letters: &'static str) -> Self {
+        Self { level, letters, takes_service_sas: false, can_be_public: false }
+    }
+
+    pub(crate) const fn any(level: Level, letters: &'static str) -> Self {
+        Self { takes_service_sas: true, ..Self::account(level, letters) }
+    }
+
+    pub(crate) const fn object(letters: &'static str) -> Self {
+        Self::any(Level::Object, letters)
+    }
+
+    pub(crate) const fn or_public(self) -> Self {
+        Self { can_be_public: true, ..self }
+    }
+}
+
+impl Grant {
+    /// The only way to the account, so that no operation can do without the check.
+    pub(crate) fn require(&self, need: Need) -> Outcome<AccountId> {
+        let permissions = match &self.scope {
+            Scope::Everything => return Ok(self.account),
+            Scope::Public { may_list } => {
+                let is_open = need.can_be_public && (*may_list || need.level == Level::Object);
+                return if is_open { Ok(self.account) } else { Err(hidden()) };
+            }
+            _ if need.letters.is_empty() => {
+                return Err(Code::AuthorizationFailure.because("this needs the account's key, not a SAS"));
+            }
+            Scope::Account { levels, .. } if !levels.as_bytes().contains(&(need.level as u8)) => {
+                let letter = char::from(need.level as u8);
+                return Err(
+                    Code::AuthorizationResourceTypeMismatch.because(format_args!("this needs srt={letter} in the SAS"))
+                );
+            }
+            Scope::Resource { .. } if !need.takes_service_sas => {
+                return Err(Code::AuthorizationFailure.because("this needs the account's key or an account SAS"));
+            }
+            Scope::Account { permissions, .. } | Scope::Resource { permissions, .. } => permissions,
+        };
+        if need.letters.chars().any(|letter| permissions.contains(letter)) {
+            return Ok(self.account);
+        }
+        let letters = need.letters;
+        Err(Code::AuthorizationPermissionMismatch
+            .because(format_args!("this needs one of the permissions {letters:?} in the SAS")))
+    }
+}
+
+/// A stranger does not learn what exists.
+pub(crate) fn hidden() -> Fault {
+    Code::ResourceNotFound.because("the resource does not exist, or needs a credential")
+}
+
+fn failed(reason: impl std::fmt::Display) -> Fault {
+    Code::AuthenticationFailed.because(reason)
+}
+
+pub(crate) async fn authenticate(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
+    if call.account.ends_with("-secondary") {
+        return Err(not_implemented("secondary locations"));
+    }
+    if let Some(authorization) = call.header("authorization") {
+        return Ok(Grant {
+            account: shared_key::check(front_end, call, authorization).await?,
+            scope: Scope::Everything,
+        });
+    }
+    if call.parameter("sig").is_some() {
+        return Box::pin(sas::check(front_end, call)).await;
+    }
+    if call.door != Door::Blob {
+        return Err(failed("the request has neither an Authorization header nor a SAS"));
+    }
+    Box::pin(anonymous(front_end, call)).await
+}
+
+async fn anonymous(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
+    let find = async {
+        let account = front_end.account(&call.account).await?.id;
+        let is_for_container = call.rest.is_empty() && !call.collection.is_empty();
+        let may_list = is_for_container && crate::blob::may_list(front_end, account, &call.collection).await?;
+        Ok::<_, wasctl_proto::Error>(Grant { account, scope: Scope::Public { may_list } })
+    };
+    match find.await {
+        Ok(grant) => Ok(grant),
+        Err(error) if !matches!(error.kind, ErrorKind::Denied | ErrorKind::NotFound | ErrorKind::Invalid) => {
+            Err(error.into())
+        }
+        _ => Err(hidden()),
+    }
+}
+
+/// To Azure's clients the text of a key is base64.
+fn signing_key(key: &Secret) -> Option<hmac::Key> {
+    STANDARD.decode(key.expose()).ok().map(|key| hmac::Key::new(hmac::HMAC_SHA256, &key))
+}
+
+/// The account, if one of its keys made `signature` from `text`.
+async fn signer(front_end: &FrontEnd, account: &str, text: &str, signature: &str) -> Outcome<AccountId> {
+    let signature = STANDARD.decode(signature).map_err(|_| failed("the signature is not base64"))?;
+    let signed =
+        |key: &Secret| signing_key(key).is_some_and(|key| hmac::verify(&key, text.as_bytes(), &signature).is_ok());
+    front_end.signer(account, signed).await.map_err(|error| match error.kind {
+        ErrorKind::Denied => failed(format_args!("no key of an account {account:?} gives this signature for {text:?}")),
+        _ => error.into(),
+    })
+}

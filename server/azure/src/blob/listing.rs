@@ -1,0 +1,76 @@
+//! List Blobs.
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use wasctl_objects::blobs::{BlobInfo, Listed, Marker, Query};
+
+use super::describe::{Fact, copy_facts, facts};
+use super::{Job, tags};
+use crate::auth::{Level, Need};
+use crate::fault::Outcome;
+use crate::reply::Reply;
+use crate::xml::{self, Xml};
+use crate::{metadata, service, time};
+
+const MAX_PAGE: u32 = 5000;
+/// No blob has any of those after `tags`, so a listing with them is the same as one without.
+const EXTRAS: [&str; 10] = [
+    "snapshots",
+    "uncommittedblobs",
+    "metadata",
+    "copy",
+    "tags",
+    "deleted",
+    "deletedwithversions",
+    "immutabilitypolicy",
+    "legalhold",
+    "versions",
+];
+
+fn name(xml: Xml, name: &str) -> Xml {
+    if name.chars().all(xml::can_hold) {
+        return xml.text("Name", name);
+    }
+    xml.tagged("Name", &[("Encoded", "true")], |xml| {
+        xml.content(&utf8_percent_encode(name, NON_ALPHANUMERIC).to_string())
+    })
+}
+
+impl Job<'_> {
+    pub(super) async fn list_blobs(self) -> Outcome<Reply> {
+        let (call, blobs) = (self.call, self.blobs(Need::any(Level::Container, "l").or_public())?);
+        let [snapshots, staged, with_metadata, with_copy, with_tags, ..] = call.includes(EXTRAS)?;
+        if with_tags {
+            self.grant.require(Need::any(Level::Container, "t"))?;
+        }
+        let marker = call.parameter_with("marker", Marker::from_token)?;
+        let query = Query {
+            prefix: call.parameter("prefix").unwrap_or_default().into(),
+            delimiter: call.parameter("delimiter").unwrap_or_default().into(),
+            from: marker.or(call.parameter("startfrom").map(Marker::at)).unwrap_or_default(),
+            limit: call.number_within("maxresults", 1..=u32::MAX)?.unwrap_or(MAX_PAGE).min(MAX_PAGE) as usize,
+            snapshots,
+            staged,
+        };
+        let properties = |xml: Xml, blob: &BlobInfo| {
+            xml.text("Last-Modified", time::http_of(blob.summary.modified))
+                .text("Etag", &blob.summary.etag)
+                .text("Content-Length", blob.summary.size)
+                .each(facts(blob).chain(copy_facts(blob).filter(|_| with_copy)), Fact::in_xml)
+        };
+        let entry = |xml: Xml, item: Listed<BlobInfo>| match item {
+            Listed::Prefix(prefix) => xml.nest("BlobPrefix", |xml| name(xml, &prefix)),
+            Listed::Item(blob) => xml.nest("Blob", |xml| {
+                let own_tags = Some(&blob.attributes.tags[..]).filter(|own| with_tags && !own.is_empty());
+                name(xml, &blob.key)
+                    .some("Snapshot", blob.snapshot.map(time::iso))
+                    .nest("Properties", |xml| properties(xml, &blob))
+                    .each(with_metadata.then_some(&blob.attributes.metadata[..]), metadata::write)
+                    .each(own_tags, |xml, own| xml.nest(tags::ROOT, |xml| tags::write(xml, own)))
+            }),
+        };
+        let page = blobs.list(&query).await?;
+        Ok(service::enumeration(call, page.next.map(|next| next.token()), |xml| {
+            xml.nest("Blobs", |xml| xml.each(page.items, entry))
+        }))
+    }
+}

@@ -1,0 +1,95 @@
+//! Get Blob and Get Blob Properties.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use bytes::Bytes;
+use futures::TryStreamExt;
+use wasctl_http::streamed;
+use wasctl_objects::blobs::{BlobInfo, Portion, Reading};
+
+use super::describe::{Fact, copy_facts, facts, version};
+use super::upload::{CRC64, MD5, crc64_of, md5_of};
+use super::{Job, structured};
+use crate::auth::{Need, Scope};
+use crate::call::{parsed, truth};
+use crate::fault::{Code, Outcome};
+use crate::reply::Reply;
+
+pub(super) const READ: Need = Need::object("r").or_public();
+const MAX_CHECKSUMMED_BYTES: u64 = 4 << 20;
+/// The fields of a service SAS that replace headers of the reply.
+const OVERRIDES: [(&str, &str); 5] = [
+    ("rscc", "cache-control"),
+    ("rscd", "content-disposition"),
+    ("rsce", "content-encoding"),
+    ("rscl", "content-language"),
+    ("rsct", "content-type"),
+];
+
+pub(super) fn portion(text: &str) -> Option<Portion> {
+    match text.strip_prefix("bytes=")?.split_once('-')? {
+        ("", count) => parsed(count).map(Portion::Last),
+        (first, "") => Some(Portion::Between { first: parsed(first)?, last: None }),
+        (first, last) => {
+            let (first, last) = (parsed(first)?, parsed(last)?);
+            (first <= last).then_some(Portion::Between { first, last: Some(last) })
+        }
+    }
+}
+
+impl Job<'_> {
+    /// As HTTP has it, a `Range` that cannot be read asks for everything.
+    pub(super) fn portion(self) -> Outcome<Portion> {
+        let own = self.call.header_with("x-ms-range", portion)?;
+        Ok(own.or_else(|| portion(self.call.header("range")?)).unwrap_or(Portion::All))
+    }
+
+    fn described(self, status: u16, blob: &BlobInfo) -> Reply {
+        let reply = version(status, &blob.summary.etag, blob.summary.modified).with("accept-ranges", "bytes");
+        let reply =
+            facts(blob).chain(copy_facts(blob)).fold(reply, Fact::in_reply).with_metadata(&blob.attributes.metadata);
+        let signed = OVERRIDES.into_iter().filter(|_| matches!(self.grant.scope, Scope::Resource { .. }));
+        signed.fold(reply, |reply, (field, header)| reply.with_some(header, self.call.parameter(field)))
+    }
+
+    pub(super) async fn get_properties(self) -> Outcome<Reply> {
+        let blob = self.blobs(READ)?.info(&self.call.rest, self.snapshot()?, self.conditions()?).await?;
+        let size = (self.call.method == "HEAD" && self.call.parameter("comp") != Some("metadata"))
+            .then_some(blob.summary.size);
+        Ok(self.described(200, &blob).with_some("content-length", size))
+    }
+
+    pub(super) async fn get(self) -> Outcome<Reply> {
+        let (call, blobs, mut portion) = (self.call, self.blobs(READ)?, self.portion()?);
+        let read =
+            async |portion| Outcome::Ok(blobs.read(&call.rest, self.snapshot()?, self.conditions()?, portion).await?);
+        let mut reading = read(portion).await?;
+        let is_resumed = |mark: &str| mark.trim_matches('"') == reading.info.summary.etag;
+        if portion != Portion::All && !call.header("if-range").is_none_or(is_resumed) {
+            portion = Portion::All;
+            reading = Box::pin(read(portion)).await?;
+        }
+        let Reading { info, range, content } = reading;
+        let (length, mut reply) =
+            (range.end - range.start, self.described(if portion == Portion::All { 200 } else { 206 }, &info));
+        if portion != Portion::All {
+            reply.headers.remove(MD5).and_then(|md5| reply.headers.insert("x-ms-blob-content-md5", md5));
+            let last = range.end.saturating_sub(1);
+            reply = reply.with("content-range", format_args!("bytes {}-{last}/{}", range.start, info.summary.size));
+        }
+        let asks = |name| call.header_with(name, truth).map(|asks| asks == Some(true));
+        match (asks("x-ms-range-get-content-md5")?, asks("x-ms-range-get-content-crc64")?, structured::is_asked(call)?)
+        {
+            (false, false, false) => Ok(reply.with("content-length", length).stream(streamed(content))),
+            (false, false, true) => Ok(structured::reply(reply, length, content)),
+            (md5, crc64, false) if md5 != crc64 && portion != Portion::All && length <= MAX_CHECKSUMMED_BYTES => {
+                let body = Bytes::from(content.try_collect::<Vec<_>>().await?.concat());
+                let (name, sum) =
+                    if md5 { (MD5, STANDARD.encode(md5_of(&body))) } else { (CRC64, STANDARD.encode(crc64_of(&body))) };
+                reply.body = body;
+                Ok(reply.with(name, sum))
+            }
+            _ => Err(Code::OutOfRangeInput.because("ask for one checksum, of a range of up to 4 MiB")),
+        }
+    }
+}

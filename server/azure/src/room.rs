@@ -1,0 +1,68 @@
+//! Bounds the memory of requests that hold a large body or reply whole. The bytes of blobs are streamed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+use wasctl_proto::Door;
+
+use crate::call::{Call, parsed};
+use crate::fault::{Code, Outcome};
+
+/// Each holds a few MiB at most.
+const BULKY_AT_ONCE: usize = 32;
+const WAIT_LIMIT: Duration = Duration::from_secs(10);
+const SMALL_BYTES: usize = 128 << 10;
+
+pub(crate) struct Room(Arc<Semaphore>);
+
+/// A place in the room, for a request that needs one.
+pub(crate) struct Place(Option<OwnedSemaphorePermit>);
+
+fn is_bulky(call: &Call) -> bool {
+    let is_large = |length: &str| parsed::<usize>(length).is_none_or(|length| length > SMALL_BYTES);
+    let sends_much = call.header("transfer-encoding").is_some() || call.header("content-length").is_some_and(is_large);
+    match (call.door, call.operation()) {
+        (_, (_, "list" | "blocklist" | "pagelist" | "batch")) => true,
+        (Door::Table, ("GET", _)) => !call.collection.contains('='),
+        (Door::Table, _) => sends_much,
+        (Door::Queue, _) => sends_much || call.parameter("numofmessages").is_some_and(|count| count != "1"),
+        _ => call.header("x-ms-range-get-content-md5").or(call.header("x-ms-range-get-content-crc64")).is_some(),
+    }
+}
+
+impl Room {
+    pub(crate) fn new() -> Self {
+        Self(Semaphore::new(BULKY_AT_ONCE).into())
+    }
+
+    pub(crate) async fn enter(&self, call: &Call) -> Outcome<Place> {
+        if !is_bulky(call) {
+            return Ok(Place(None));
+        }
+        match timeout(WAIT_LIMIT, self.0.clone().acquire_owned()).await {
+            Ok(Ok(permit)) => Ok(Place(Some(permit))),
+            _ => Err(Code::ServerBusy.because("this node has all the large requests that it takes; try again shortly")),
+        }
+    }
+}
+
+struct Held(Bytes, #[expect(dead_code, reason = "it is held to be dropped")] OwnedSemaphorePermit);
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Place {
+    /// A large reply keeps the place until it has been sent.
+    pub(crate) fn until_sent(self, body: Bytes) -> Bytes {
+        match self.0.filter(|_| body.len() > SMALL_BYTES) {
+            Some(permit) => Bytes::from_owner(Held(body, permit)),
+            None => body,
+        }
+    }
+}

@@ -1,0 +1,125 @@
+"""The Azure API beside the rest of a stamp: the mount, other nodes, `wasctl`, and what is not implemented."""
+
+import base64
+import json
+import os
+import random
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from azure.core.exceptions import ResourceExistsError
+from azure.storage.blob import (
+    CorsRule,
+    CustomerProvidedEncryptionKey,
+    RetentionPolicy,
+    StandardBlobTier,
+)
+from azure_clients import Account, fetch, refused
+
+TREE = {
+    "empty": b"",
+    "a b/é.txt": b"text",
+    "a b/deep/er/file": b"deep",
+    "large": random.Random(2).randbytes((3 << 20) + 1),
+}
+
+
+def files_in(directory):
+    return {str(path.relative_to(directory)): path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+def test_a_tree_from_rsync_is_the_same_through_the_api(stamp, container, name, tmp_path):
+    for key, content in TREE.items():
+        (tmp_path / key).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / key).write_bytes(content)
+        os.utime(tmp_path / key, (1e9, 1e9))
+    os.setxattr(tmp_path / "large", "user.Origin", b"rsync")
+    subprocess.run(["rsync", "-aX", f"{tmp_path}/", stamp.mount / "blobs" / name], check=True)
+    listed = {each.name: each for each in container.list_blobs(include=["metadata"])}
+    assert {key: container.download_blob(key).readall() for key in listed} == TREE
+    assert {each.last_modified.timestamp() for each in listed.values()} == {1e9}
+    assert (listed["large"].metadata, listed["large"].content_settings.content_md5) == ({"Origin": "rsync"}, None)
+
+
+def test_a_tree_from_the_api_is_the_same_on_the_mount(stamp, container, name):
+    times = {key: container.get_blob_client(key).upload_blob(TREE[key], metadata={"Origin": "sdk"}) for key in TREE}
+    directory = stamp.mount / "blobs" / name
+    assert files_in(directory) == TREE
+    assert int((directory / "large").stat().st_mtime) == times["large"]["last_modified"].timestamp()
+    assert os.getxattr(directory / "large", "user.Origin") == b"sdk"
+
+
+def test_a_write_on_the_mount_changes_the_etag_and_drops_the_md5(stamp, blob, name):
+    file, before = stamp.mount / "blobs" / name / "blob", blob.get_blob_properties()
+    times = file.stat()
+    with file.open("r+b") as opened:
+        opened.write(b"x")
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    after = blob.get_blob_properties()
+    assert (after.etag != before.etag, after.content_settings.content_md5) == (True, None)
+
+
+def test_a_lease_stops_writers_on_the_mount(stamp, blob, name):
+    file, lease = stamp.mount / "blobs" / name / "blob", blob.acquire_lease()
+    for change in (lambda: file.write_text("x"), file.unlink):
+        with pytest.raises(OSError):
+            change()
+    assert blob.download_blob().readall() == b"0123456789"
+    lease.release()
+    file.write_text("free")
+    assert blob.download_blob().readall() == b"free"
+
+
+def test_of_sixteen_writers_through_three_nodes_one_wins(stamp, container, name):
+    def race(number):
+        blob = Account(stamp.environments[number % 3]).blobs.get_blob_client(name, "new/directory/prize")
+        try:
+            blob.upload_blob(str(number))
+        except ResourceExistsError:
+            return None
+        return str(number).encode()
+
+    with ThreadPoolExecutor(16) as pool:
+        winners = [each for each in pool.map(race, range(16)) if each]
+    assert winners == [container.download_blob("new/directory/prize").readall()]
+
+
+def test_a_shared_link_reads_one_blob_and_can_be_resumed(stamp, container, name):
+    blob = container.upload_blob("a b/é?+%.txt", b"0123456789")
+    url = json.loads(stamp.run(f"--json blob share 'home/{name}/a b/é?+%.txt' --expires 2h"))["url"]
+    response, body = fetch(url)
+    assert body == b"0123456789"
+    assert [fetch(url, method)[0].status for method in ("HEAD", "DELETE")] == [200, 403]
+    resume = {"Range": "bytes=7-", "If-Range": response.headers["ETag"]}
+    assert fetch(url, headers=resume)[1] == b"789"
+    blob.upload_blob(b"another version", overwrite=True)
+    assert fetch(url, headers=resume)[1] == b"another version"
+
+
+def test_what_is_not_implemented_is_refused_and_changes_nothing(stamp, account, container, blob):
+    key = CustomerProvidedEncryptionKey(*[base64.b64encode(bytes(32)).decode()] * 2)
+    for call in [
+        lambda: blob.upload_blob(b"x", overwrite=True, headers={"x-ms-encryption-key": key.key_value}),
+        lambda: blob.upload_blob(b"x", overwrite=True, encryption_scope="scope"),
+        lambda: blob.upload_blob(b"x", overwrite=True, legal_hold=True),
+        lambda: blob.upload_blob(b"x", overwrite=True, standard_blob_tier=StandardBlobTier.ARCHIVE),
+        lambda: blob.delete_blob(if_tags_match_condition="\"a\" = 'b'"),
+        lambda: blob.delete_blob(version_id="2027-01-01T00:00:00.0000000Z"),
+        lambda: blob.set_legal_hold(False),
+        blob.undelete_blob,
+        lambda: list(container.find_blobs_by_tags("\"a\" = 'b'")),
+        lambda: account.blobs.set_service_properties(delete_retention_policy=RetentionPolicy(True, 7)),
+        lambda: account.blobs.set_service_properties(cors=[CorsRule(["*"], ["GET"])]),
+    ]:
+        with refused(501, "NotImplemented"):
+            call()
+    assert blob.download_blob().readall() == b"0123456789"
+
+
+def test_the_properties_of_each_service_can_be_read_and_set_as_they_are(account):
+    for service in (account.blobs, account.queues, account.tables):
+        found = service.get_service_properties()
+        service.set_service_properties(analytics_logging=found["analytics_logging"], cors=[])
+        assert service.get_service_properties()["cors"] == []
+    assert account.blobs.get_account_information()["account_kind"] == "StorageV2"

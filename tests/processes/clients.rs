@@ -1,0 +1,35 @@
+//! Azure's and Amazon's own clients, driven by the Python tests in `tests/clients`.
+
+use crate::harness::Stamp;
+
+pub(crate) const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/clients");
+
+fn pytest(files: &str) {
+    Stamp::empty().sh(&format!("WASCTL=bin/wasctl pytest --basetemp=python --maxfail=5 '{TESTS}'/{files}"));
+}
+
+#[test]
+fn azures_sdks_work_unchanged() {
+    pytest("test_azure*.py");
+}
+
+#[test]
+fn boto3_works_unchanged() {
+    pytest("test_s3*.py");
+}
+
+#[test]
+fn the_doors_keep_their_addresses_and_name_a_port_that_is_taken() {
+    let stamp = Stamp::up_with("--nodes 1");
+    let before = stamp.ok("account env home");
+    let s3 = stamp.sh(r#"eval "$(wasctl account env home)"; printf %s "${AWS_ENDPOINT_URL#http://}""#);
+    stamp.fails("account env home --node node-9", 3, &["no node node-9"]);
+    stamp.fails("blob share home/files/missing", 3, &[]);
+    stamp.ok("down");
+    let taken = std::net::TcpListener::bind(&s3).unwrap();
+    stamp.fails("up", 4, &["s3 endpoint", &s3, "in use"]);
+    // A child that another test has forked may hold the socket for a moment more.
+    drop(taken);
+    crate::harness::wait_until("the stamp starts", || stamp.run("up").code == 0);
+    assert_eq!(stamp.ok("account env home"), before);
+}
