@@ -105,9 +105,16 @@ impl AdminClient {
 
     async fn retry(&self, request: Message, limit: Duration) -> Result<Message> {
         let mut backoff = Backoff::within(self.patience);
+        let mut failed = Vec::new();
         loop {
-            let attempt =
-                async { self.network.call(&self.choose().await?, Service::Admin, request.clone(), limit).await };
+            let attempt = async {
+                let endpoint = self.choose(&failed).await?;
+                let outcome = self.network.call(&endpoint, Service::Admin, request.clone(), limit).await;
+                if !failed.contains(&endpoint) {
+                    failed.push(endpoint);
+                }
+                outcome
+            };
             let error = match attempt.await {
                 Err(error) if error.is_transient() => error,
                 outcome => return outcome,
@@ -120,8 +127,9 @@ impl AdminClient {
     }
 
     /// Asks all nodes at once, so that a silent one costs no wait. One that refuses is the last
-    /// choice, since its port may have gone to another stamp.
-    async fn choose(&self) -> Result<Address> {
+    /// choice, since its port may have gone to another stamp. So is one that has `failed` this call: it may be
+    /// cut off from the other nodes, and answer all the sooner for having nothing to do.
+    async fn choose(&self, failed: &[Address]) -> Result<Address> {
         if let Some(chosen) = self.chosen.lock().clone() {
             return Ok(chosen);
         }
@@ -132,11 +140,12 @@ impl AdminClient {
         let mut best = Err(ErrorKind::Invalid.because("no address of the stamp is known"));
         while let Some((answer, endpoint)) = answers.next().await {
             match answer {
-                Ok(_) => return Ok(self.chosen.lock().insert(endpoint).clone()),
+                Ok(_) if !failed.contains(&endpoint) => return Ok(self.chosen.lock().insert(endpoint).clone()),
                 Err(error) if error.is_transient() => {
                     best = best.or(Err(error.context("no node of the stamp answers")))
                 }
-                Err(_) => best = Ok(endpoint),
+                Ok(_) => best = Ok(endpoint),
+                Err(_) => best = best.or(Ok(endpoint)),
             }
         }
         best

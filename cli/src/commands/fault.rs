@@ -12,7 +12,7 @@ use wasctl_proto::api::{
 use wasctl_proto::{ErrorKind, Result};
 
 use crate::input::{self, millis};
-use crate::output::{Output, Record};
+use crate::output::{Output, Record, note};
 use crate::session::{Session, Stamp};
 
 #[derive(clap::Subcommand)]
@@ -140,8 +140,10 @@ impl Nodes {
         match self.node {
             Some(name) => Ok(vec![name]),
             None => {
-                let answering = stamp.nodes().await?.into_iter().filter(|node| node.process.is_some());
-                Ok(answering.map(|node| node.name).collect())
+                let (answering, silent): (Vec<_>, _) =
+                    stamp.nodes().await?.into_iter().partition(|node| node.process.is_some());
+                silent.iter().for_each(|node| note(format!("note: {} does not answer, so it is left out", node.name)));
+                Ok(answering.into_iter().map(|node| node.name).collect())
             }
         }
     }

@@ -27,13 +27,17 @@ const SEND_MESSAGES: u32 = 81;
 /// Less than a client waits before it takes a front end for dead.
 const WAIT: Duration = Duration::from_secs(1);
 
-pub(crate) struct Gate(Arc<Semaphore>);
+pub(crate) struct Gate {
+    working: Arc<Semaphore>,
+    /// For calls that wait for a message, so that idle consumers hold nobody up.
+    waiting: Arc<Semaphore>,
+}
 
 pub(crate) struct Pass(Option<OwnedSemaphorePermit>);
 
 impl Gate {
     pub(crate) fn new() -> Self {
-        Self(Arc::new(Semaphore::new(ROOM_BYTES)))
+        Self { working: Semaphore::new(ROOM_BYTES).into(), waiting: Semaphore::new(4 * ROOM_BYTES).into() }
     }
 
     /// First come, first served, or `Busy` after a short wait.
@@ -48,18 +52,22 @@ impl Gate {
             return Ok((request, Pass(None)));
         };
         let weight = (weight(call) + message.size() + fields * FIELD_BYTES).min(MAX_MESSAGE_BYTES) as u32;
-        if let Ok(room) = self.0.clone().try_acquire_many_owned(weight) {
+        let waits = matches!(call, Call::ReceiveMessages(receive) if receive.wait_millis > 0);
+        let pool = if waits { &self.waiting } else { &self.working };
+        if let Ok(room) = pool.clone().try_acquire_many_owned(weight) {
             return Ok((request, Pass(Some(room))));
         }
         // It waits in its smaller form.
         drop(request);
-        match timeout(WAIT, self.0.clone().acquire_many_owned(weight)).await {
-            Ok(Ok(room)) => Ok((message.to_proto()?, Pass(Some(room)))),
-            _ => {
-                Err(ErrorKind::Busy.because("the stamp has more work than it can do; use fewer clients, or add nodes"))
-            }
-        }
+        let room = wait_for_room(pool, weight).await?;
+        Ok((message.to_proto()?, Pass(Some(room))))
     }
+}
+
+async fn wait_for_room(pool: &Arc<Semaphore>, bytes: u32) -> Result<OwnedSemaphorePermit> {
+    timeout(WAIT, pool.clone().acquire_many_owned(bytes)).await.ok().and_then(Result::ok).ok_or_else(|| {
+        ErrorKind::Busy.because("the stamp has more work than it can do; use fewer clients, or add nodes")
+    })
 }
 
 /// The fields of a request, of its call, and of the call's items, as far as the bytes can be read as such.
@@ -99,17 +107,22 @@ fn weight(call: &Call) -> usize {
 
 impl Pass {
     /// A large reply keeps its room until it has been sent, so a client that does not read gets no more.
-    pub(crate) fn attach(self, mut reply: Message) -> Message {
+    /// One that outgrows its room, and finds no more, is dropped: any call is safe to repeat.
+    pub(crate) async fn attach(self, mut reply: Message) -> Result<Message> {
         struct Held(Bytes, #[expect(dead_code, reason = "it is only to be dropped")] OwnedSemaphorePermit);
         impl AsRef<[u8]> for Held {
             fn as_ref(&self) -> &[u8] {
                 &self.0
             }
         }
-        if let Some(room) = self.0.filter(|_| reply.size() > LEAST_BYTES) {
+        if let Some(mut room) = self.0.filter(|_| reply.size() > LEAST_BYTES) {
+            if let Some(lacking @ 1..) = reply.size().min(MAX_MESSAGE_BYTES).checked_sub(room.num_permits()) {
+                let more = wait_for_room(room.semaphore(), lacking as u32).await?;
+                room.merge(more);
+            }
             let larger = if reply.data.len() > reply.head.len() { &mut reply.data } else { &mut reply.head };
             *larger = Bytes::from_owner(Held(std::mem::take(larger), room));
         }
-        reply
+        Ok(reply)
     }
 }

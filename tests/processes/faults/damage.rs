@@ -31,20 +31,21 @@ fn damage_to_one_node_is_mended_and_damage_to_all_names_the_files() {
         site.start(node);
         writer.advance();
         site.recover();
-        wait_until("every copy has been read back", || site.run("scrub").code == 0);
+        site.order("scrub");
     }
     let written = writer.finish();
-    site.recover();
-    site.ok("fsck");
+    site.prove_sound();
 
     // These lie side by side in one extent, and every copy of the second is damaged.
     let names = ["before", "doomed", "after"];
     for (seed, name) in (0..).zip(names) {
         fs::write(site.path(name), content(seed, 600_000)).unwrap();
     }
-    site.sh("wasctl gc; cp before doomed after $FILES");
-    let place = site.list("blob locate home/files/doomed").remove(0);
-    site.ok(&format!("extent seal {}", place["extent"]));
+    site.sh("cp before doomed after $FILES");
+    let locate = || site.ask("blob locate home/files/doomed").remove(0);
+    site.order(&format!("extent seal {}", locate()["extent"]));
+    site.recover();
+    let place = locate();
     let sample = &content(1, 600_000)[..64];
     for copy in place["copies"].as_array().unwrap() {
         let stored = fs::read(copy["path"].as_str().unwrap()).unwrap();
@@ -69,8 +70,6 @@ fn damage_to_one_node_is_mended_and_damage_to_all_names_the_files() {
         site.run("gc");
         site.run(&format!("extent show {}", place["extent"])).code == 3
     });
-    site.recover();
-    site.sh(
-        "wasctl fsck; wasctl blob get home/files/before | cmp - before; wasctl blob get home/files/after | cmp - after",
-    );
+    site.prove_sound();
+    site.sh("wasctl blob get home/files/before | cmp - before; wasctl blob get home/files/after | cmp - after");
 }

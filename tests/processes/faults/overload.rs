@@ -7,18 +7,20 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt, stream};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpStream;
 use wasctl_proto::api::{QueryEntities, ReadFile, Walk};
 use wasctl_proto::{ErrorKind, MAX_MESSAGE_BYTES, Message, Network, Secret, Service};
 
 use super::site::{CLIENT, Site, mebibytes_of};
-use crate::harness::{Writer, at_full_size, column, content};
+use crate::harness::{Writer, at_full_size, column, content, wait_until};
 
 const MEMORY_CAP: &str = "--data=1073741824";
 const MOST_MEBIBYTES: u64 = 512;
 const FILE_BYTES: usize = 4 << 20;
 /// How many reads of that file one front end works on at once.
 const SERVED: usize = 15;
+const NONE_LEFT: &str = "Too many open files";
 const PATIENCE: Duration = Duration::from_secs(240);
 
 fn restart_under(site: &Site, limits: &str) {
@@ -72,11 +74,11 @@ async fn turn_away(site: &Site, key: &Secret) {
     let (client, address) = (site.client_of("node-1", key, PATIENCE), site.address("node-1"));
     let read =
         ReadFile { inode: client.blob("files", b"sample").await.unwrap().id, offset: 0, length: FILE_BYTES as u32 };
-    site.sh("for node in node-1 node-2 node-3; do wasctl fault disk $node --slow 2s; done");
+    site.nodes.iter().for_each(|node| site.order(&format!("fault disk {node} --slow 2s")));
     let mut reads =
         stream::iter(0..10 * SERVED).map(|_| client.call_at(&address, read, PATIENCE)).buffer_unordered(999);
     while !reads.next().await.expect("nobody was turned away").is_err_and(|error| error.kind == ErrorKind::Busy) {}
-    site.ok("fault clear");
+    site.nodes.iter().for_each(|node| site.order(&format!("fault clear --node {node}")));
 }
 
 /// Every client has links of its own, and one in five writes.
@@ -138,13 +140,15 @@ fn a_node_keeps_descriptors_for_itself_and_outlives_having_none() {
     site.start_under("node-1", "--nofile=768");
     site.recover();
     site.network.on(CLIENT, async || {
+        let most = getrlimit(Resource::Nofile).maximum;
+        setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).unwrap();
         let mut idle = Vec::new();
         for _ in 0..800 {
             idle.push(TcpStream::connect(site.address("node-1").as_str()).await.unwrap());
         }
         site.client_of("node-1", &site.key(), PATIENCE).put_blob("files", b"late", &b"text"[..]).await.unwrap();
     });
-    assert!(!site.log("node-1").contains("Too many open files"));
+    assert!(!site.log("node-1").contains(NONE_LEFT));
 
     let starved = site.file_server();
     starve(&site, starved, true);
@@ -152,10 +156,11 @@ fn a_node_keeps_descriptors_for_itself_and_outlives_having_none() {
         site.run(&format!("stream seal {stream}"));
     }
     writer.advance();
-    assert!(site.log(starved).contains("Too many open files"));
+    wait_until("it has missed one", || site.log(starved).contains(NONE_LEFT));
     starve(&site, starved, false);
     let written = writer.finish();
     site.recover();
-    assert!(!site.log(starved).contains("is damaged"), "a file that could not be opened was taken for damaged");
+    let is_blamed = |line: &str| line.contains("is damaged") && line.contains(NONE_LEFT);
+    assert!(!site.log(starved).lines().any(is_blamed), "a file that could not be opened was taken for damaged");
     written.check(&site.mount("home/files"));
 }

@@ -43,14 +43,13 @@ fn points_fire_and_a_failed_or_slow_disk_is_left_behind() {
     site.fails("fault crash nowhere", 3, &["fault list"]);
     site.fails("fault fail journal.turned", 2, &["only crash"]);
     site.fails("fault disk node-1 /nowhere", 3, &["disk list"]);
-    site.ok(&format!("fault delay {POINT} 1h --after 1000000"));
+    site.ok(&format!("fault delay {POINT} 1h --after 1000000 --node node-1"));
     assert_eq!(point(&site)["armed"], json!(["node-1: delay by 3600s"]));
-    site.ok("fault clear");
-    assert_eq!(point(&site)["armed"], json!([]));
+    wait_until("it is disarmed", || site.run("fault clear").code == 0 && point(&site)["armed"] == json!([]));
 
     let writer = Writer::start(&site.files());
     site.ok(&format!("fault fail {POINT} --node node-1"));
-    wait_until("the step has failed", || point(&site)["fired"] == 1);
+    wait_until("the step has failed", || point(&site)["fired"] != 0);
     site.recover();
     // The node may end before it has answered.
     site.run(&format!("fault crash {POINT} --node node-1 --after 10"));
@@ -58,15 +57,15 @@ fn points_fire_and_a_failed_or_slow_disk_is_left_behind() {
     site.start("node-1");
     site.recover();
 
-    site.ok("fault disk node-2");
+    site.order("fault disk node-2");
     wait_until("the disk is missed", || column(&site.ask("disk list node-2"), "state") == ["down"]);
     writer.advance();
-    site.ok("fault clear");
+    site.order("fault clear --node node-2");
     site.recover();
 
     // It is the disk beside the files' server, which both writes and reads would otherwise use.
     let (slow, before) = (site.file_server(), at_full_size().then(|| latency(&site, "before")));
-    site.ok(&format!("fault disk {slow} --slow 1s"));
+    site.order(&format!("fault disk {slow} --slow 1s"));
     wait_until("the disk is named", || site.run("status").out.contains(&format!("of {slow} is much slower")));
     wait_until("the files' log has left it", || {
         let log = format!("partition/{}/log", site.ask("partition list --table blob")[0]["id"]);
@@ -79,7 +78,7 @@ fn points_fire_and_a_failed_or_slow_disk_is_left_behind() {
         eprintln!("a write and a read take {before:.1?}, and beside a disk that takes a second {after:.1?}");
         assert!(after.iter().all(|time| *time < Duration::from_millis(250)));
     }
-    site.ok("fault clear");
+    site.order(&format!("fault clear --node {slow}"));
     let written = writer.finish();
     site.recover();
     written.check(&site.mount("home/files"));

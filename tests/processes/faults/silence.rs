@@ -64,7 +64,6 @@ fn no_call_fails_and_no_read_is_stale_while_nodes_are_paused_cut_off_and_killed(
     rack.iter().for_each(|node| site.start(node));
 
     let written = writer.finish().paused_under(15);
-    site.recover();
+    site.prove_sound();
     written.check(&site.mount("home/files"));
-    site.ok("fsck");
 }

@@ -151,6 +151,19 @@ impl Site {
         });
     }
 
+    /// Waits until `fsck` finds nothing, not even a repair that is under way.
+    #[track_caller]
+    pub(super) fn prove_sound(&self) {
+        self.recover();
+        self.order("fsck");
+    }
+
+    /// Runs a command that is safe to repeat, until it succeeds.
+    #[track_caller]
+    pub(super) fn order(&self, arguments: &str) {
+        wait_until(&format!("`{arguments}` is done"), || self.run(arguments).code == 0);
+    }
+
     /// As `wasctl --json ARGUMENTS`, which is tried until the stamp answers.
     #[track_caller]
     pub(super) fn ask(&self, arguments: &str) -> Vec<Value> {

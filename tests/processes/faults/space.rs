@@ -25,11 +25,13 @@ fn a_full_stamp_says_so_and_still_reads_restarts_deletes_and_collects() {
     fs::write(site.path("sample"), content(1, FILE_BYTES)).unwrap();
     let count = fill(&site, "first");
     assert!(count * FILE_BYTES > (mebibytes as usize) << 19, "only {count} files fit");
-    wait_until("small writes are refused too", || {
-        site.try_sh("echo x | cp /dev/stdin $FILES/small").err.contains(FULL)
+    // A seal can still give back a few bytes, of appends that had failed.
+    let free_bytes = || site.status()["stamps"][0]["free_bytes"].as_u64();
+    wait_until("writes of every size are refused", || {
+        site.run("blob put sample home/files/more").err.contains("full")
+            && site.try_sh("echo x | cp /dev/stdin $FILES/small").err.contains(FULL)
+            && free_bytes() == Some(0)
     });
-    site.fails("blob put sample home/files/more", 1, &["full"]);
-    assert_eq!(site.status()["stamps"][0]["free_bytes"], 0);
 
     site.kill(site.nodes);
     site.nodes.iter().for_each(|node| site.start(node));
@@ -40,13 +42,11 @@ fn a_full_stamp_says_so_and_still_reads_restarts_deletes_and_collects() {
     site.sh(&format!("cd {fresh}/first; rm $(seq 1 3 {count})"));
     wait_until("most of that space is back", || {
         site.run("gc");
-        site.status()["stamps"][0]["free_bytes"].as_u64().is_some_and(|free| free as usize > count * FILE_BYTES / 8)
+        free_bytes().is_some_and(|free| free as usize > count * FILE_BYTES / 8)
     });
     wait_until("writes are taken", || {
         site.try_sh("cp sample $FILES/again; echo x | cp /dev/stdin $FILES/small").code == 0
     });
-    site.recover();
-    site.sh(&format!(
-        "wasctl fsck; for n in $(seq 2 3 {count}) $(seq 3 3 {count}); do cmp sample {fresh}/first/$n; done"
-    ));
+    site.prove_sound();
+    site.sh(&format!("for n in $(seq 2 3 {count}) $(seq 3 3 {count}); do cmp sample {fresh}/first/$n; done"));
 }

@@ -49,7 +49,7 @@ fn nothing_acknowledged_is_lost_and_nothing_leaks() {
     thread::scope(|scope| {
         let _stop = Stop(&stopping);
         let workers = users.start(scope, &stopping);
-        let mut deck = TROUBLES[..1].to_vec();
+        let mut deck = TROUBLES.iter().rev().copied().collect::<Vec<_>>();
         while let Some((name, trouble)) = deck.pop() {
             eprintln!("{:>5}s  {name}", started.elapsed().as_secs());
             trouble(&mut chaos);

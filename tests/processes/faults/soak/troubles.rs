@@ -22,7 +22,10 @@ pub(super) const LASTING: &str = "node-4";
 type Trouble = fn(&mut Chaos);
 
 pub(super) const TROUBLES: &[(&str, Trouble)] = &[
-    ("kill a node", |chaos| chaos.kill(&[chaos.site.nodes[0]], Duration::ZERO)),
+    ("kill a node", |chaos| {
+        let node = chaos.mortal();
+        chaos.kill(&[node], Duration::ZERO);
+    }),
     ("kill a node for a while", |chaos| {
         let (node, time) = (chaos.mortal(), chaos.time());
         chaos.kill(&[node], time);
@@ -133,20 +136,16 @@ impl<'a> Chaos<'a> {
         signal(pid, Signal::CONT);
     }
 
-    fn order(&self, command: &str) {
-        wait_until(&format!("`{command}` is done"), || self.site.run(command).code == 0);
-    }
-
     fn spoil_disk(&mut self, how: &str) {
         let node = self.node();
-        self.order(&format!("fault disk {node} {how}"));
+        self.site.order(&format!("fault disk {node} {how}"));
         sleep(self.time());
-        self.order(&format!("fault clear --node {node}"));
+        self.site.order(&format!("fault clear --node {node}"));
     }
 
     fn scrub(&self) {
         self.site.recover();
-        self.order("scrub");
+        self.site.order("scrub");
     }
 
     fn damage_copies(&mut self) {
@@ -212,11 +211,11 @@ impl<'a> Chaos<'a> {
         for point in armed {
             let delay = format!("delay {point} {}ms", self.random.random_range(1..3000));
             let effect = if self.random.random() { format!("fail {point}") } else { delay };
-            self.order(&format!("fault {effect}"));
+            self.site.order(&format!("fault {effect}"));
         }
         self.operate();
         for node in self.site.nodes {
-            self.order(&format!("fault clear --node {node}"));
+            self.site.order(&format!("fault clear --node {node}"));
         }
         let after: Vec<_> = self.site.nodes.iter().flat_map(|node| self.points(node)).collect();
         for (before, after) in before.iter().zip(after).filter(|(before, after)| before["fired"] != after["fired"]) {

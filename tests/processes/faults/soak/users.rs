@@ -16,6 +16,8 @@ use crate::harness::{content, wait_until};
 const FILES: u64 = 240;
 const CHANGES_A_BACKUP: usize = 24;
 const MESSAGES_A_WRITE: u64 = 4;
+/// The producers wait while the queue holds more, so that the soak reaches a steady state.
+const MOST_QUEUED_BYTES: u64 = 400;
 /// A mount may show listings and attributes that are this old.
 const STALENESS: Duration = Duration::from_millis(1100);
 const REST: Duration = Duration::from_millis(100);
@@ -83,7 +85,12 @@ impl<'a> Users<'a> {
             User::Producer(side) => {
                 let (first, queue) = (number * MESSAGES_A_WRITE, self.mounts[side].join("home/queues/jobs"));
                 let numbers = format!("{first} {}", first + MESSAGES_A_WRITE - 1);
-                self.site.sh(&format!("seq -f '{side}-%.0f' {numbers} >> {}; sleep 0.4", queue.display()));
+                let script = format!(
+                    "[ $(stat -c %s {0}) -gt {MOST_QUEUED_BYTES} ] || {{ seq -f '{side}-%.0f' {numbers} >> {0}; echo sent; }}",
+                    queue.display()
+                );
+                sleep(2 * REST);
+                return !self.site.sh(&script).is_empty();
             }
             User::Consumer(side) => return self.consume(side),
         }
