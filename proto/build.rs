@@ -11,8 +11,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .bytes(".")
         .btree_map(".")
         .type_attribute(".wasctl.v1.ErrorKind", "#[derive(serde::Serialize, serde::Deserialize)]")
-        .type_attribute(".wasctl.v1.DirectoryId", "#[derive(PartialOrd, Ord)]")
-        .type_attribute(".wasctl.v1.InodeId", "#[derive(PartialOrd, Ord)]")
+        .type_attribute(".wasctl.v1.DirectoryId", "#[derive(PartialOrd, Ord, serde::Serialize, serde::Deserialize)]")
+        .type_attribute(".wasctl.v1.InodeId", "#[derive(PartialOrd, Ord, serde::Serialize, serde::Deserialize)]")
         .compile_fds(protox::compile(files, ["contract"])?)?;
     Ok(())
 }

@@ -44,7 +44,7 @@ fn blobs_go_in_and_come_out() {
           wasctl blob get home/files/2027/big | head -c 1 > /dev/null");
     let blobs = stamp.list("blob list home/files");
     assert_eq!(column(&blobs, "size"), ["9437184", "0", "4"]);
-    assert_eq!(blobs[2]["name_base64"], "cmVkG1szMW0K/w==");
+    assert_eq!(blobs[2]["name"], "red\u{1b}[31m\n%%FF");
     let table = stamp.ok("blob list home/files");
     assert!(table.lines().count() == 4 && !table.contains('\x1b'), "{table}");
     assert_eq!(column(&stamp.list("blob list home/files/20"), "name"), ["2027/big"]);

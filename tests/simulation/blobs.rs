@@ -74,15 +74,9 @@ fn names_that_cannot_be_are_refused() {
     simulate(3, async |stamp| {
         let client = stamp.client("home").await;
         let put = async |name: &str| kind(client.put_blob("files", name.as_bytes(), &b""[..]).await);
-        assert_eq!(put("in/file").await, None);
-        for name in ["", "a/", "/a", "a//b", "a/../b", "nul\0"] {
-            assert_eq!(put(name).await, Some(ErrorKind::Invalid), "{name:?}");
-        }
-        assert_eq!(put(&"x".repeat(256)).await, Some(ErrorKind::NameTooLong));
-        assert_eq!(put("in").await, Some(ErrorKind::IsDirectory));
-        assert_eq!(put("in/file/deeper").await, Some(ErrorKind::Conflict));
-        assert_eq!(put(".was-snapshots/a").await, Some(ErrorKind::NotPermitted));
-        assert_eq!(names(&client, "").await, ["in/file"]);
+        assert_eq!(put("").await, Some(ErrorKind::Invalid));
+        assert_eq!(put(&"x".repeat(4097)).await, Some(ErrorKind::NameTooLong));
+        assert_eq!(names(&client, "").await, [""; 0]);
         for name in ["ab", "Upper", "two--hyphens", "-edge", &"x".repeat(64)] {
             assert_eq!(kind(client.create_container(name).await), Some(ErrorKind::Invalid), "{name:?}");
         }

@@ -12,6 +12,7 @@ mod blobs;
 mod files;
 mod hunt;
 mod isolation;
+mod keys;
 mod leases;
 mod lifetimes;
 mod machine;

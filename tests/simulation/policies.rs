@@ -1,16 +1,19 @@
 //! A container's policy, and the check of the files' invariants.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use futures::future::join;
 use tokio::time::sleep;
-use wasctl_frontend::POLICY_SPREADS_IN;
+use wasctl_host::{Action, Trigger};
 use wasctl_objects::Damage;
+use wasctl_partition::points::COMMIT_BEFORE_LINK;
 use wasctl_proto::api::Replacement;
 use wasctl_proto::{ErrorKind, ExtentId};
 use wasctl_stream::{Copies, Policy};
 
 use crate::machine::Machine;
+use crate::nodes::address;
 use crate::stamp::{Stamp, content, simulate};
 
 const SIZES: [usize; 3] = [100, 400_000, 5 << 20];
@@ -68,7 +71,6 @@ fn a_conversion_moves_one_container_across_partitions_and_a_check_tells_of_an_un
         let objects = front_end.objects();
         let container = objects.find_container("home", "files").await.unwrap();
         objects.set_policy(container, "two").await.unwrap();
-        sleep(POLICY_SPREADS_IN).await;
         let findings = objects.check_files(Damage::default()).await.unwrap().findings;
         assert!(findings.len() == 1 && findings[0].starts_with("home/files: some of its bytes"), "{findings:?}");
 
@@ -85,6 +87,26 @@ fn a_conversion_moves_one_container_across_partitions_and_a_check_tells_of_an_un
             assert!(mount.get(&name).await.unwrap() == content(1, size));
         }
         stamp.check().await;
+    });
+}
+
+#[test]
+fn a_commit_that_is_held_up_across_a_change_of_policy_leaves_nothing_under_the_old_one() {
+    simulate(4, async |stamp| {
+        let (mount, front_end) = (Machine::mount(&stamp, "one").await, stamp.front_end());
+        add_policy(&stamp).await;
+        let container = front_end.objects().find_container("home", "files").await.unwrap();
+        let trigger = Trigger { action: Action::Delay(Duration::from_secs(5)), after: 0, times: 1 };
+        for node in 1..=3 {
+            stamp.world.host(&address(node)).unwrap().pressure().unwrap().arm(COMMIT_BEFORE_LINK, trigger);
+        }
+        let change = async {
+            sleep(Duration::from_millis(500)).await;
+            front_end.objects().set_policy(container, "two").await.unwrap();
+            assert!(front_end.objects().strays(container, "two").await.unwrap().is_empty());
+        };
+        join(mount.put("late", &content(1, SIZES[1])), change).await.0.unwrap();
+        assert_eq!(keeping(&stamp, "files", "late").await, [("two".into(), 2)]);
     });
 }
 

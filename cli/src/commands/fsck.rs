@@ -1,8 +1,8 @@
 use std::future::ready;
 
 use futures::TryStreamExt;
-use wasctl_proto::api::Inode;
 use wasctl_proto::api::work_order::Plain;
+use wasctl_proto::api::{Inode, ListBlobs, ListedBlob};
 use wasctl_proto::front::{Client, mode};
 use wasctl_proto::{ErrorKind, Result, Secret};
 
@@ -38,14 +38,15 @@ pub(super) async fn damaged_files(stamp: &Stamp, extents: &[u64]) -> Vec<String>
             let client = stamp.client(&account.name, &Secret::new(&account.key), PATIENCE);
             for container in client.containers().await? {
                 let container = String::from_utf8_lossy(&container.name).into_owned();
-                let check = async |blob: wasctl_proto::front::Blob| {
-                    Ok(is_damaged(&client, &blob.inode, extents).await.then_some(blob.name))
-                };
-                let mut checks = client.list_blobs(&container, b"").await?.map_ok(check).try_buffered(FILES_AT_ONCE);
+                let check =
+                    async |blob: ListedBlob| Ok(is_damaged(&client, &blob.inode, extents).await.then_some(blob));
+                let all = ListBlobs { container: container.clone(), snapshots: true, ..ListBlobs::default() };
+                let mut checks = client.list(all).await?.map_ok(check).try_buffered(FILES_AT_ONCE);
                 while let Some(damaged) = checks.try_next().await? {
-                    files.extend(
-                        damaged.map(|name| format!("{}/{container}/{}", account.name, String::from_utf8_lossy(&name))),
-                    );
+                    files.extend(damaged.map(|blob| {
+                        let sort = if blob.snapshot.is_some() { " (a snapshot)" } else { "" };
+                        format!("{}/{container}/{}{sort}", account.name, blob.key)
+                    }));
                 }
             }
         }

@@ -99,6 +99,7 @@ impl Blobs {
         let since = self.moment();
         self.check_paths(caller, &[id.number], since).await?;
         let inode = self.inode(id).await?;
+        self.check_lease(&inode, mode).await?;
         let (is_sized, keep_pages) = {
             let state = &mut *self.state.lock();
             let (version, is_clean) = (state.cache.latest(&inode).version, state.is_clean(id.number));
@@ -122,6 +123,14 @@ impl Blobs {
         }
         opening.handle = None;
         Ok(Opened { handle, direct: mode.append, keep_pages })
+    }
+
+    /// The stamp refuses the writes to a leased blob, but only at `close`, where many programs do not look.
+    async fn check_lease(&self, inode: &Inode, mode: OpenMode) -> Result<()> {
+        match inode.leased_until.filter(|_| mode.writable) {
+            Some(until) if self.client.now().await.map_err(crate::tree::errno)?.0 < until => Err(Errno::BUSY),
+            _ => Ok(()),
+        }
     }
 
     /// The kernel refuses `O_RDONLY | O_TRUNC` on a running program only after the open, which is too late for its bytes.

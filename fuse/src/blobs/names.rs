@@ -77,7 +77,7 @@ impl Blobs {
         self.check_paths(caller, &[id.number, parent.number], since).await?;
         // A name that is meant to publish a file must not get ahead of its content.
         self.drain(id.number).await?;
-        let link = LinkStep { directory: parent.home, name: name.clone(), as_blob: false };
+        let link = LinkStep { directory: parent.home, name: name.clone(), replace: false };
         let linked =
             |state: &mut State, outcome: Outcome| self.tell(state, &outcome.inode, Some((parent.number, name)), since);
         self.change(vec![Step::on(id, Action::Link(link))], linked).await.map_err(errno)

@@ -1,4 +1,4 @@
-//! Files by their whole names: the blob `a/b` is the file `b` in the directory `a`.
+//! Files by their keys: the blob `a/b` is the file `b` in the directory `a`.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -10,14 +10,16 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::containers::{no_container, owned};
 use super::{Client, Session, mode};
 use crate::api::step::Action;
 use crate::api::{
-    Change, CreateStep, DirectoryId, FilePiece, Inode, InodeId, LinkStep, MapFile, ReadFile, Removal, RemoveStep, Step,
-    Walk, WriteStep,
+    BlobFound, Change, CreateStep, DeleteBlob, DirectoryId, FilePiece, FindBlob, Inode, InodeId, MapFile, PutBlob,
+    ReadFile, Step, WriteStep,
 };
 use crate::{Error, ErrorKind, Result};
+
+/// Starts the spelling of what a key, or a name on a mount, cannot hold.
+pub const ESCAPE: &str = "%%";
 
 const CHUNK_BYTES: usize = 4 << 20;
 const CHUNKS_IN_FLIGHT: usize = 4;
@@ -34,15 +36,11 @@ impl Client {
     /// Stores all that `content` yields under `name`, in place of any blob of that name. Readers see
     /// the old blob or the new one, whole.
     pub async fn put_blob(&self, container: &str, name: &[u8], mut content: impl AsyncRead + Unpin) -> Result<Inode> {
-        let (parents, leaf) = split(name)?;
-        let directory = self.make_path(container, &parents).await?;
-        let create = CreateStep { mode: mode::REGULAR | 0o644, ..CreateStep::default() };
-        let create = Step::on(directory.inode(), Action::Create(create));
-        let link = Action::Link(LinkStep { directory, name: leaf, as_blob: true });
+        let near = self.find_blob(container, name).await?.near;
+        let put = PutBlob { container: container.into(), key: as_key(name), near, file: None };
         let first = read_chunk(&mut content).await?;
         if first.len() < CHUNK_BYTES {
-            let steps = vec![create, Step::then(write(0, first.len())), Step::then(link)];
-            return Ok(self.take_steps(steps, first).await?.inode);
+            return Ok(self.call_with(put, first).await?.0);
         }
 
         // The file has no name until it is whole. If this process dies, it goes with the session.
@@ -51,11 +49,21 @@ impl Client {
         let session = Session::begin(self, move || open.clone().lock_owned().map(|open| open.to_vec()).boxed()).await?;
         let stored = async {
             let mut held = held.lock().await;
-            let file = self.take_steps(vec![create], Bytes::new()).await?.inode.id;
+            let create = Action::Create(CreateStep { mode: mode::REGULAR | 0o644, ..CreateStep::default() });
+            let create_in =
+                |home: DirectoryId| self.take_steps(vec![Step::on(home.inode(), create.clone())], Bytes::new());
+            let file = match create_in(near).await {
+                // The directory has gone with its last blob since.
+                Err(error) if error.kind == ErrorKind::NotFound => {
+                    create_in(DirectoryId::of_container(near.container)).await?
+                }
+                created => created?,
+            };
+            let file = file.inode.id;
             held.push(file.number);
             drop(held);
             self.fill(file, first, content).await?;
-            Ok(self.take_steps(vec![Step::on(file, link)], Bytes::new()).await?.inode)
+            self.call(PutBlob { file: Some(file), ..put }).await
         }
         .await;
         if !stored.as_ref().is_err_and(Error::is_transient) {
@@ -83,46 +91,17 @@ impl Client {
         Ok(())
     }
 
-    async fn make_path(&self, container: &str, names: &[Bytes]) -> Result<DirectoryId> {
-        let found = self.walk(container, names).await?;
-        let depth = found.iter().take_while(|inode| inode.id.is_directory()).count();
-        let deepest = found[..depth].last().ok_or_else(|| no_container(container))?.id;
-        let create = |name: &Bytes| {
-            let (name, mode) = (Some(name.clone()), mode::DIRECTORY | 0o755);
-            Step::then(Action::Create(CreateStep { name, mode, implicit: Some(true), ..CreateStep::default() }))
-        };
-        let mut steps: Vec<Step> = names.iter().skip(depth - 1).map(create).collect();
-        let Some(first) = steps.first_mut() else { return Ok(deepest.home) };
-        first.inode = Some(deepest);
-        Ok(self.take_steps(steps, Bytes::new()).await?.inode.id.home)
-    }
-
-    /// The inodes of the container and of `names` below it, as far as they exist.
-    pub(super) async fn walk(&self, container: &str, names: &[Bytes]) -> Result<Vec<Inode>> {
-        let names = [owned(container)].into_iter().chain(names.iter().cloned()).collect();
-        let found = self.call(Walk { names }).await?.inodes;
-        if found.is_empty() { Err(no_container(container)) } else { Ok(found) }
-    }
-
-    /// The blob's directory and its name there, and its inode.
-    async fn find_blob(&self, container: &str, name: &[u8]) -> Result<(InodeId, Bytes, Inode)> {
-        let (mut names, leaf) = split(name)?;
-        names.push(leaf.clone());
-        match self.walk(container, &names).await?.get(names.len() - 1..) {
-            Some([directory, blob]) if !blob.id.is_directory() => Ok((directory.id, leaf, blob.clone())),
-            _ => Err(ErrorKind::NotFound
-                .because(format_args!("there is no blob {:?} in {container:?}", String::from_utf8_lossy(name)))),
-        }
+    async fn find_blob(&self, container: &str, name: &[u8]) -> Result<BlobFound> {
+        self.call(FindBlob { container: container.into(), key: as_key(name) }).await
     }
 
     pub async fn blob(&self, container: &str, name: &[u8]) -> Result<Inode> {
-        Ok(self.find_blob(container, name).await?.2)
+        self.find_blob(container, name).await?.inode.ok_or_else(|| no_blob(container, &as_key(name)))
     }
 
     pub async fn delete_blob(&self, container: &str, name: &[u8]) -> Result<()> {
-        let (directory, name, _) = self.find_blob(container, name).await?;
-        let remove = Action::Remove(RemoveStep { name, removal: Removal::Blob.into() });
-        self.take_steps(vec![Step::on(directory, remove)], Bytes::new()).await.map(drop)
+        let near = self.find_blob(container, name).await?.near;
+        self.call(DeleteBlob { container: container.into(), key: as_key(name), near }).await.map(drop)
     }
 
     /// The content that `blob` had when it was looked up. Fails with `Conflict` rather than mix two versions.
@@ -138,7 +117,7 @@ impl Client {
                 match client.call_with(ReadFile { inode, offset, length: CHUNK_BYTES as u32 }, Bytes::new()).await {
                     Ok((read, data)) if read.version == version => Ok(data),
                     Err(error) if error.kind != ErrorKind::NotFound => Err(error),
-                    _ => Err(ErrorKind::Conflict.because("the blob changed while it was being read; read it again")),
+                    _ => Err(blob_changed()),
                 }
             })
         };
@@ -163,17 +142,22 @@ fn write(offset: u64, length: usize) -> Action {
     Action::Write(WriteStep { offset: Some(offset), length: length as u32 })
 }
 
-/// The names of the blob's directories, and its own.
-fn split(name: &[u8]) -> Result<(Vec<Bytes>, Bytes)> {
-    let mut names: Vec<Bytes> = name.split(|&byte| byte == b'/').map(owned).collect();
-    let spellable = names.iter().all(|name| !matches!(&name[..], b"" | b"." | b".."));
-    match names.pop() {
-        Some(leaf) if spellable => Ok((names, leaf)),
-        _ => Err(ErrorKind::Invalid.because(format_args!(
-            "{:?} cannot name a blob: no part between slashes may be empty, \".\" or \"..\"",
-            String::from_utf8_lossy(name)
-        ))),
+/// A key is text, so a byte that is not UTF-8 is spelled `%%FF` in it.
+pub fn as_key(name: &[u8]) -> String {
+    let mut key = String::new();
+    for chunk in name.utf8_chunks() {
+        key.push_str(chunk.valid());
+        key.extend(chunk.invalid().iter().map(|byte| format!("{ESCAPE}{byte:02X}")));
     }
+    key
+}
+
+pub fn no_blob(container: &str, key: &str) -> Error {
+    ErrorKind::NotFound.because(format_args!("there is no blob {key:?} in {container:?}"))
+}
+
+pub fn blob_changed() -> Error {
+    ErrorKind::Conflict.because("the blob changed while it was being read; read it again")
 }
 
 /// A whole chunk, unless the content ends first.

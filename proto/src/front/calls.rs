@@ -32,6 +32,7 @@ calls! {
     GetAccount -> api::Account, changes: false;
     ListAccounts -> api::AccountPage, changes: false;
     DeleteAccount -> Done, changes: true;
+    RotateAccountKey -> api::Account, changes: true;
 
     BeginSession -> Done, changes: true;
     RenewSession -> api::SessionRenewed, changes: false;
@@ -46,6 +47,11 @@ calls! {
     MapFile -> api::FileMap, changes: false;
     Upload -> api::Uploaded, changes: false;
     Change -> api::Changed, changes: true;
+
+    FindBlob -> api::BlobFound, changes: false;
+    PutBlob -> api::Inode, changes: true;
+    DeleteBlob -> Done, changes: true;
+    ListBlobs -> api::BlobPage, changes: false;
 
     CreateCollection -> Done, changes: true;
     GetCollection -> api::Collection, changes: false;

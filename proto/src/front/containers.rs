@@ -44,7 +44,7 @@ impl Client {
     }
 }
 
-pub(super) fn owned(name: impl AsRef<[u8]>) -> Bytes {
+fn owned(name: impl AsRef<[u8]>) -> Bytes {
     Bytes::copy_from_slice(name.as_ref())
 }
 

@@ -36,6 +36,15 @@ impl DirectoryId {
     /// The directory whose entries are an account's containers.
     pub const TOP: Self = Self { container: 0, area: 0, number: 0 };
 
+    /// The own directory of the container of this number.
+    pub fn of_container(number: u64) -> Self {
+        Self { container: number, area: number, number }
+    }
+
+    pub fn is_container(self) -> bool {
+        self != Self::TOP && self.number == self.container
+    }
+
     pub fn inode(self) -> InodeId {
         InodeId { home: self, number: self.number }
     }
@@ -50,6 +59,14 @@ impl InodeId {
 impl From<Timestamp> for FileTime {
     fn from(time: Timestamp) -> Self {
         Self { seconds: (time.0 / 1_000_000_000) as i64, nanos: (time.0 % 1_000_000_000) as u32 }
+    }
+}
+
+/// The nearest that there is.
+impl From<FileTime> for Timestamp {
+    fn from(time: FileTime) -> Self {
+        let nanos = i128::from(time.seconds) * 1_000_000_000 + i128::from(time.nanos);
+        Self(nanos.clamp(0, u64::MAX.into()) as u64)
     }
 }
 

@@ -9,7 +9,7 @@ mod files;
 mod listing;
 mod session;
 
-pub use blobs::{Blob, in_task};
+pub use blobs::{Blob, ESCAPE, as_key, blob_changed, in_task, no_blob};
 pub use calls::Call;
 pub use client::{Client, Staged};
 pub use containers::no_container;

@@ -1,21 +1,17 @@
 //! Takes each call of the contract to the object layer.
 
 use bytes::Bytes;
-use wasctl_objects::{AccountId, AccountRecord, Caller, Container, Payload};
+use wasctl_objects::blobs::rides_in_log;
+use wasctl_objects::{AccountId, AccountRecord, Caller, Container, Payload, PolicyRead};
 use wasctl_proto::api::front_request::Call;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
     Account, AccountPage, Change, Changed, DirectoryId, Done, FrontEnds, FrontRequest, Space, Uploaded,
 };
 use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
-use wasctl_stream::DEFAULT_POLICY;
 
 use crate::FrontEnd;
-use crate::access::Identity;
-
-/// More than this goes straight to the stream layer, rather than through a partition's log. So does
-/// all that is under another policy than the log's: no other stays as strong whatever an operator changes.
-const MAX_ATTACHED_BYTES: usize = 256 << 10;
+use crate::access::{Identity, KEYS_KEPT};
 
 /// The directory on whose server a call runs.
 pub(crate) fn directory_of(call: &Call) -> Option<DirectoryId> {
@@ -23,6 +19,7 @@ pub(crate) fn directory_of(call: &Call) -> Option<DirectoryId> {
         Call::ViewDirectory(view) => Some(view.directory),
         Call::ReadFile(read) => Some(read.inode.home),
         Call::Change(change) => Some(change.home()),
+        Call::PutBlob(put) => Some(put.near),
         _ => None,
     }
 }
@@ -49,6 +46,11 @@ impl FrontEnd {
             Call::ListAccounts(call) => reply(AccountPage {
                 accounts: admin()?.accounts(call.after).await?.into_iter().map(to_account).collect(),
             }),
+            Call::RotateAccountKey(call) => {
+                let account = admin()?.rotate_account_key(id()?, call.name).await?;
+                tokio::time::sleep(KEYS_KEPT).await;
+                reply(to_account(account))
+            }
             Call::DeleteAccount(call) => done(admin()?.delete_account(id()?, call.name, call.with_contents).await),
 
             Call::BeginSession(call) => done(objects.begin_session(account()?, id()?, call.session).await),
@@ -66,10 +68,15 @@ impl FrontEnd {
             }
             Call::MapFile(call) => reply(objects.map(account()?, call).await?),
             Call::Upload(call) => {
-                let policy = self.policy(account()?, call.container).await?;
+                let policy = self.policy(account()?, call.container).await?.name;
                 reply(Uploaded { ticket: self.uploads.issue(account()?, policy, data).await? })
             }
             Call::Change(call) => reply(self.change(account()?, id()?, call, data).await?),
+
+            Call::FindBlob(call) => reply(Box::pin(self.find_blob(account()?, call)).await?),
+            Call::PutBlob(call) => reply(Box::pin(self.put_blob(account()?, id()?, call, data)).await?),
+            Call::DeleteBlob(call) => done(Box::pin(self.delete_blob(account()?, id()?, call)).await),
+            Call::ListBlobs(call) => reply(Box::pin(self.list_blobs(account()?, call)).await?),
 
             Call::CreateCollection(call) => done(objects.create_collection(account()?, id()?, call).await),
             Call::GetCollection(call) => reply(objects.collection(account()?, call).await?),
@@ -102,22 +109,19 @@ impl FrontEnd {
             }
         }
         if data.is_empty() && change.ticket.is_none() {
-            return self.objects.change(account, id, change, Payload::Attached(data)).await;
+            return self.objects.change(account, id, change, Payload::None).await;
         }
         let policy = self.policy(account, change.home().container).await?;
         let upload = match change.ticket {
-            Some(ticket) => self.uploads.redeem(account, &policy, ticket)?,
-            None if data.len() > MAX_ATTACHED_BYTES || policy != DEFAULT_POLICY => {
-                self.uploads.store(&policy, data).await?
-            }
-            None => return self.objects.change(account, id, change, Payload::Attached(data)).await,
+            Some(ticket) => self.uploads.redeem(account, &policy.name, ticket)?,
+            None if !rides_in_log(&policy.name, data.len()) => self.uploads.store(&policy.name, data).await?,
+            None => return self.objects.change(account, id, change, Payload::Attached(data, policy)).await,
         };
-        self.objects.change(account, id, change, Payload::Uploaded(upload.span)).await
+        self.objects.change(account, id, change, Payload::Uploaded(upload.span, policy)).await
     }
 
-    async fn policy(&self, account: AccountId, number: u64) -> Result<String> {
-        let container = Container { account, number };
-        self.policies.get_or(container, self.objects.policy(container)).await
+    async fn policy(&self, account: AccountId, number: u64) -> Result<PolicyRead> {
+        self.intake.read_policy(Container { account, number }).await
     }
 
     async fn space(&self) -> Result<Space> {
@@ -128,7 +132,7 @@ impl FrontEnd {
         self.space.get_or((), fetch).await
     }
 
-    async fn front_ends(&self) -> Result<FrontEnds> {
+    pub async fn front_ends(&self) -> Result<FrontEnds> {
         let fetch =
             async { Ok(self.streams.members().await?.iter().map(|member| member.address.to_string()).collect()) };
         Ok(FrontEnds { addresses: self.addresses.get_or((), fetch).await? })
@@ -144,5 +148,6 @@ fn done(outcome: Result<()>) -> Result<Message> {
 }
 
 fn to_account(record: AccountRecord) -> Account {
-    Account { name: record.name, key: record.key.expose().into(), created: record.created.0 }
+    let [key, previous_key] = record.keys.map(|key| key.expose().into());
+    Account { name: record.name, key, previous_key, created: record.created.0 }
 }

@@ -31,8 +31,6 @@ const GREATEST_LEAD: Duration = Duration::from_secs(60);
 const MEMBERS_KEPT: Duration = Duration::from_secs(2);
 const SPACE_KEPT: Duration = Duration::from_millis(500);
 const POLICIES_KEPT: Duration = Duration::from_secs(1);
-/// By this time after a container is given a policy, every front end stores new bytes under it.
-pub const POLICY_SPREADS_IN: Duration = POLICIES_KEPT.saturating_mul(2);
 
 pub struct FrontEnd {
     host: Host,
@@ -135,6 +133,6 @@ impl Handler for FrontEnd {
             .and_then(|(directory, account)| self.objects.server_of(account, directory));
         let nearer = server.filter(|server| server != self.host.address()).map(|server| server.to_string());
         let reply = FrontReply { timestamp: self.partitions.now().0, answer: answer.head, nearer };
-        Ok(pass.attach(Message::from_proto(&reply).with_data(answer.data)))
+        pass.attach(Message::from_proto(&reply).with_data(answer.data)).await
     }
 }

@@ -3,14 +3,16 @@
 //! Until the commit of an upload returns, only this stream keeps its extent alive. Afterwards a
 //! partition lists it too, and this stream has to let go, or it could never be freed.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use tokio::time::Instant;
-use wasctl_proto::{Epoch, Error, ErrorKind, Result};
+use wasctl_objects::blobs::Uploaded;
+use wasctl_proto::{Epoch, Error, ErrorKind, ExtentId, Result};
 use wasctl_stream::{MAX_EXTENT_BYTES, MAX_RECORD_BYTES, Span, Streams, Writer};
 
 /// The stream lets go of its extents once it has been idle for this long, or busy for that.
@@ -33,18 +35,32 @@ struct State {
     era: Arc<RwLock<()>>,
     /// The times of the first and the latest of those.
     used: Option<(Instant, Instant)>,
+    /// The extents that stay listed whatever the era, for as long as anything holds them.
+    held: BTreeMap<ExtentId, Weak<()>>,
 }
 
 /// Bytes that stay where they are while this lives.
 pub(crate) struct Upload {
     pub(crate) span: Span,
+    hold: Arc<()>,
     _era: OwnedRwLockReadGuard<()>,
+}
+
+impl Upload {
+    /// For a commit that may be long in coming. A release then does not wait for it, but leaves its extent.
+    pub(crate) fn hold(self) -> Uploaded {
+        Uploaded { span: self.span, hold: Box::new(self.hold) }
+    }
 }
 
 impl UploadStream {
     pub(crate) fn new(streams: Streams, name: String, policy: String) -> Self {
         // An earlier run of the node may have left extents in the stream.
-        let state = Mutex::new(State { era: Arc::default(), used: Some((Instant::now(), Instant::now())) });
+        let state = Mutex::new(State {
+            era: Arc::default(),
+            used: Some((Instant::now(), Instant::now())),
+            held: BTreeMap::new(),
+        });
         Self { streams, name, policy, writer: Default::default(), releasing: Default::default(), state }
     }
 
@@ -58,7 +74,10 @@ impl UploadStream {
             state.era.clone().try_read_owned().map_err(|error| ErrorKind::Unavailable.because(error))?
         };
         let span = self.with_writer(async |writer| writer.append(data).await).await?;
-        Ok(Upload { span, _era: era })
+        let held = &mut self.state.lock().held;
+        let hold = held.get(&span.extent()).and_then(Weak::upgrade).unwrap_or_default();
+        held.insert(span.extent(), Arc::downgrade(&hold));
+        Ok(Upload { span, hold, _era: era })
     }
 
     pub(crate) fn is_due(&self) -> bool {
@@ -78,16 +97,23 @@ impl UploadStream {
             Err(error) if error.kind == ErrorKind::NotFound => Vec::new(),
             listed => listed?,
         };
-        let sealed: Vec<_> =
+        let mut sealed: Vec<_> =
             listed.iter().filter(|extent| extent.sealed_length.is_some()).map(|extent| extent.id).collect();
         // Whatever is in a sealed extent began before now, so it holds the era that ends here.
         let era = std::mem::take(&mut self.state.lock().era);
         drop(era.write().await);
+        let is_held = {
+            let held = &mut self.state.lock().held;
+            held.retain(|_, hold| hold.strong_count() > 0);
+            sealed.retain(|extent| !held.contains_key(extent));
+            !held.is_empty()
+        };
         if !sealed.is_empty() {
             self.with_writer(async |writer| writer.unlink(&sealed).await).await?;
         }
         let mut state = self.state.lock();
-        state.used = if was_idle && state.used == used { None } else { Some((Instant::now(), Instant::now())) };
+        state.used =
+            if was_idle && !is_held && state.used == used { None } else { Some((Instant::now(), Instant::now())) };
         Ok(())
     }
 

@@ -24,13 +24,26 @@ pub(crate) struct Proto<T>(pub(crate) T);
 
 impl<T: prost::Message> Serialize for Proto<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.0.encode_to_vec())
+        as_proto::serialize(&self.0, serializer)
     }
 }
 
 impl<'de, T: prost::Message + Default> Deserialize<'de> for Proto<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         T::decode(Bytes::deserialize(deserializer)?).map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+/// As [`Proto`], for a field: `#[serde(with = "as_proto")]`.
+pub(crate) mod as_proto {
+    use super::{Deserialize, Deserializer, Proto, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(message: &impl prost::Message, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&message.encode_to_vec())
+    }
+
+    pub(crate) fn deserialize<'de, T: prost::Message + Default, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
+        Proto::deserialize(from).map(|Proto(message)| message)
     }
 }
 

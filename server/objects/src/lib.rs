@@ -4,6 +4,7 @@
 //! that call it from a front end.
 
 mod accounts;
+pub mod blobs;
 mod collections;
 mod encoding;
 mod files;
@@ -15,11 +16,12 @@ mod tables;
 use std::sync::Arc;
 
 pub use accounts::{AccountId, AccountRecord};
-pub use collections::sweep;
-pub use files::{Checked, Container, Damage, Payload, reap};
+pub use collections::{AccessPolicy, CollectionSetting, CollectionSettings, sweep};
+pub use files::{Checked, Container, Damage, Payload, PolicyRead, reap};
 use rand::RngExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+pub use tables::EntityRefusal;
 use wasctl_host::Host;
 use wasctl_partition::{PartitionName, Partitions, Procedure, Table};
 use wasctl_proto::{Message, RequestId, Result, Service};
@@ -49,6 +51,7 @@ pub struct Objects {
     partitions: Partitions,
     numbers: accounts::Numbers,
     mailboxes: recalls::Mailboxes,
+    blobs: blobs::Shared,
 }
 
 impl Objects {
@@ -58,7 +61,7 @@ impl Objects {
         host.serve(Service::Recall, mailboxes.clone());
         host.spawn(files::keep_reaping(partitions.clone()));
         host.spawn(collections::keep_sweeping(partitions.clone()));
-        Self { host: host.clone(), streams, partitions, numbers: accounts::Numbers::default(), mailboxes }
+        Self { host: host.clone(), streams, partitions, numbers: accounts::Numbers::default(), blobs: blobs::Shared::default(), mailboxes }
     }
 }
 

@@ -55,7 +55,7 @@ impl Stamp {
                     RenameStep { name: bytes(draft), to: home, to_name: name, replacement: Replacement::Allow.into() };
                 steps.push(Some(directory.inode.id), Do::Rename(rename));
             }
-            None => steps.push(Some(id), Do::Link(LinkStep { directory: home, name, as_blob: true })),
+            None => steps.push(Some(id), Do::Link(LinkStep { directory: home, name, replace: true })),
         }
         steps.set_status(Some(id), file.inode, inherited(directory));
         Ok(Item { path: directory.path.join(file.name), inode: self.commit(steps).await?.inode })

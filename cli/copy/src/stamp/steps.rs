@@ -84,7 +84,7 @@ impl Steps {
                 self.set_status(None, inode, inherited(directory));
             }
             (Action::Link(file), _) => {
-                let link = LinkStep { directory: directory.inode.id.home, name: bytes(name), as_blob: false };
+                let link = LinkStep { directory: directory.inode.id.home, name: bytes(name), replace: false };
                 self.push(Some(file.inode.id), Do::Link(link));
             }
             (Action::SetStatus(inode), Some(old)) => {

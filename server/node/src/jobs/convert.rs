@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep, sleep_until};
-use wasctl_frontend::POLICY_SPREADS_IN;
+use tokio::time::{Instant, sleep_until};
 use wasctl_objects::Container;
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
@@ -43,7 +42,6 @@ pub(super) async fn run(run: &Run<'_>, conversion: &Conversion) -> Result<String
     let container = conversion.find(run.node).await?;
     run.stage("setting the policy");
     objects.set_policy(container, policy).await?;
-    sleep(POLICY_SPREADS_IN).await;
 
     let (rate, started, mut copied) = (run.job.bytes_a_second, Instant::now(), 0);
     let step_bytes = rate.unwrap_or(u64::MAX).clamp(LEAST_STEP_BYTES, MOST_STEP_BYTES);

@@ -13,8 +13,10 @@ use wasctl_proto::front::mode;
 use wasctl_proto::{ExtentId, Result};
 
 use super::content::Piece;
-use super::tree::{Life, Node, parse_entry};
-use super::{ENTRY, INODE, ORPHAN, PIECE};
+use super::entries::parse_entry;
+use super::hidden::hidden_name;
+use super::tree::{Life, Node};
+use super::{ALIAS, BLOCKS, ENTRY, HIDDEN, INODE, ORPHAN, PIECE};
 use crate::encoding::numbers;
 
 const MOST_FAULTS: usize = 1000;
@@ -44,6 +46,10 @@ struct Directory {
     unnamed: BTreeSet<u64>,
     /// Files whose pieces are yet to come.
     contents: BTreeMap<u64, Content>,
+    /// Lists of blocks whose inodes are yet to come.
+    layouts: BTreeSet<u64>,
+    /// The inode and the name of each entry whose alias is yet to come, by that alias.
+    aliases: BTreeMap<Bytes, (u64, Bytes)>,
 }
 
 struct Content {
@@ -97,12 +103,21 @@ impl Audit {
 
     fn take_row(&mut self, directory: DirectoryId, key: &Bytes, row: Row) -> Result<()> {
         match key.first().copied() {
-            Some(ENTRY) => {
-                let entry = parse_entry(key, &row)?;
+            Some(BLOCKS) => drop(self.current.layouts.insert(numbers::<1>(key)?[0])),
+            Some(ALIAS) => {
+                let (entry, name) = parse_entry(key, &row)?;
+                if self.current.aliases.remove(&entry.key) != name.map(|name| (entry.inode.number, name)) {
+                    self.find(entry.inode.number, "a key leads to it that none of its names stands for");
+                }
+            }
+            Some(tag @ (ENTRY | HIDDEN)) => {
+                let (entry, alias) = parse_entry(key, &row)?;
+                self.current.aliases.extend(alias.map(|alias| (alias, (entry.inode.number, entry.key.clone()))));
                 let (id, parent) = (entry.inode, entry.inode.is_directory().then_some(directory));
                 if id.is_directory() {
-                    self.current.subdirectories += 1;
-                    self.places.insert(id.number, (directory.number, Bytes::copy_from_slice(&entry.name())));
+                    self.current.subdirectories += u32::from(tag == ENTRY);
+                    let name = if tag == ENTRY { entry.name().to_vec() } else { hidden_name(key)?.into() };
+                    self.places.insert(id.number, (directory.number, name.into()));
                 }
                 self.count((id.number, id.home, entry.file_type, parent), 1);
             }
@@ -125,9 +140,13 @@ impl Audit {
         Ok(())
     }
 
-    fn take_node(&mut self, number: u64, Node { inode, life, inline, .. }: Node) {
+    fn take_node(&mut self, number: u64, Node { inode, life, inline, record, .. }: Node) {
         let (home, file_type) = (self.current.id, inode.file_type());
         self.inodes += 1;
+        let has_parts = file_type == mode::REGULAR && record.is_some_and(|record| record.parts > 0);
+        if !self.current.layouts.remove(&number) && has_parts {
+            self.find(number, "its list of blocks is missing");
+        }
         if life != Life::Named {
             self.current.unnamed.insert(number);
         } else if inode.id.is_directory() {
@@ -157,6 +176,12 @@ impl Audit {
         let left = std::mem::replace(&mut self.current, Directory { id: next, ..Directory::default() });
         for number in left.unnamed {
             self.find(number, "it has no name, and is not listed for deletion");
+        }
+        for number in left.layouts {
+            self.find(number, "it has a list of blocks, but no inode");
+        }
+        for (number, _) in left.aliases.into_values() {
+            self.find(number, "no key leads to it");
         }
         for (number, content) in left.contents {
             self.judge(number, &content);
@@ -190,7 +215,7 @@ impl Audit {
 mod tests {
     use wasctl_proto::api::{Inode, InodeId};
 
-    use super::super::tree::entry_row;
+    use super::super::entries::entry_row;
     use super::*;
     use crate::encoding::{key, to_row};
 
@@ -201,7 +226,7 @@ mod tests {
 
     fn put_node(rows: &mut Rows, inode: Inode, life: Life, inline: bool) {
         let place = (inode.id.home, key(INODE, &[inode.id.number]));
-        rows.insert(place, Node { inode, life, implicit: None, inline: inline.then(Vec::new) }.into_row().unwrap());
+        rows.insert(place, Node { life, inline: inline.then(Vec::new), ..Node::new(inode) }.into_row().unwrap());
     }
 
     fn directory(id: DirectoryId, parent: Option<DirectoryId>, links: u32) -> Inode {
@@ -219,7 +244,7 @@ mod tests {
     }
 
     fn put_entry(rows: &mut Rows, parent: DirectoryId, key: &'static str, inode: &Inode) {
-        rows.insert((parent, key.into()), entry_row(inode).unwrap());
+        rows.insert((parent, key.into()), entry_row(inode.id, inode.file_type(), None).unwrap());
     }
 
     /// The inodes at fault after `damage` to a container with a subdirectory, and a file that is in both.
@@ -255,6 +280,11 @@ mod tests {
         assert_eq!(faulty(|rows| drop(rows.insert((BOX, "ebad".into()), Row::default()))), [1]);
         assert_eq!(faulty(|rows| put_node(rows, directory(SUB, Some(BOX), 3), Life::Named, true)), [2]);
         assert_eq!(faulty(|rows| put_node(rows, directory(SUB, Some(SUB), 2), Life::Named, true)), [2]);
+        let spelled = |other: &'static str| entry_row(file().id, mode::REGULAR, Some(other.into())).unwrap();
+        assert_eq!(faulty(|rows| drop(rows.insert((BOX, "efile".into()), spelled("key")))), [3]);
+        assert_eq!(faulty(|rows| drop(rows.insert((BOX, "kkey".into()), spelled("file")))), [3]);
+        assert_eq!(faulty(|rows| put_entry(rows, BOX, "h", &file())), [3]);
+        assert_eq!(faulty(|rows| drop(rows.insert((BOX, key(BLOCKS, &[4])), Row::default()))), [4]);
         let looped = faulty(|rows| {
             rows.remove(&(BOX, "esub/".into()));
             put_node(rows, directory(BOX, Some(DirectoryId::TOP), 2), Life::Named, true);

@@ -15,20 +15,24 @@ use wasctl_stream::Span;
 
 use super::content::Located;
 use super::{Request, name_of};
+use crate::blobs::operation::{Call, Reply};
+use crate::blobs::{Block, ContainerInfo};
 use crate::encoding::Proto;
-use crate::{AccountId, Caller, Objects, ask};
+use crate::{AccountId, Caller, Objects, PolicyRead, ask};
 
 const MAX_STEPS: usize = 4096;
+const PAGE_CONTAINERS: usize = 256;
 const SPANS_AT_ONCE: usize = 16;
 /// How often a read asks for the file's map, while garbage collection keeps moving the bytes.
 const READ_TRIES: usize = 4;
 
 /// The bytes that a change writes.
 pub enum Payload {
+    None,
     /// They ride in the commit log.
-    Attached(Bytes),
+    Attached(Bytes, PolicyRead),
     /// A stream has to list their extent until the change returns.
-    Uploaded(Span),
+    Uploaded(Span, PolicyRead),
 }
 
 impl Objects {
@@ -75,11 +79,13 @@ impl Objects {
         let name = name_of(account, change.home());
         let created = change.steps.iter().filter(|step| matches!(step.action, Some(Action::Create(_)))).count();
         let numbers = self.take_numbers(account, created as u64).await?;
-        let (data, uploaded) = match payload {
-            Payload::Attached(data) => (data, None),
-            Payload::Uploaded(span) => (Bytes::new(), Some(span)),
+        let (data, uploaded, policy) = match payload {
+            Payload::None => (Bytes::new(), None, None),
+            Payload::Attached(data, policy) => (data, None, Some(policy)),
+            Payload::Uploaded(span, policy) => (Bytes::new(), Some(span), Some(policy)),
         };
-        let request = Message::pack(&Request::Change { change: Proto(change), client: id.client, numbers, uploaded })?;
+        let request = Request::Change { change: Proto(change), client: id.client, numbers, uploaded, policy };
+        let request = Message::pack(&request)?;
         self.partitions.call(&name, Some(id), request.with_data(data)).await?.unpack().map(|Proto(changed)| changed)
     }
 
@@ -97,10 +103,7 @@ impl Objects {
         let (mut at, mut parts, mut tries) = (read.offset, Vec::new(), 1);
         loop {
             let located = self.locate(account, read.inode, at..end).await?;
-            let fetch = |(offset, span)| async move { Ok((offset, self.streams.read(span).await?)) };
-            let fetched: Result<Vec<_>> =
-                stream::iter(located.spans).map(fetch).buffered(SPANS_AT_ONCE).try_collect().await;
-            match fetched {
+            match self.fetch(located.spans).await {
                 Ok(fetched) => parts.extend(fetched),
                 Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
                 Err(error) if tries == READ_TRIES => return Err(ErrorKind::Damaged.because(error)),
@@ -116,7 +119,53 @@ impl Objects {
         }
     }
 
-    async fn locate(&self, account: AccountId, id: InodeId, range: Range<u64>) -> Result<Located> {
+    /// Fails with `NotFound` if the bytes have moved since.
+    pub(crate) async fn read_located(&self, located: &Located, range: Range<u64>) -> Result<Bytes> {
+        let spans = located.within(range.clone()).collect();
+        Ok(assemble(range, self.fetch(spans).await?))
+    }
+
+    async fn fetch(&self, spans: Vec<(u64, Span)>) -> Result<Vec<(u64, Bytes)>> {
+        let fetch = |(offset, span)| async move { Ok((offset, self.streams.read(span).await?)) };
+        stream::iter(spans).map(fetch).buffered(SPANS_AT_ONCE).try_collect().await
+    }
+
+    pub(crate) async fn call_by_key(
+        &self,
+        account: AccountId,
+        near: DirectoryId,
+        id: Option<RequestId>,
+        call: Call,
+        data: Bytes,
+    ) -> Result<Reply> {
+        let request = Message::pack(&Request::ByKey(call.into()))?.with_data(data);
+        self.partitions.call(&name_of(account, near), id, request).await?.unpack()
+    }
+
+    pub(crate) async fn layout(&self, account: AccountId, id: InodeId) -> Result<Vec<Block>> {
+        ask(&self.partitions, &name_of(account, id.home), None, &Request::Layout { number: id.number }).await
+    }
+
+    /// Up to `limit` of the containers whose names start with `prefix`, and the `from` of the next page.
+    pub async fn containers(
+        &self,
+        account: AccountId,
+        prefix: &str,
+        from: &str,
+        limit: usize,
+    ) -> Result<(Vec<ContainerInfo>, Option<String>)> {
+        let (mut containers, mut next) = (Vec::new(), Some(from.to_owned()));
+        while let Some(from) = next.take_if(|_| containers.len() < limit) {
+            let limit = (limit - containers.len()).min(PAGE_CONTAINERS);
+            let request = Request::ListContainers { prefix: prefix.into(), from, limit };
+            let page: Vec<_>;
+            (page, next) = ask(&self.partitions, &name_of(account, DirectoryId::TOP), None, &request).await?;
+            containers.extend(page);
+        }
+        Ok((containers, next))
+    }
+
+    pub(crate) async fn locate(&self, account: AccountId, id: InodeId, range: Range<u64>) -> Result<Located> {
         ask(&self.partitions, &name_of(account, id.home), None, &Request::Locate { number: id.number, range }).await
     }
 }

@@ -9,9 +9,10 @@ use wasctl_proto::{ExtentId, Result, Timestamp};
 use wasctl_stream::DEFAULT_POLICY;
 
 use super::audit::Audit;
+use super::entries::parse_entry;
+use super::hidden::hidden_name;
 use super::scan::{Scan, names_under};
-use super::tree::parse_entry;
-use super::{ENTRY, INODE, PIECE, TABLE, parse_name};
+use super::{ENTRY, HIDDEN, INODE, PIECE, TABLE, parse_name};
 use crate::encoding::numbers;
 use crate::{AccountId, AccountRecord, Objects};
 
@@ -83,11 +84,13 @@ impl Objects {
         while !names.is_empty()
             && let Some(rows) = scan.page().await?
         {
-            for (directory, key, row) in rows.iter().filter(|(_, key, _)| key.starts_with(&[ENTRY])) {
-                if let Ok(entry) = parse_entry(key, row)
+            for (directory, key, row) in rows.iter().filter(|(_, key, _)| matches!(key.first(), Some(&ENTRY | &HIDDEN)))
+            {
+                if let Ok((entry, _)) = parse_entry(key, row)
                     && let Some(found) = names.get_mut(&entry.inode.number).filter(|found| found.len() < MOST_NAMES)
                 {
-                    found.push(format!("{}/{}", account.name, path(audit, directory.number, &entry.name())));
+                    let name = if key.starts_with(&[HIDDEN]) { hidden_name(key)?.into() } else { entry.name() };
+                    found.push(format!("{}/{}", account.name, path(audit, directory.number, &name)));
                 }
             }
         }

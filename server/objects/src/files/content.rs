@@ -33,7 +33,7 @@ impl Piece {
     }
 
     /// The part that lies in `range`.
-    fn clip(&self, range: Range<u64>) -> Option<Self> {
+    pub(super) fn clip(&self, range: Range<u64>) -> Option<Self> {
         let (start, end) = (range.start.max(self.offset), range.end.min(self.end()));
         let within = |offset| (offset - self.offset) as u32;
         (start < end).then(|| Self { offset: start, blob: self.blob.slice(within(start)..within(end)) })
@@ -50,18 +50,33 @@ impl Piece {
 
 /// Where the bytes of a range of a file are.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Located {
-    pub(super) version: u64,
-    pub(super) size: u64,
-    pub(super) spans: Vec<(u64, Span)>,
+pub(crate) struct Located {
+    pub(crate) version: u64,
+    pub(crate) size: u64,
+    pub(crate) spans: Vec<(u64, Span)>,
     /// How far the spans account for the range.
-    pub(super) until: u64,
+    pub(crate) until: u64,
+}
+
+impl Located {
+    /// What lies in a part of the range.
+    pub(crate) fn within(&self, range: Range<u64>) -> impl Iterator<Item = (u64, Span)> {
+        let first = self.spans.partition_point(|(offset, span)| offset + u64::from(span.len()) <= range.start);
+        let pieces = self.spans[first..].iter().map(|&(offset, span)| Piece { offset, blob: Blob::Stored(span) });
+        pieces
+            .map_while(move |piece| piece.clip(range.clone()))
+            .filter_map(|piece| Some((piece.offset, piece.blob.span()?)))
+    }
 }
 
 impl Tree<'_> {
     pub(super) async fn locate(&mut self, id: InodeId, range: Range<u64>) -> Result<Located> {
         let node = self.file(id).await?;
-        let (pieces, until) = self.pieces(&node, range.clone(), MAX_PIECES).await?;
+        self.locate_in(&node, range).await
+    }
+
+    pub(super) async fn locate_in(&mut self, node: &Node, range: Range<u64>) -> Result<Located> {
+        let (pieces, until) = self.pieces(node, range.clone(), MAX_PIECES).await?;
         let pieces = pieces.iter().filter_map(|piece| piece.clip(range.clone()));
         let spans = pieces.map(|piece| Some((piece.offset, piece.blob.span()?))).collect::<Option<_>>();
         let spans = spans.ok_or_else(|| ErrorKind::Io.because("a committed piece has no place"))?;
@@ -74,7 +89,7 @@ impl Tree<'_> {
         if !range.is_empty() {
             self.replace(&mut node, range.clone(), vec![Piece { offset: range.start, blob }]).await?;
             node.inode.size = node.inode.size.max(range.end);
-            self.save_content(node);
+            self.save_content(node)?;
         }
         Ok(())
     }
@@ -82,7 +97,15 @@ impl Tree<'_> {
     pub(super) async fn resize(&mut self, id: InodeId, size: u64) -> Result<()> {
         let mut node = self.file(id).await?;
         self.cut(&mut node, within_limit(size, 0)?.end).await?;
-        self.save_content(node);
+        self.save_content(node)
+    }
+
+    /// Makes the file `length` bytes longer. The offsets of the pieces count from its old end. The caller saves it.
+    pub(super) async fn extend(&mut self, node: &mut Node, mut pieces: Vec<Piece>, length: u64) -> Result<()> {
+        let range = within_limit(node.inode.size, length)?;
+        pieces.iter_mut().for_each(|piece| piece.offset += range.start);
+        self.replace(node, range.clone(), pieces).await?;
+        node.inode.size = range.end;
         Ok(())
     }
 
@@ -112,7 +135,7 @@ impl Tree<'_> {
         if step.grow {
             node.inode.size = node.inode.size.max(range.end);
         }
-        self.save_content(node);
+        self.save_content(node)?;
         Ok(range.end - range.start)
     }
 
@@ -130,11 +153,11 @@ impl Tree<'_> {
         let moved = copied.map(|piece| Piece { offset: piece.offset - step.source_offset + step.offset, ..piece });
         self.replace(&mut node, step.offset..end, moved.collect()).await?;
         node.inode.size = node.inode.size.max(end);
-        self.save_content(node);
+        self.save_content(node)?;
         Ok(length)
     }
 
-    async fn file(&mut self, id: InodeId) -> Result<Node> {
+    pub(super) async fn file(&mut self, id: InodeId) -> Result<Node> {
         let node = self.node(id).await?;
         match node.inode.file_type() {
             mode::REGULAR => Ok(node),
@@ -143,15 +166,18 @@ impl Tree<'_> {
         }
     }
 
-    fn save_content(&mut self, mut node: Node) {
+    pub(super) fn save_content(&mut self, mut node: Node) -> Result<()> {
+        self.respect_lease(&mut node)?;
+        node.record.iter_mut().for_each(|record| record.forget_content());
         node.inode.version += 1;
         (node.inode.modified, node.inode.changed) = (self.now, self.now);
         drop_capabilities(&mut node.inode);
         self.save(node);
+        Ok(())
     }
 
     /// Up to `limit` whole pieces that reach into `range`, and how far they account for it.
-    async fn pieces(&mut self, node: &Node, range: Range<u64>, limit: usize) -> Result<(Vec<Piece>, u64)> {
+    pub(super) async fn pieces(&mut self, node: &Node, range: Range<u64>, limit: usize) -> Result<(Vec<Piece>, u64)> {
         if range.is_empty() || range.start >= node.inode.size {
             return Ok((Vec::new(), range.end));
         }

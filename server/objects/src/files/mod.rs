@@ -2,12 +2,18 @@
 //!
 //! ```text
 //! row              value
+//! "b" number       the blocks or parts that a file was put together from
+//! "c"              of a container: its settings
 //! "e" key          an entry: the inode that a name stands for
+//! "h" sort key id  of a container: a snapshot, an upload or staged blocks; see `hidden`
 //! "i" number       an inode whose home the directory is; its own among them
+//! "k" key          an entry again, if it is spelled differently in a blob's key; see `entries`
 //! "l" number       the locks on such an inode
+//! "n"              of a container: its name and its policy
 //! "o" number       says that the inode has no name left
 //! "p" number end   a piece of a file's content, if it has too many for its inode
 //! "r"              the revision
+//! "x" time number  of a container: an upload or staged blocks that may have been abandoned by then
 //! ```
 
 mod acl;
@@ -16,6 +22,9 @@ mod calls;
 mod change;
 mod check;
 mod content;
+mod entries;
+mod hidden;
+mod keys;
 mod leases;
 mod locks;
 mod names;
@@ -23,6 +32,8 @@ mod orphans;
 mod policies;
 mod reaper;
 mod scan;
+mod settings;
+mod spelling;
 mod status;
 mod tree;
 mod view;
@@ -33,8 +44,9 @@ use async_trait::async_trait;
 use bytes::Bytes;
 pub use calls::Payload;
 pub use check::{Checked, Damage};
+pub(crate) use content::Located;
 pub(crate) use names::{create_top, has_containers, remove_top};
-pub use policies::Container;
+pub use policies::{Container, PolicyRead};
 pub(crate) use reaper::keep_reaping;
 pub use reaper::reap;
 use serde::{Deserialize, Serialize};
@@ -46,16 +58,23 @@ use wasctl_proto::{Address, Message, Result};
 use wasctl_stream::Span;
 
 use crate::AccountId;
+use crate::blobs::operation::Call;
 use crate::encoding::{Proto, key, numbers};
 
 pub(crate) const TABLE: Table = Table::new("blob");
 
+const ALIAS: u8 = b'k';
+const BLOCKS: u8 = b'b';
 const ENTRY: u8 = b'e';
+const EXPIRY: u8 = b'x';
+const HIDDEN: u8 = b'h';
 const INODE: u8 = b'i';
 const LOCKS: u8 = b'l';
 const ORPHAN: u8 = b'o';
 const PIECE: u8 = b'p';
+const LABEL: &str = "n";
 const REVISION: &str = "r";
+const SETTINGS: &str = "c";
 
 fn name_of(account: AccountId, directory: DirectoryId) -> PartitionName {
     TABLE.name(key(b'd', &[account.0, directory.container, directory.area, directory.number]))
@@ -70,15 +89,43 @@ fn parse_name(name: &PartitionName) -> Result<(AccountId, DirectoryId)> {
 #[derive(Serialize, Deserialize)]
 enum Request {
     Walk(Proto<Walk>),
-    View { view: Proto<ViewDirectory>, client: u64, front_end: Address },
-    Locate { number: u64, range: Range<u64> },
-    Change { change: Proto<Change>, client: u64, numbers: Range<u64>, uploaded: Option<Span> },
+    View {
+        view: Proto<ViewDirectory>,
+        client: u64,
+        front_end: Address,
+    },
+    Locate {
+        number: u64,
+        range: Range<u64>,
+    },
+    Change {
+        change: Proto<Change>,
+        client: u64,
+        numbers: Range<u64>,
+        uploaded: Option<Span>,
+        policy: Option<PolicyRead>,
+    },
     SetLock(Proto<SetLock>),
     TestLock(Proto<TestLock>),
-    ListOrphans { from: u64 },
+    ListOrphans {
+        from: u64,
+    },
     Reap(Vec<u64>),
     SetPolicy(String),
-    Scan { from: Bytes, until: Option<Bytes> },
+    Scan {
+        from: Bytes,
+        until: Option<Bytes>,
+    },
+    ByKey(Box<Call>),
+    Layout {
+        number: u64,
+    },
+    ListContainers {
+        prefix: String,
+        from: String,
+        limit: usize,
+    },
+    Openers(String),
 }
 
 pub(crate) struct FileProcedure {
@@ -103,7 +150,10 @@ impl Procedure for FileProcedure {
                 Message::pack(&Proto(tree.view(view.0, client, front_end).await?))
             }
             Request::Locate { number, range } => Message::pack(&tree.locate(InodeId { home, number }, range).await?),
-            Request::Change { change, client, numbers, uploaded } => {
+            Request::Change { change, client, numbers, uploaded, policy } => {
+                if let Some(policy) = policy {
+                    tree.require_policy(home.container, &policy).await?;
+                }
                 let data = uploaded.map_or(Blob::Attached(request.data), Blob::Stored);
                 let changed = tree.change(change.0, numbers, data).await?;
                 tree.recall_leases(&self.host, Some(client)).await?;
@@ -122,6 +172,14 @@ impl Procedure for FileProcedure {
                 Message::pack(&tree.recall_leases(&self.host, None).await?)
             }
             Request::Scan { from, until } => scan::answer(tree.tx, from, until).await,
+            Request::ByKey(call) => {
+                Message::pack(&Box::pin(keys::answer(&mut tree, &self.host, home, *call, request.data)).await?)
+            }
+            Request::Layout { number } => Message::pack(&tree.layout(InodeId { home, number }).await?),
+            Request::ListContainers { prefix, from, limit } => {
+                Message::pack(&tree.list_containers(&prefix, &from, limit).await?)
+            }
+            Request::Openers(name) => Message::pack(&tree.openers(&name).await?),
         }
     }
 }

@@ -10,17 +10,16 @@ use wasctl_proto::front::mode;
 use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 
 use super::acl;
+use super::spelling::RESERVED;
 use super::tree::{Life, Node, Tree, quoted};
 use crate::AccountId;
 
 const MAX_TARGET_BYTES: usize = 4095;
 const MAX_DEPTH: usize = 4096;
-/// The name under which a container's snapshots are to be found.
-const RESERVED: &[u8] = b".was-snapshots";
 
 pub(crate) async fn create_top(tx: &mut Transaction, account: AccountId, now: Timestamp) -> Result<()> {
     let mut tree = Tree::new(tx, account);
-    tree.save(new_node(DirectoryId::TOP.inode(), mode::DIRECTORY | 0o755, now.into()));
+    tree.save(blank_node(DirectoryId::TOP.inode(), mode::DIRECTORY | 0o755, now.into()));
     tree.finish().await.map(drop)
 }
 
@@ -35,17 +34,16 @@ pub(crate) async fn remove_top(tx: &mut Transaction, account: AccountId) -> Resu
     tree.finish().await.map(drop)
 }
 
-fn new_node(id: InodeId, mode: u32, now: FileTime) -> Node {
+fn blank_node(id: InodeId, mode: u32, now: FileTime) -> Node {
     let links = if id.is_directory() { 2 } else { 1 };
-    let inode = Inode { id, mode, links, accessed: now, modified: now, changed: now, ..Inode::default() };
-    Node { inode, life: Life::Named, implicit: None, inline: Some(Vec::new()) }
+    Node::new(Inode { id, mode, links, accessed: now, modified: now, changed: now, ..Inode::default() })
 }
 
 /// A container, and each directory right in it, starts an area that the directories below share.
 fn new_directory(parent: DirectoryId, number: u64) -> DirectoryId {
     match parent {
-        DirectoryId::TOP => DirectoryId { container: number, area: number, number },
-        _ if parent.number == parent.container => DirectoryId { area: number, number, ..parent },
+        DirectoryId::TOP => DirectoryId::of_container(number),
+        _ if parent.is_container() => DirectoryId { area: number, number, ..parent },
         _ => DirectoryId { number, ..parent },
     }
 }
@@ -59,22 +57,31 @@ impl Tree<'_> {
         let directory = self.directory(parent).await?.inode;
         let is_directory = create.mode & mode::TYPE == mode::DIRECTORY;
         if let Some(name) = &create.name
-            && let Some(entry) = self.entry(parent.home, name).await?
+            && self.entry(parent.home, name).await?.is_some()
         {
-            return match (create.implicit(), entry.inode.is_directory()) {
-                (true, true) => Ok(entry.inode),
-                (true, false) => {
-                    Err(ErrorKind::Conflict.because(format_args!("{} is a blob, not a directory", quoted(name))))
-                }
-                (false, _) => Err(exists(name)),
-            };
+            return Err(exists(name));
         }
-        check_place(parent.home, create.name.as_deref().unwrap_or_default(), is_directory)?;
+        let name = create.name.clone();
+        check_place(parent.home, name.as_deref().unwrap_or_default(), is_directory)?;
+        let mut node = self.new_node(&directory, create, number)?;
+        if name.is_none() {
+            node.inode.links = 0;
+            self.set_life(&mut node, Life::Unnamed)?;
+        }
+        let inode = node.inode.clone();
+        self.save(node);
+        if let Some(name) = name {
+            self.add_entry(parent.home, &name, &inode).await?;
+            self.touch(parent.home, is_directory.into()).await?;
+        }
+        Ok(inode.id)
+    }
 
+    /// An inode with what it inherits from its directory. The caller names and saves it.
+    pub(super) fn new_node(&self, directory: &Inode, create: CreateStep, number: u64) -> Result<Node> {
+        let (parent, is_directory) = (directory.id, create.mode & mode::TYPE == mode::DIRECTORY);
         let home = if is_directory { new_directory(parent.home, number) } else { parent.home };
-        let mut node = new_node(InodeId { home, number }, create.mode & (mode::TYPE | mode::PERMISSIONS), self.now);
-        let implicit = create.implicit() && is_directory && parent.home != DirectoryId::TOP;
-        node.implicit = create.name.clone().filter(|_| implicit);
+        let mut node = blank_node(InodeId { home, number }, create.mode & (mode::TYPE | mode::PERMISSIONS), self.now);
         let inode = &mut node.inode;
         (inode.uid, inode.gid, inode.device) = (create.uid, create.gid, create.device);
         inode.size = create.target.as_ref().map_or(0, |target| target.len() as u64);
@@ -85,18 +92,9 @@ impl Tree<'_> {
             inode.mode |= if is_directory { mode::SET_GROUP } else { 0 };
         }
         if inode.file_type() != mode::SYMLINK {
-            acl::inherit(&directory, inode, create.umask)?;
+            acl::inherit(directory, inode, create.umask)?;
         }
-
-        if let Some(name) = &create.name {
-            self.add_entry(parent.home, name, inode)?;
-            self.touch(parent.home, is_directory.into(), implicit).await?;
-        } else {
-            inode.links = 0;
-            self.set_life(&mut node, Life::Unnamed)?;
-        }
-        self.save(node);
-        Ok(InodeId { home, number })
+        Ok(node)
     }
 
     pub(super) async fn link(&mut self, id: InodeId, link: LinkStep) -> Result<()> {
@@ -108,31 +106,32 @@ impl Tree<'_> {
         let old = self.entry(link.directory, &link.name).await?;
         check_place(link.directory, &link.name, false)?;
         match old {
-            Some(_) if !link.as_blob => return Err(exists(&link.name)),
+            Some(_) if !link.replace => return Err(exists(&link.name)),
             Some(old) if old.inode == id => return Ok(()),
-            Some(old) => self.unlink(link.directory, &old, Removal::Blob).await?,
+            Some(old) => self.unlink(link.directory, &old, Removal::File).await?,
             None => {}
         }
         let mut node = self.node(id).await?;
         match node.life {
             Life::Named => {}
             Life::Unnamed => self.set_life(&mut node, Life::Named)?,
-            Life::Unlinked | Life::Doomed => return Err(ErrorKind::NotFound.because("the file has been removed")),
+            Life::Unlinked | Life::Doomed | Life::Draft { .. } => {
+                return Err(ErrorKind::NotFound.because("the file has been removed"));
+            }
         }
         node.inode.links =
             node.inode.links.checked_add(1).ok_or_else(|| ErrorKind::TooLarge.because("too many links"))?;
         node.inode.changed = self.now;
-        self.add_entry(link.directory, &link.name, &node.inode)?;
+        self.add_entry(link.directory, &link.name, &node.inode).await?;
         self.save(node);
-        self.touch(link.directory, 0, link.as_blob).await
+        self.touch(link.directory, 0).await
     }
 
     pub(super) async fn remove(&mut self, parent: InodeId, remove: RemoveStep) -> Result<()> {
         self.directory(parent).await?;
         let entry = self.entry(parent.home, &remove.name).await?.ok_or_else(|| absent(&remove.name))?;
         let removal = Removal::try_from(remove.removal).map_err(|error| ErrorKind::Unsupported.because(error))?;
-        self.unlink(parent.home, &entry, removal).await?;
-        if removal == Removal::Blob { self.prune(parent.home).await } else { Ok(()) }
+        self.unlink(parent.home, &entry, removal).await
     }
 
     pub(super) async fn rename(&mut self, parent: InodeId, rename: RenameStep) -> Result<()> {
@@ -151,8 +150,8 @@ impl Tree<'_> {
             (Some(target), _) if target.inode == moved.inode => Ok(()),
             (Some(target), Replacement::Exchange) => {
                 self.check_no_loop(target.inode, to, from).await?;
-                self.remove_entry(from, &moved);
-                self.remove_entry(to, &target);
+                self.remove_entry(from, &moved).await?;
+                self.remove_entry(to, &target).await?;
                 self.settle(moved.inode, from, to, &rename.to_name).await?;
                 self.settle(target.inode, to, from, &rename.name).await
             }
@@ -161,7 +160,7 @@ impl Tree<'_> {
                     let removal = if moved.inode.is_directory() { Removal::EmptyDirectory } else { Removal::File };
                     self.unlink(to, &target, removal).await?;
                 }
-                self.remove_entry(from, &moved);
+                self.remove_entry(from, &moved).await?;
                 self.settle(moved.inode, from, to, &rename.to_name).await
             }
         }
@@ -171,14 +170,15 @@ impl Tree<'_> {
     async fn settle(&mut self, id: InodeId, from: DirectoryId, to: DirectoryId, name: &Bytes) -> Result<()> {
         check_place(to, name, id.is_directory())?;
         let mut node = self.node(id).await?;
+        self.respect_lease(&mut node)?;
         node.inode.changed = self.now;
         node.implicit = None;
         node.inode.parent = id.is_directory().then_some(to);
-        self.add_entry(to, name, &node.inode)?;
+        self.add_entry(to, name, &node.inode).await?;
         self.save(node);
         let subdirectories = i32::from(id.is_directory());
-        self.touch(from, -subdirectories, false).await?;
-        self.touch(to, subdirectories, false).await
+        self.touch(from, -subdirectories).await?;
+        self.touch(to, subdirectories).await
     }
 
     /// The ancestors are read in this transaction, so two moves that would together make a loop conflict.
@@ -201,21 +201,34 @@ impl Tree<'_> {
         Err(ErrorKind::NameTooLong.because(format_args!("a directory cannot move more than {MAX_DEPTH} levels deep")))
     }
 
-    async fn unlink(&mut self, directory: DirectoryId, entry: &DirectoryEntry, removal: Removal) -> Result<()> {
+    pub(super) async fn unlink(
+        &mut self,
+        directory: DirectoryId,
+        entry: &DirectoryEntry,
+        removal: Removal,
+    ) -> Result<()> {
         let refuse = |kind: ErrorKind, why| Err(kind.because(format_args!("{} {why}", quoted(&entry.name()))));
         match (removal, entry.inode.is_directory()) {
-            (Removal::File | Removal::Blob, true) => return refuse(ErrorKind::IsDirectory, "is a directory"),
+            (Removal::File, true) => return refuse(ErrorKind::IsDirectory, "is a directory"),
             (Removal::EmptyDirectory | Removal::Tree, false) => {
                 return refuse(ErrorKind::NotDirectory, "is no directory");
             }
             (Removal::EmptyDirectory, true) if self.has_entries(entry.inode.home).await? => {
                 return refuse(ErrorKind::NotEmpty, "is not empty");
             }
+            (Removal::EmptyDirectory, true)
+                if directory == DirectoryId::TOP && self.has_snapshots(entry.inode.home).await? =>
+            {
+                return refuse(ErrorKind::NotEmpty, "still has snapshots of blobs");
+            }
             _ => {}
         }
-        self.remove_entry(directory, entry);
+        let mut node = self.node(entry.inode).await?;
+        self.respect_lease(&mut node)?;
+        self.save(node);
+        self.remove_entry(directory, entry).await?;
         self.drop_link(entry.inode, Life::Unlinked).await?;
-        self.touch(directory, -i32::from(entry.inode.is_directory()), removal == Removal::Blob).await
+        self.touch(directory, -i32::from(entry.inode.is_directory())).await
     }
 
     /// Counts one name less. If that was the last, the inode's life becomes `then`.
@@ -231,7 +244,7 @@ impl Tree<'_> {
     }
 
     /// Removes `directory` and those above it, for as long as they are implicit and empty.
-    async fn prune(&mut self, mut directory: DirectoryId) -> Result<()> {
+    pub(super) async fn prune(&mut self, mut directory: DirectoryId) -> Result<()> {
         loop {
             let node = self.node(directory.inode()).await?;
             let (Some(parent), Some(name)) = (node.inode.parent, node.implicit) else { return Ok(()) };
@@ -239,23 +252,23 @@ impl Tree<'_> {
             if self.has_entries(directory).await? {
                 return Ok(());
             }
-            self.remove_entry(parent, &entry);
+            self.remove_entry(parent, &entry).await?;
             self.drop_link(entry.inode, Life::Unlinked).await?;
-            self.touch(parent, -1, true).await?;
+            self.touch(parent, -1).await?;
             directory = parent;
         }
     }
 
-    async fn has_entries(&mut self, directory: DirectoryId) -> Result<bool> {
+    pub(super) async fn has_entries(&mut self, directory: DirectoryId) -> Result<bool> {
         Ok(!self.entries(directory, b"", 1).await?.0.is_empty())
     }
 
     /// Notes in a directory's inode that its entries changed.
-    async fn touch(&mut self, directory: DirectoryId, subdirectories: i32, for_blob: bool) -> Result<()> {
+    pub(super) async fn touch(&mut self, directory: DirectoryId, subdirectories: i32) -> Result<()> {
         let mut node = self.node(directory.inode()).await?;
         node.inode.links = node.inode.links.saturating_add_signed(subdirectories);
         (node.inode.modified, node.inode.changed) = (self.now, self.now);
-        if !for_blob {
+        if !self.by_key {
             node.implicit = None;
         }
         self.save(node);
@@ -284,7 +297,7 @@ fn check_creation(create: &CreateStep) -> Result<()> {
 /// Whether `directory` may get an entry of this name and sort.
 fn check_place(directory: DirectoryId, name: &[u8], is_directory: bool) -> Result<()> {
     if directory != DirectoryId::TOP {
-        if directory.number == directory.container && name == RESERVED {
+        if directory.is_container() && name == RESERVED.as_bytes() {
             return Err(ErrorKind::NotPermitted.because(format_args!("the name {} is reserved", quoted(name))));
         }
         return Ok(());

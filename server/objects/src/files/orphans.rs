@@ -6,7 +6,7 @@ use wasctl_proto::api::{DirectoryId, InodeId};
 
 use super::content::MAX_PIECES;
 use super::tree::{Life, Node, Tree};
-use super::{INODE, LOCKS, ORPHAN, REVISION};
+use super::{BLOCKS, HIDDEN, INODE, LOCKS, ORPHAN, REVISION, SETTINGS};
 use crate::encoding::{from_row, key, numbers};
 
 const PAGE_ORPHANS: usize = 4096;
@@ -15,9 +15,12 @@ const SWEPT_ENTRIES: usize = 256;
 impl Tree<'_> {
     /// A page of the directory's orphans. An empty page is the last.
     pub(super) async fn list_orphans(&mut self, home: DirectoryId, from: u64) -> Result<Vec<(u64, Life)>> {
+        if from == 0 && home.is_container() {
+            self.expire_shelves(home).await?;
+        }
         let rows = RowRange::with_prefix(vec![ORPHAN]).starting_at(key(ORPHAN, &[from]));
         let page = self.scan(home, rows, PAGE_ORPHANS).await?;
-        if from == 0 && page.rows.is_empty() {
+        if from == 0 && page.rows.is_empty() && !self.has_shelves(home).await? {
             self.tx.mark(&self.name(home), false);
         }
         page.rows.iter().map(|(key, row)| Ok((numbers::<1>(key)?[0], from_row(row)?))).collect()
@@ -28,7 +31,8 @@ impl Tree<'_> {
         self.now = self.tx.timestamp().into();
         let mut done = 0;
         for &number in numbers {
-            if let Some(node) = self.find_node(InodeId { home, number }).await?.filter(|node| node.life != Life::Named)
+            if let Some(node) =
+                self.find_node(InodeId { home, number }).await?.filter(|node| node.life.is_over(self.now.into()))
                 && (self.pieces_left < MAX_PIECES / 2 || !self.take_apart(node).await?)
             {
                 break;
@@ -36,7 +40,9 @@ impl Tree<'_> {
             done += 1;
         }
         self.finish().await?;
-        if self.scan(home, RowRange::with_prefix(vec![ORPHAN]), 1).await?.rows.is_empty() {
+        if self.scan(home, RowRange::with_prefix(vec![ORPHAN]), 1).await?.rows.is_empty()
+            && !self.has_shelves(home).await?
+        {
             self.tx.mark(&self.name(home), false);
             // With no inode left, nothing can ever be written under this name again.
             if self.scan(home, RowRange::with_prefix(vec![INODE]), 1).await?.rows.is_empty() {
@@ -61,7 +67,9 @@ impl Tree<'_> {
             self.save_unseen(node)?;
             return Ok(false);
         }
-        for row in [INODE, LOCKS, ORPHAN].map(|tag| key(tag, &[id.number])) {
+        let blocks = node.record.is_some().then(|| key(BLOCKS, &[id.number]));
+        let settings = (id.number == id.home.container).then(|| SETTINGS.into());
+        for row in [INODE, LOCKS, ORPHAN].map(|tag| key(tag, &[id.number])).into_iter().chain(blocks).chain(settings) {
             if self.get(id.home, row.clone()).await?.is_some() {
                 self.delete(id.home, row);
             }
@@ -73,9 +81,16 @@ impl Tree<'_> {
     async fn sweep(&mut self, directory: DirectoryId) -> Result<bool> {
         let (entries, _) = self.entries(directory, b"", SWEPT_ENTRIES).await?;
         for entry in &entries {
-            self.remove_entry(directory, entry);
+            self.remove_entry(directory, entry).await?;
             self.drop_link(entry.inode, if entry.inode.is_directory() { Life::Doomed } else { Life::Unlinked }).await?;
         }
-        Ok(entries.is_empty())
+        let mut hidden = Vec::new();
+        if directory.is_container() {
+            hidden = self.scan_hidden(directory, RowRange::with_prefix(vec![HIDDEN]), SWEPT_ENTRIES).await?;
+        }
+        for (row, id) in &hidden {
+            self.drop_hidden(directory, row.clone(), *id).await?;
+        }
+        Ok(entries.is_empty() && hidden.is_empty())
     }
 }

@@ -1,20 +1,26 @@
 //! A container's policy, which its own inode names, and the conversion of its bytes to a new one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
 use wasctl_partition::{Blob, Evacuation};
 use wasctl_proto::api::{DirectoryId, ViewDirectory, Walk};
 use wasctl_proto::front::no_container;
-use wasctl_proto::{ExtentId, Result};
+use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 use wasctl_stream::DEFAULT_POLICY;
 
 use super::scan::{Scan, names_under};
+use super::settings::Label;
 use super::tree::Tree;
 use super::{Request, TABLE, name_of};
 use crate::{AccountId, Caller, Objects, ask};
 
 const PAGE_CONTAINERS: u32 = 256;
+/// For this long after a policy was read, a commit of bytes that were stored under it need not read it again.
+const POLICY_HOLDS: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Container {
@@ -22,9 +28,17 @@ pub struct Container {
     pub number: u64,
 }
 
+/// A container's policy, as it was at some moment.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PolicyRead {
+    pub name: String,
+    /// No conversion to a later policy looks for bytes before this time.
+    until: Timestamp,
+}
+
 impl Container {
     fn directory(self) -> DirectoryId {
-        DirectoryId { container: self.number, area: self.number, number: self.number }
+        DirectoryId::of_container(self.number)
     }
 
     /// For a view that takes no lease.
@@ -34,8 +48,23 @@ impl Container {
 }
 
 impl Tree<'_> {
+    /// Fails with `Busy`, which has the client send its bytes again, if a conversion could miss this commit.
+    pub(super) async fn require_policy(&mut self, container: u64, read: &PolicyRead) -> Result<()> {
+        if self.tx.commits_by(read.until) {
+            return Ok(());
+        }
+        let node = self.find_node(DirectoryId::of_container(container).inode()).await?;
+        if node.is_none_or(|node| node.inode.policy.as_deref().unwrap_or(DEFAULT_POLICY) == read.name) {
+            return Ok(());
+        }
+        Err(ErrorKind::Busy.because("the container has been given another policy meanwhile"))
+    }
+
     pub(super) async fn set_policy(&mut self, container: DirectoryId, policy: String) -> Result<()> {
         let mut node = self.directory(container.inode()).await?;
+        if let Some(label) = self.label(container).await? {
+            self.set_label(container, Label { policy: policy.clone(), ..label })?;
+        }
         node.inode.policy = Some(policy);
         self.save(node);
         self.finish().await.map(drop)
@@ -50,16 +79,21 @@ impl Objects {
     }
 
     /// Files can stay open after their container is gone. Those follow the stamp's policy.
-    pub async fn policy(&self, container: Container) -> Result<String> {
+    pub async fn policy(&self, container: Container) -> Result<PolicyRead> {
+        let until = self.partitions.now().plus(POLICY_HOLDS);
         let view = ViewDirectory { directory: container.directory(), ..ViewDirectory::default() };
         let policy = self.view(container.caller(), view).await?.inodes.pop().and_then(|inode| inode.policy);
-        Ok(policy.unwrap_or_else(|| DEFAULT_POLICY.into()))
+        Ok(PolicyRead { name: policy.unwrap_or_else(|| DEFAULT_POLICY.into()), until })
     }
 
-    /// Only new bytes follow the policy by themselves. [`Objects::convert`] moves the old.
+    /// Once this returns, no more bytes are committed under an earlier policy. [`Objects::convert`] moves the old.
     pub async fn set_policy(&self, container: Container, policy: &str) -> Result<()> {
         let name = name_of(container.account, container.directory());
-        ask(&self.partitions, &name, None, &Request::SetPolicy(policy.into())).await
+        ask::<()>(&self.partitions, &name, None, &Request::SetPolicy(policy.into())).await?;
+        let until = self.partitions.now().plus(POLICY_HOLDS);
+        sleep(POLICY_HOLDS).await;
+        self.partitions.observe(until.next());
+        Ok(())
     }
 
     /// Some container that has the policy, as `ACCOUNT/NAME`.
@@ -70,7 +104,7 @@ impl Objects {
                 let page = ViewDirectory { from, limit: PAGE_CONTAINERS, ..ViewDirectory::default() };
                 let page = self.view(top.caller(), page).await?;
                 for entry in page.entries {
-                    if self.policy(Container { number: entry.inode.number, ..top }).await? == policy {
+                    if self.policy(Container { number: entry.inode.number, ..top }).await?.name == policy {
                         return Ok(Some(format!("{}/{}", account.name, String::from_utf8_lossy(&entry.name()))));
                     }
                 }

@@ -39,7 +39,8 @@ pub async fn reap(partitions: &Partitions) -> Result<()> {
     Ok(())
 }
 
-/// Says whether anything was deleted, which can have made more orphans.
+/// Says whether it took a directory's entries apart, which makes more orphans. Those that users make meanwhile
+/// are no reason to go on, or this would last as long as they delete.
 async fn pass(partitions: &Partitions) -> Result<bool> {
     let (mut after, mut outcome) = (None, Ok(false));
     loop {
@@ -57,8 +58,8 @@ async fn pass(partitions: &Partitions) -> Result<bool> {
         }
         // One account's silent client must not hold up the other accounts.
         let rounds = stream::iter(accounts).map(|(account, orphans)| reap_account(partitions, account, orphans));
-        for reaped in rounds.buffer_unordered(ACCOUNTS_AT_ONCE).collect::<Vec<_>>().await {
-            outcome = outcome.and_then(|before| Ok(reaped? || before));
+        for swept in rounds.buffer_unordered(ACCOUNTS_AT_ONCE).collect::<Vec<_>>().await {
+            outcome = outcome.and_then(|before| Ok(swept? || before));
         }
     }
 }
@@ -73,6 +74,7 @@ async fn list(partitions: &Partitions, name: &PartitionName) -> Result<Vec<(u64,
         }
         orphans.extend(page);
     }
+    orphans.retain(|(_, life)| life.is_over(partitions.now()));
     Ok(orphans)
 }
 
@@ -83,16 +85,16 @@ async fn reap_account(partitions: &Partitions, account: AccountId, orphans: Orph
         sleep(OPEN_GRACE).await;
         open = sessions::open_files(partitions, account).await?;
     }
-    let mut reaped = false;
+    let mut swept = false;
     for (name, mut orphans) in orphans {
         orphans.retain(|(number, life)| *life == Life::Doomed || !open.contains(number));
-        let mut left = &orphans[..];
+        let (mut left, (_, directory)) = (&orphans[..], parse_name(&name)?);
         while !left.is_empty() {
             let numbers = left.iter().take(ORPHANS_A_CALL).map(|&(number, _)| number).collect();
             let done: usize = ask(partitions, &name, None, &Request::Reap(numbers)).await?;
             left = left.get(done..).unwrap_or_default();
-            reaped = true;
+            swept |= left.first().is_some_and(|&(number, _)| number == directory.number);
         }
     }
-    Ok(reaped)
+    Ok(swept)
 }

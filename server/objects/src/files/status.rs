@@ -26,8 +26,8 @@ impl Tree<'_> {
         if (status.uid.is_some() || status.gid.is_some()) && !id.is_directory() {
             drop_capabilities(&mut node.inode);
         }
-        self.save_status(node);
-        Ok(())
+        node.edits += u64::from(status.modified.is_some());
+        self.save_status(node)
     }
 
     pub(super) async fn set_attribute(&mut self, id: InodeId, step: SetAttributeStep) -> Result<()> {
@@ -45,22 +45,31 @@ impl Tree<'_> {
             Some(value) if step.name == DEFAULT_ACL => acl::set_default(&mut node.inode, value)?,
             value => put_attribute(&mut node.inode, &step.name, value),
         }
-        let attributes = &node.inode.attributes;
-        let bytes: usize = attributes.iter().map(|attribute| attribute.name.len() + attribute.value.len()).sum();
-        if bytes > MAX_ATTRIBUTE_BYTES || attributes.len() > MAX_ATTRIBUTES {
+        if !has_room(&node.inode) {
             let limit =
                 format!("a file has at most {MAX_ATTRIBUTES} attributes, of {MAX_ATTRIBUTE_BYTES} bytes in all");
             return Err(ErrorKind::NoSpace.because(limit));
         }
-        self.save_status(node);
-        Ok(())
+        node.edits += 1;
+        self.save_status(node)
     }
 
-    fn save_status(&mut self, mut node: Node) {
+    /// A container's lease guards only its name.
+    fn save_status(&mut self, mut node: Node) -> Result<()> {
+        if !node.inode.id.is_directory() {
+            self.respect_lease(&mut node)?;
+        }
         node.inode.changed = self.now;
         node.implicit = None;
         self.save(node);
+        Ok(())
     }
+}
+
+/// Whether its extended attributes are within the limits.
+pub(super) fn has_room(inode: &Inode) -> bool {
+    let bytes: usize = inode.attributes.iter().map(|attribute| attribute.name.len() + attribute.value.len()).sum();
+    bytes <= MAX_ATTRIBUTE_BYTES && inode.attributes.len() <= MAX_ATTRIBUTES
 }
 
 pub(super) fn put_attribute(inode: &mut Inode, name: &[u8], value: Option<Bytes>) {

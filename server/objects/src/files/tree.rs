@@ -1,4 +1,4 @@
-//! Inodes and entries within one transaction.
+//! Inodes within one transaction.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,12 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wasctl_partition::{Page, PartitionName, Row, RowRange, Transaction};
 use wasctl_proto::api::{DirectoryDelta, DirectoryEntry, DirectoryId, FileTime, Inode, InodeId};
-use wasctl_proto::front::MAX_NAME_BYTES;
-use wasctl_proto::{Error, ErrorKind, Result};
+use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 
 use super::content::{MAX_PIECES, Piece};
-use super::{ENTRY, INODE, ORPHAN, REVISION, name_of};
+use super::{INODE, ORPHAN, REVISION, name_of};
 use crate::AccountId;
+use crate::blobs::{Lease, Record};
 use crate::encoding::{Proto, from_row, key, to_row};
 
 /// Every inode but a named one has an orphan row.
@@ -24,6 +24,21 @@ pub(super) enum Life {
     Unlinked,
     /// Nobody has it open, and it is being taken apart. To clients it is gone.
     Doomed,
+    /// A front end is filling it, to give it a name. It is left alone until then.
+    Draft {
+        until: Timestamp,
+    },
+}
+
+impl Life {
+    /// Whether the inode can go, once nobody has it open.
+    pub(super) fn is_over(self, now: Timestamp) -> bool {
+        match self {
+            Self::Named => false,
+            Self::Draft { until } => until < now,
+            Self::Unnamed | Self::Unlinked | Self::Doomed => true,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -34,6 +49,11 @@ pub(super) struct Node {
     pub(super) implicit: Option<Bytes>,
     /// The content, in order. None if it is in rows of its own.
     pub(super) inline: Option<Vec<Piece>>,
+    pub(super) created: Timestamp,
+    /// Counts the changes that a blob's ETag follows, beside those to its content.
+    pub(super) edits: u64,
+    pub(super) lease: Option<Lease>,
+    pub(super) record: Option<Box<Record>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,29 +63,36 @@ struct NodeRow {
     implicit: Option<Bytes>,
     /// Where in the file each of the row's blobs starts.
     offsets: Option<Vec<u64>>,
+    created: Timestamp,
+    edits: u64,
+    lease: Option<Lease>,
+    record: Option<Box<Record>>,
 }
 
 impl Node {
+    pub(super) fn new(inode: Inode) -> Self {
+        let (created, inline) = (inode.changed.into(), Some(Vec::new()));
+        Self { inode, life: Life::Named, implicit: None, inline, created, edits: 0, lease: None, record: None }
+    }
+
+    pub(super) fn set_lease(&mut self, lease: Option<Lease>) {
+        (self.lease, self.inode.leased_until) = (lease, lease.map(|lease| lease.ends().0));
+    }
+
     pub(super) fn from_row(row: Row) -> Result<Self> {
-        let NodeRow { inode, life, implicit, offsets } = from_row(&row)?;
+        let NodeRow { inode, life, implicit, offsets, created, edits, lease, record } = from_row(&row)?;
         let pieces = |offsets: Vec<u64>| {
             offsets.into_iter().zip(row.blobs).map(|(offset, blob)| Piece { offset, blob }).collect()
         };
-        Ok(Self { inode: inode.0, life, implicit, inline: offsets.map(pieces) })
+        Ok(Self { inode: inode.0, life, implicit, inline: offsets.map(pieces), created, edits, lease, record })
     }
 
     pub(super) fn into_row(self) -> Result<Row> {
         let offsets = self.inline.as_ref().map(|pieces| pieces.iter().map(|piece| piece.offset).collect());
-        let row = to_row(&NodeRow { inode: Proto(self.inode), life: self.life, implicit: self.implicit, offsets })?;
-        Ok(Row { blobs: self.inline.into_iter().flatten().map(|piece| piece.blob).collect(), ..row })
+        let Self { inode, life, implicit, inline, created, edits, lease, record } = self;
+        let row = to_row(&NodeRow { inode: Proto(inode), life, implicit, offsets, created, edits, lease, record })?;
+        Ok(Row { blobs: inline.into_iter().flatten().map(|piece| piece.blob).collect(), ..row })
     }
-}
-
-#[derive(Serialize, Deserialize)]
-struct EntryRow {
-    /// The container, area and number of the inode's home, and its own number.
-    inode: [u64; 4],
-    file_type: u32,
 }
 
 /// What a transaction has done to one directory.
@@ -83,6 +110,10 @@ pub(super) struct Tree<'a> {
     pub(super) now: FileTime,
     /// How many more pieces of content this transaction may replace.
     pub(super) pieces_left: usize,
+    /// Whether the call is by key. Such a call checks leases itself, and leaves implicit directories implicit.
+    pub(super) by_key: bool,
+    /// The entries that were removed whose names are not plain, each with its alias.
+    pub(super) vacated: BTreeMap<(DirectoryId, Bytes), Option<Bytes>>,
     edits: BTreeMap<DirectoryId, Edits>,
     /// The directories that others may hold leases on, and whose revision has been raised.
     pub(super) revised: Vec<DirectoryId>,
@@ -90,8 +121,8 @@ pub(super) struct Tree<'a> {
 
 impl<'a> Tree<'a> {
     pub(super) fn new(tx: &'a mut Transaction, account: AccountId) -> Self {
-        let (edits, revised) = (BTreeMap::new(), Vec::new());
-        Self { tx, account, now: FileTime::default(), pieces_left: MAX_PIECES, edits, revised }
+        let (vacated, edits, revised) = Default::default();
+        Self { tx, account, now: FileTime::default(), pieces_left: MAX_PIECES, by_key: false, vacated, edits, revised }
     }
 
     pub(super) fn name(&self, directory: DirectoryId) -> PartitionName {
@@ -161,48 +192,29 @@ impl<'a> Tree<'a> {
         Ok(())
     }
 
-    /// The entry of a name, be it a directory's or not.
-    pub(super) async fn entry(&mut self, directory: DirectoryId, name: &Bytes) -> Result<Option<DirectoryEntry>> {
-        if name.len() > MAX_NAME_BYTES {
-            return Err(ErrorKind::NameTooLong.because(format_args!("a name holds at most {MAX_NAME_BYTES} bytes")));
+    /// Stops a mount from changing what is leased.
+    pub(super) fn respect_lease(&mut self, node: &mut Node) -> Result<()> {
+        if node.lease.is_some() && !self.by_key {
+            let refusal =
+                |_| ErrorKind::Conflict.because("it is leased; release or break the lease through the Azure API");
+            node.set_lease(Lease::guard(node.lease, None, self.tx.timestamp()).map_err(refusal)?);
         }
-        if matches!(&name[..], b"" | b"." | b"..") || name.iter().any(|byte| matches!(byte, b'/' | 0)) {
-            return Err(ErrorKind::Invalid.because(format_args!("{} cannot be a name", quoted(name))));
-        }
-        for key in [entry_key(name), entry_key(&DirectoryEntry::directory_key(name))] {
-            if let Some(row) = self.get(directory, key.clone()).await? {
-                return parse_entry(&key, &row).map(Some);
-            }
-        }
-        Ok(None)
-    }
-
-    /// Up to `limit` entries from the key `from` on, and whether there are more.
-    pub(super) async fn entries(
-        &mut self,
-        directory: DirectoryId,
-        from: &[u8],
-        limit: usize,
-    ) -> Result<(Vec<DirectoryEntry>, bool)> {
-        let page = self.scan(directory, RowRange::with_prefix(vec![ENTRY]).starting_at(entry_key(from)), limit).await?;
-        Ok((page.rows.iter().map(|(key, row)| parse_entry(key, row)).collect::<Result<_>>()?, page.more))
-    }
-
-    pub(super) fn add_entry(&mut self, directory: DirectoryId, name: &Bytes, inode: &Inode) -> Result<()> {
-        let key = if inode.id.is_directory() { DirectoryEntry::directory_key(name) } else { name.clone() };
-        self.put(directory, entry_key(&key), entry_row(inode)?);
-        let entry = DirectoryEntry { key: key.clone(), inode: inode.id, file_type: inode.file_type() };
-        self.edits.entry(directory).or_default().entries.insert(key, Some(entry));
         Ok(())
     }
 
-    pub(super) fn remove_entry(&mut self, directory: DirectoryId, entry: &DirectoryEntry) {
-        self.delete(directory, entry_key(&entry.key));
-        self.edits.entry(directory).or_default().entries.insert(entry.key.clone(), None);
+    /// Keeps an entry that has come or gone for the directory's delta.
+    pub(super) fn note_entry(&mut self, directory: DirectoryId, key: Bytes, entry: Option<DirectoryEntry>) {
+        self.edits.entry(directory).or_default().entries.insert(key, entry);
     }
 
     /// Writes the saved inodes, and raises the revision of each directory that changed.
     pub(super) async fn finish(&mut self) -> Result<Vec<DirectoryDelta>> {
+        let entries =
+            self.edits.iter().flat_map(|(&directory, edits)| edits.entries.iter().map(move |entry| (directory, entry)));
+        let gone = entries.filter(|(_, (key, entry))| entry.is_none() && key.ends_with(b"/"));
+        for (directory, key) in gone.map(|(directory, (key, _))| (directory, key.clone())).collect::<Vec<_>>() {
+            Box::pin(self.return_name(directory, &key)).await?;
+        }
         let mut deltas = Vec::new();
         for (directory, edits) in std::mem::take(&mut self.edits) {
             let revision = self.revision(directory).await? + 1;
@@ -228,21 +240,6 @@ impl<'a> Tree<'a> {
         }
         Ok(deltas)
     }
-}
-
-fn entry_key(key: &[u8]) -> Bytes {
-    [&[ENTRY], key].concat().into()
-}
-
-pub(super) fn entry_row(inode: &Inode) -> Result<Row> {
-    let InodeId { home, number } = inode.id;
-    to_row(&EntryRow { inode: [home.container, home.area, home.number, number], file_type: inode.file_type() })
-}
-
-pub(super) fn parse_entry(key: &Bytes, row: &Row) -> Result<DirectoryEntry> {
-    let EntryRow { inode: [container, area, home, number], file_type } = from_row(row)?;
-    let inode = InodeId { home: DirectoryId { container, area, number: home }, number };
-    Ok(DirectoryEntry { key: key.slice(1..), inode, file_type })
 }
 
 pub(super) fn quoted(name: &[u8]) -> String {

@@ -1,0 +1,114 @@
+//! Blobs by key: the handle that the doors get, and the calls of the contract that use it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::stream;
+use wasctl_objects::blobs::{
+    Attributes, BlobError, Blobs, Conditions, Deletion, Listed, Marker, Query, Refusal, Uploaded, Uploader,
+};
+use wasctl_objects::{AccountId, Container, Objects, PolicyRead};
+use wasctl_proto::api::{BlobFound, BlobPage, DeleteBlob, FindBlob, Inode, ListBlobs, ListedBlob, PutBlob};
+use wasctl_proto::front::{no_blob, no_container};
+use wasctl_proto::{Error, ErrorKind, RequestId, Result};
+
+use crate::cached::Cached;
+use crate::uploads::Uploads;
+use crate::{FrontEnd, POLICIES_KEPT};
+
+const PAGE_BLOBS: usize = 512;
+
+/// Stores bytes under their container's policy.
+pub(crate) struct Intake {
+    objects: Arc<Objects>,
+    uploads: Arc<Uploads>,
+    policies: Cached<Container, PolicyRead>,
+}
+
+impl Intake {
+    pub(crate) fn new(objects: Arc<Objects>, uploads: Arc<Uploads>) -> Arc<Self> {
+        Arc::new(Self { objects, uploads, policies: Cached::new(POLICIES_KEPT) })
+    }
+
+    pub(crate) async fn read_policy(&self, container: Container) -> Result<PolicyRead> {
+        self.policies.get_or(container, self.objects.policy(container)).await
+    }
+}
+
+#[async_trait]
+impl Uploader for Intake {
+    async fn policy(&self, container: Container) -> Result<String> {
+        Ok(self.read_policy(container).await?.name)
+    }
+
+    async fn upload(&self, policy: &str, data: Bytes) -> Result<Uploaded> {
+        Ok(self.uploads.store(policy, data).await?.hold())
+    }
+}
+
+impl FrontEnd {
+    /// The caller has checked that the request may use the container.
+    pub fn blobs(&self, account: AccountId, container: &str) -> Blobs {
+        Blobs::new(self.objects.clone(), self.intake.clone(), account, container)
+    }
+
+    pub(crate) async fn find_blob(&self, account: AccountId, call: FindBlob) -> Result<BlobFound> {
+        let blobs = self.blobs(account, &call.container);
+        let inode = match blobs.info(&call.key, None, Conditions::default()).await {
+            Err(BlobError::Refused(Refusal::NoBlob)) => None,
+            found => Some(found.map_err(about(&call.container, &call.key))?.summary.inode),
+        };
+        Ok(BlobFound { near: blobs.directory_near(&call.key), inode })
+    }
+
+    pub(crate) async fn put_blob(
+        &self,
+        account: AccountId,
+        id: RequestId,
+        call: PutBlob,
+        data: Bytes,
+    ) -> Result<Inode> {
+        let blobs = self.blobs(account, &call.container).once(id, call.near);
+        let put = async {
+            if let Some(file) = call.file {
+                return blobs.put_file(&call.key, file).await;
+            }
+            let body = blobs.receive(stream::iter([Ok::<_, BlobError>(data)]), u64::MAX).await?;
+            let mut attributes = Attributes::default();
+            attributes.properties.content_md5 = Some(body.md5);
+            blobs.put(&call.key, body, attributes, Conditions::default()).await
+        };
+        Ok(put.await.map_err(about(&call.container, &call.key))?.inode)
+    }
+
+    pub(crate) async fn delete_blob(&self, account: AccountId, id: RequestId, call: DeleteBlob) -> Result<()> {
+        let blobs = self.blobs(account, &call.container).once(id, call.near);
+        blobs.delete(&call.key, Deletion::Blob, Conditions::default()).await.map_err(about(&call.container, &call.key))
+    }
+
+    pub(crate) async fn list_blobs(&self, account: AccountId, call: ListBlobs) -> Result<BlobPage> {
+        let from = Marker::from_token(call.from()).or(call.from.is_none().then(Marker::default));
+        let from = from.ok_or_else(|| ErrorKind::Invalid.because("no page of a listing ends like that"))?;
+        let query =
+            Query { prefix: call.prefix, from, limit: PAGE_BLOBS, snapshots: call.snapshots, ..Query::default() };
+        let listing = self.blobs(account, &call.container).list(&query).await;
+        let listing = listing.map_err(about(&call.container, &query.prefix))?;
+        let listed = |item| match item {
+            Listed::Item(wasctl_objects::blobs::BlobInfo { key, summary, snapshot, .. }) => {
+                Some(ListedBlob { key, inode: summary.inode, snapshot: snapshot.map(|time| time.0) })
+            }
+            Listed::Prefix(_) => None,
+        };
+        let blobs = listing.items.into_iter().filter_map(listed).collect();
+        Ok(BlobPage { blobs, next: listing.next.as_ref().map(Marker::token) })
+    }
+}
+
+fn about(container: &str, key: &str) -> impl Fn(BlobError) -> Error {
+    move |error| match error {
+        BlobError::Refused(Refusal::NoContainer) => no_container(container),
+        BlobError::Refused(Refusal::NoBlob) => no_blob(container, key),
+        error => error.into(),
+    }
+}

@@ -1,0 +1,169 @@
+//! A file as a blob, and the reads of one.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use wasctl_proto::api::{ExtendedAttribute, Inode, InodeId};
+use wasctl_proto::front::{MAX_NAME_BYTES, mode};
+use wasctl_proto::{Result, Timestamp};
+
+use super::Walk;
+use crate::blobs::operation::{Hidden, Opened};
+use crate::blobs::{
+    Access, Attributes, BlobInfo, Block, Conditions, Lease, MAX_METADATA_BYTES, Outcome, Pairs, Portion, Public,
+    Refusal, Summary,
+};
+use crate::encoding::{from_row, key};
+use crate::files::BLOCKS;
+use crate::files::hidden::hidden_row;
+use crate::files::status::{has_room, put_attribute};
+use crate::files::tree::{Node, Tree};
+
+/// Metadata is in the extended attributes whose names start with this.
+const USER: &str = "user.";
+
+fn fits_header(name: &str, value: &str) -> bool {
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    !name.is_empty() && name.bytes().all(is_token) && value.chars().all(|letter| letter == '\t' || !letter.is_control())
+}
+
+fn as_pair(attribute: &ExtendedAttribute) -> Option<(&str, &str)> {
+    let pair = (str::from_utf8(&attribute.name).ok()?.strip_prefix(USER)?, str::from_utf8(&attribute.value).ok()?);
+    fits_header(pair.0, pair.1).then_some(pair)
+}
+
+/// The extended attributes that headers can carry. A mount can set others.
+pub(super) fn metadata(inode: &Inode) -> Pairs {
+    let (mut pairs, mut room) = (Pairs::new(), MAX_METADATA_BYTES);
+    for (name, value) in inode.attributes.iter().filter_map(as_pair) {
+        if let Some(left) = room.checked_sub(name.len() + value.len())
+            && pairs.iter().all(|(other, _)| !other.eq_ignore_ascii_case(name))
+        {
+            room = left;
+            pairs.push((name.into(), value.into()));
+        }
+    }
+    pairs
+}
+
+/// Replaces what [`metadata`] shows, and leaves the other extended attributes.
+pub(super) fn set_metadata(inode: &mut Inode, pairs: Pairs) -> Result<(), Refusal> {
+    let bytes: usize = pairs.iter().map(|(name, value)| name.len() + value.len()).sum();
+    if bytes > MAX_METADATA_BYTES || pairs.iter().any(|(name, _)| USER.len() + name.len() > MAX_NAME_BYTES) {
+        return Err(Refusal::MetadataTooLarge);
+    }
+    for (name, _) in metadata(inode) {
+        put_attribute(inode, format!("{USER}{name}").as_bytes(), None);
+    }
+    let others = std::mem::take(&mut inode.attributes);
+    for (name, value) in pairs {
+        let attribute = ExtendedAttribute { name: format!("{USER}{name}").into(), value: value.into() };
+        if as_pair(&attribute).is_none() || has_namesake(inode, &attribute.name) {
+            return Err(Refusal::BadMetadata);
+        }
+        inode.attributes.push(attribute);
+        if !has_room(inode) {
+            return Err(Refusal::MetadataTooLarge);
+        }
+    }
+    let others: Vec<_> = others.into_iter().filter(|other| !has_namesake(inode, &other.name)).collect();
+    inode.attributes.extend(others);
+    if has_room(inode) { Ok(()) } else { Err(Refusal::MetadataTooLarge) }
+}
+
+fn has_namesake(inode: &Inode, name: &Bytes) -> bool {
+    inode.attributes.iter().any(|attribute| attribute.name.eq_ignore_ascii_case(name))
+}
+
+impl Tree<'_> {
+    pub(in crate::files) async fn layout(&mut self, id: InodeId) -> Result<Vec<Block>> {
+        let has_parts = self.node(id).await?.record.is_some_and(|record| record.parts > 0);
+        let row = if has_parts { self.get(id.home, key(BLOCKS, &[id.number])).await? } else { None };
+        row.as_ref().map_or(Ok(Vec::new()), from_row)
+    }
+}
+
+impl Walk<'_, '_> {
+    pub(super) fn summary(&self, node: &Node) -> Summary {
+        let Inode { id: InodeId { number, .. }, version, size, modified, .. } = node.inode;
+        let record = node.record.as_deref();
+        let etag = record.and_then(|record| record.etag.clone());
+        let content_tag = record.and_then(|record| record.content_tag.clone());
+        Summary {
+            etag: etag.unwrap_or_else(|| format!("0x8{number:011X}{:04X}", version + node.edits)),
+            // Clients know that a tag with a hyphen is no MD5, and the letter stops those that try to work it out.
+            content_tag: content_tag.unwrap_or_else(|| format!("w{:x}{number:011x}{version:x}-1", self.tree.account.0)),
+            size,
+            modified: modified.into(),
+            kind: record.map(|record| record.kind).unwrap_or_default(),
+            inode: Inode { attributes: Vec::new(), ..node.inode.clone() },
+        }
+    }
+
+    pub(super) fn describe(&self, key: String, node: &Node) -> BlobInfo {
+        let record = node.record.as_deref().cloned().unwrap_or_default();
+        BlobInfo {
+            key,
+            snapshot: None,
+            summary: self.summary(node),
+            created: node.created,
+            attributes: Attributes { metadata: metadata(&node.inode), ..record.attributes },
+            lease: Lease::state(node.lease, self.now),
+            parts: record.parts,
+            upload: record.upload,
+        }
+    }
+
+    pub(super) async fn open(
+        &mut self,
+        snapshot: Option<Timestamp>,
+        conditions: &Conditions,
+        portion: Option<Portion>,
+    ) -> Outcome<Opened> {
+        let node = match snapshot.map(|time| hidden_row(Hidden::Snapshot, self.key.as_bytes(), time.0)) {
+            Some(row) => self.tree.find_hidden(self.container, &row).await?,
+            None => self.blob().await?,
+        };
+        if conditions.anonymous && !self.is_public(node.as_ref()).await? {
+            return Err(Refusal::NotPublic.into());
+        }
+        let node = node.ok_or(Refusal::NoBlob)?;
+        let info = BlobInfo { snapshot, ..self.describe(self.key.clone(), &node) };
+        conditions.check(Some(&info.summary))?;
+        Lease::admit(node.lease, conditions.lease, self.now)?;
+        let Some(portion) = portion else { return Ok(Opened { info, range: 0..0, located: None }) };
+        let range = self.range(&info, portion).await?;
+        let is_file = node.inode.file_type() == mode::REGULAR;
+        let located = if is_file { Some(self.tree.locate_in(&node, range.clone()).await?) } else { None };
+        Ok(Opened { info, range, located })
+    }
+
+    async fn is_public(&mut self, blob: Option<&Node>) -> Result<bool> {
+        Ok(
+            match blob.and_then(|node| node.record.as_ref()).map(|record| record.attributes.access).unwrap_or_default()
+            {
+                Access::AsContainer => self.tree.settings(self.container).await?.settings.public != Public::Nothing,
+                access => access == Access::Public,
+            },
+        )
+    }
+
+    async fn range(&mut self, blob: &BlobInfo, portion: Portion) -> Outcome<Range<u64>> {
+        let size = blob.summary.size;
+        let range = match portion {
+            Portion::All => return Ok(0..size),
+            Portion::Part(1) if blob.parts == 0 => return Ok(0..size),
+            Portion::Between { first, last } => first..last.map_or(size, |last| size.min(last.saturating_add(1))),
+            Portion::Last(length) => size.saturating_sub(length)..size,
+            Portion::Part(number) => {
+                let parts = self.tree.layout(blob.inode().id).await?;
+                let Some([before @ .., part]) = parts.get(..number as usize) else {
+                    return Err(Refusal::OutOfRange { size }.into());
+                };
+                let start = before.iter().map(|part| part.size).sum();
+                return Ok(start..start + part.size);
+            }
+        };
+        if range.is_empty() { Err(Refusal::OutOfRange { size }.into()) } else { Ok(range) }
+    }
+}

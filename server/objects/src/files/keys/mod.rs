@@ -1,0 +1,162 @@
+//! Carries out the calls of [`Blobs`](crate::blobs::Blobs): each walks its key, and acts on what it finds.
+
+mod containers;
+mod describe;
+mod edit;
+mod list;
+mod store;
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use serde::Serialize;
+use wasctl_host::Host;
+use wasctl_proto::api::{DirectoryEntry, DirectoryId};
+use wasctl_proto::{ErrorKind, Result, Timestamp, encode};
+
+use super::tree::{Node, Tree};
+use crate::blobs::operation::{Call, Operation, Reached, Reply};
+use crate::blobs::{BlobError, Outcome, Refusal};
+
+/// One call, with where its key has led.
+struct Walk<'t, 'a> {
+    tree: &'t mut Tree<'a>,
+    now: Timestamp,
+    numbers: Range<u64>,
+    name: String,
+    container: DirectoryId,
+    policy: String,
+    key: String,
+    reached: Option<Reached>,
+    /// Of the blob, in the directory that was reached.
+    entry: Option<DirectoryEntry>,
+}
+
+/// `near` is the directory whose server has the call.
+pub(super) async fn answer(
+    tree: &mut Tree<'_>,
+    host: &Host,
+    near: DirectoryId,
+    call: Call,
+    data: Bytes,
+) -> Result<Reply> {
+    let now = tree.tx.timestamp();
+    (tree.now, tree.by_key) = (now.into(), true);
+    let Call { container: name, key, numbers, operation } = call;
+    let mut walk = Walk {
+        tree,
+        now,
+        numbers,
+        name,
+        container: DirectoryId::TOP,
+        policy: String::new(),
+        key,
+        reached: None,
+        entry: None,
+    };
+    let outcome = walk.run(near, operation, data).await;
+    let reached = walk.reached;
+    match outcome {
+        Ok(answer) => {
+            tree.finish().await?;
+            tree.recall_leases(host, None).await?;
+            Ok(Reply { reached, outcome: Ok(answer) })
+        }
+        Err(BlobError::Refused(refusal)) => {
+            tree.tx.discard_writes();
+            Ok(Reply { reached, outcome: Err(refusal) })
+        }
+        Err(BlobError::Failed(error)) => Err(error),
+    }
+}
+
+fn pack(outcome: Outcome<impl Serialize>) -> Outcome<Bytes> {
+    Ok(encode(&outcome?)?)
+}
+
+impl Walk<'_, '_> {
+    async fn run(&mut self, near: DirectoryId, operation: Operation, data: Bytes) -> Outcome<Bytes> {
+        if !matches!(operation, Operation::CreateContainer { .. }) {
+            self.find_container(near).await?;
+            self.follow_key().await?;
+        }
+        match operation {
+            Operation::Open { snapshot, conditions, portion } => pack(self.open(snapshot, &conditions, portion).await),
+            Operation::Store(store) => pack(self.store(*store, data).await),
+            Operation::Update { conditions, update, seen } => pack(self.update(&conditions, *update, seen).await),
+            Operation::Append { conditions, bytes } => pack(self.append(&conditions, bytes, data).await),
+            Operation::WritePages { conditions, range, bytes } => {
+                pack(self.write_pages(&conditions, range, bytes, data).await)
+            }
+            Operation::Lease { conditions, action } => pack(self.lease_blob(&conditions, action).await),
+            Operation::Delete { conditions, deletion } => pack(self.delete(&conditions, deletion).await),
+            Operation::BeginUpload(attributes) => pack(self.begin_upload(*attributes).await),
+            Operation::ListShelf { upload, from, limit } => pack(self.list_shelf(upload, &from, limit).await),
+            Operation::AbortUpload(upload) => pack(self.end_upload(upload).await),
+            Operation::List(seek) => pack(self.list(seek).await),
+            Operation::ListHidden(hidden, seek) => pack(self.list_hidden(hidden, seek).await),
+            Operation::CreateContainer { metadata, public } => pack(self.create_container(metadata, public).await),
+            Operation::DescribeContainer { conditions } => pack(self.admitted_container(&conditions).await),
+            Operation::UpdateContainer { conditions, update } => pack(self.update_container(&conditions, update).await),
+            Operation::DeleteContainer { conditions, with_contents } => {
+                pack(self.delete_container(&conditions, with_contents).await)
+            }
+            Operation::LeaseContainer { conditions, action } => pack(self.lease_container(&conditions, action).await),
+        }
+    }
+
+    async fn find_container(&mut self, near: DirectoryId) -> Outcome<()> {
+        self.container = DirectoryId::of_container(near.container);
+        let mut label = self.tree.label(self.container).await?.filter(|label| label.name == self.name);
+        if label.is_none() {
+            self.container = self.container_entry().await?.inode.home;
+            label = self.tree.label(self.container).await?;
+        }
+        self.policy = label.ok_or(Refusal::NoContainer)?.policy;
+        Ok(())
+    }
+
+    async fn container_entry(&mut self) -> Outcome<DirectoryEntry> {
+        let key = DirectoryEntry::directory_key(self.name.as_bytes());
+        Ok(self.tree.entry_by_part(DirectoryId::TOP, &key).await?.ok_or(Refusal::NoContainer)?)
+    }
+
+    /// Reads only entries, which the writes to other blobs leave alone.
+    async fn follow_key(&mut self) -> Result<()> {
+        let mut reached = Reached { directory: self.container, bytes: 0 };
+        loop {
+            let rest = &self.key[reached.bytes..];
+            let part = rest.split_inclusive('/').next().unwrap_or_default();
+            match self.tree.entry_by_part(reached.directory, part.as_bytes()).await? {
+                Some(entry) if entry.inode.is_directory() => {
+                    reached = Reached { directory: entry.inode.home, bytes: reached.bytes + part.len() };
+                }
+                entry => {
+                    (self.reached, self.entry) = (Some(reached), entry);
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// The deepest directory on the way to the key.
+    fn directory(&self) -> DirectoryId {
+        self.reached.map_or(self.container, |reached| reached.directory)
+    }
+
+    /// What is left of the key below that.
+    fn rest(&self) -> &str {
+        &self.key[self.reached.map_or(0, |reached| reached.bytes)..]
+    }
+
+    async fn blob(&mut self) -> Result<Option<Node>> {
+        match &self.entry {
+            Some(entry) => self.tree.node(entry.inode).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn number(&mut self) -> Result<u64> {
+        self.numbers.next().ok_or_else(|| ErrorKind::Io.because("a call by key brought too few inode numbers"))
+    }
+}

@@ -1,0 +1,276 @@
+//! Makes new files: blobs, parts and snapshots.
+
+use std::mem::discriminant;
+use std::time::Duration;
+
+use bytes::Bytes;
+use wasctl_partition::Blob;
+use wasctl_proto::api::{CreateStep, DirectoryId, InodeId};
+use wasctl_proto::front::{ACCESS_ACL, mode};
+use wasctl_proto::{ErrorKind, Result, Timestamp};
+
+use super::Walk;
+use super::describe::set_metadata;
+use crate::blobs::operation::{Hidden, Incoming, LAST, Reached, Role, Source, Store, Stored, Target};
+use crate::blobs::{Access, Attributes, Block, Kind, Lease, MAX_BLOCKS, Outcome, Record, Refusal, UploadId};
+use crate::encoding::{key, to_row};
+use crate::files::BLOCKS;
+use crate::files::content::{MAX_PIECES, Piece};
+use crate::files::hidden::hidden_row;
+use crate::files::names::check_container;
+use crate::files::status::put_attribute;
+use crate::files::tree::{Life, Node};
+
+/// A draft that gets no more bytes for this long is freed. Its writer, if there still is one, then fails.
+const DRAFT_LIFE: Duration = Duration::from_mins(10);
+
+/// Bytes for the end of a new file. Offsets count from there.
+struct Content {
+    draft: Option<InodeId>,
+    pieces: Vec<Piece>,
+    length: u64,
+}
+
+impl Walk<'_, '_> {
+    pub(super) async fn store(&mut self, store: Store, data: Bytes) -> Outcome<Stored> {
+        if self.key.is_empty() {
+            return Err(Refusal::EmptyKey.into());
+        }
+        let all: u64 = store.bytes.sources.iter().map(Source::len).sum();
+        let (pieces, length) = self.gather(store.bytes, data).await?;
+        let content = Content { draft: store.draft, pieces, length };
+        let Some(target) = store.target.filter(|_| length == all) else {
+            let mut node = self.fill(self.directory(), content).await?;
+            let draft = node.inode.id;
+            node.inode.links = 0;
+            self.tree.set_life(&mut node, Life::Draft { until: self.now.plus(DRAFT_LIFE) })?;
+            self.tree.save(node);
+            return Ok(Stored::Draft { draft, taken: length });
+        };
+        let (node, snapshot) = match target.role.clone() {
+            Role::Blob => (self.store_blob(content, target).await?, None),
+            Role::Part { upload, name } => (self.store_part(content, target, upload, name.into()).await?, None),
+            Role::Snapshot { seen } => {
+                let (node, time) = self.store_snapshot(content, target, &seen).await?;
+                (node, Some(time))
+            }
+        };
+        let summary = self.summary(&node).into();
+        self.tree.save(node);
+        Ok(Stored::Done { summary, snapshot })
+    }
+
+    /// As many pieces as one transaction takes, and how many bytes of the sources they account for.
+    pub(super) async fn gather(&mut self, bytes: Incoming, data: Bytes) -> Outcome<(Vec<Piece>, u64)> {
+        if bytes.policy.is_some_and(|policy| policy != self.policy) {
+            return Err(Refusal::PolicyChanged(self.policy.clone()).into());
+        }
+        let (mut pieces, mut length) = (Vec::new(), 0);
+        for source in bytes.sources {
+            match &source {
+                Source::Attached(0) | Source::Hole(_) => {}
+                Source::Attached(_) => pieces.push(Piece { offset: length, blob: Blob::Attached(data.clone()) }),
+                Source::Stored(span) => pieces.push(Piece { offset: length, blob: Blob::Stored(*span) }),
+                Source::Excerpt { inode, version, range } => {
+                    let node = self.tree.find_node(*inode).await?;
+                    let node = node.filter(|node| node.life == Life::Named && node.inode.version == *version);
+                    let (node, room) = (node.ok_or(Refusal::SourceChanged)?, MAX_PIECES.saturating_sub(pieces.len()));
+                    let (found, until) = self.tree.pieces(&node, range.clone(), room).await?;
+                    let found = found.iter().filter_map(|piece| piece.clip(range.start..until));
+                    pieces.extend(found.map(|piece| Piece { offset: piece.offset - range.start + length, ..piece }));
+                    if until < range.end {
+                        return Ok((pieces, length + until.saturating_sub(range.start)));
+                    }
+                }
+            }
+            length += source.len();
+        }
+        Ok((pieces, length))
+    }
+
+    /// The draft, or else a new file at `home`, with the content at its end and as if it had one name.
+    async fn fill(&mut self, home: DirectoryId, content: Content) -> Result<Node> {
+        let mut node = match content.draft {
+            Some(draft) => {
+                check_container(draft.home, self.container)?;
+                let mut node = self.tree.file(draft).await?;
+                if !matches!(node.life, Life::Unnamed | Life::Draft { .. }) {
+                    return Err(ErrorKind::Invalid.because("only a file that has never had a name can become a blob"));
+                }
+                self.tree.set_life(&mut node, Life::Named)?;
+                (node.inode.links, node.inode.modified, node.inode.changed) = (1, self.tree.now, self.tree.now);
+                node
+            }
+            None => self.new_node(home, mode::REGULAR | 0o644).await?,
+        };
+        self.tree.extend(&mut node, content.pieces, content.length).await?;
+        Ok(node)
+    }
+
+    async fn new_node(&mut self, parent: DirectoryId, mode: u32) -> Result<Node> {
+        let (parent, number) = (self.tree.directory(parent.inode()).await?.inode, self.number()?);
+        self.tree.new_node(&parent, CreateStep { mode, ..CreateStep::default() }, number)
+    }
+
+    async fn set_record(&mut self, node: &mut Node, mut record: Record, blocks: &[Block]) -> Outcome<()> {
+        set_metadata(&mut node.inode, std::mem::take(&mut record.attributes.metadata))?;
+        self.allow_access(record.attributes.access).await?;
+        if !blocks.is_empty() {
+            self.tree.put(node.inode.id.home, key(BLOCKS, &[node.inode.id.number]), to_row(&blocks)?);
+        }
+        node.record = Some(Record { parts: blocks.len() as u32, ..record }.into());
+        Ok(())
+    }
+
+    /// Strangers find a public blob only if its container is registered.
+    pub(super) async fn allow_access(&mut self, access: Access) -> Result<()> {
+        if access == Access::Public {
+            let mut row = self.tree.settings(self.container).await?;
+            if !std::mem::replace(&mut row.settings.has_public_blobs, true) {
+                self.tree.save_settings(self.container, &self.name, &row).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn store_blob(&mut self, content: Content, target: Target) -> Outcome<Node> {
+        let Target { conditions, record, blocks, .. } = target;
+        if let Some(upload) = record.upload {
+            self.end_upload(upload).await?;
+        }
+        let old = self.blob().await?;
+        let summary = old.as_ref().map(|old| self.summary(old));
+        conditions.check(summary.as_ref())?;
+        if conditions.same_kind && summary.is_some_and(|old| discriminant(&old.kind) != discriminant(&record.kind)) {
+            return Err(Refusal::WrongKind.into());
+        }
+        let lease = Lease::guard(old.as_ref().and_then(|old| old.lease), conditions.lease, self.now)?;
+        self.drop_staged_blocks().await?;
+        self.make_directories().await?;
+
+        let directory = self.directory();
+        let mut node = self.fill(directory, content).await?;
+        node.set_lease(lease);
+        if let Some(old) = old.as_ref().filter(|old| old.inode.file_type() == mode::REGULAR) {
+            // What was private to its owner stays so. No set-id bit passes to other content.
+            node.inode.mode = mode::REGULAR | old.inode.mode & 0o777;
+            (node.inode.uid, node.inode.gid, node.created) = (old.inode.uid, old.inode.gid, old.created);
+            put_attribute(&mut node.inode, ACCESS_ACL, old.inode.attribute(ACCESS_ACL).cloned());
+        }
+        self.set_record(&mut node, record, &blocks).await?;
+        match self.entry.clone().zip(old) {
+            Some((entry, old)) => {
+                self.unlink(old).await?;
+                self.tree.add_entry(directory, &entry.name(), &node.inode).await?;
+            }
+            None => {
+                let part = self.rest().to_owned();
+                self.tree.add_part(directory, &part, &node.inode).await?;
+                self.tree.touch(directory, 0).await?;
+            }
+        }
+        Ok(node)
+    }
+
+    /// Makes the directories that the key still lacks. They go again with their last blob.
+    async fn make_directories(&mut self) -> Result<()> {
+        while let Some(part) = self.rest().split_once('/').map(|(part, _)| part.to_owned()) {
+            let (parent, bytes) = (self.directory(), self.key.len() - self.rest().len() + part.len() + 1);
+            let mut node = self.new_node(parent, mode::DIRECTORY | 0o755).await?;
+            node.implicit = Some(self.tree.add_part(parent, &part, &node.inode).await?);
+            self.reached = Some(Reached { directory: node.inode.id.home, bytes });
+            self.tree.save(node);
+            self.tree.touch(parent, 1).await?;
+        }
+        Ok(())
+    }
+
+    async fn store_part(
+        &mut self,
+        content: Content,
+        target: Target,
+        upload: Option<UploadId>,
+        name: Bytes,
+    ) -> Outcome<Node> {
+        let mut shelf = match (self.shelf(upload).await?, upload) {
+            (Some(shelf), _) => shelf,
+            (None, Some(_)) => return Err(Refusal::NoUpload.into()),
+            (None, None) => {
+                let number = self.number()?;
+                self.tree.new_shelf(self.container, self.shelf_row(None), number)?
+            }
+        };
+        let home = shelf.inode.id.home;
+        let old = self.tree.entry(home, &name).await?;
+        if upload.is_none() {
+            let blob = self.blob().await?;
+            if blob.as_ref().is_some_and(|blob| self.summary(blob).kind != Kind::Block) {
+                return Err(Refusal::WrongKind.into());
+            }
+            Lease::guard(blob.and_then(|blob| blob.lease), target.conditions.lease, self.now)?;
+            if self.tree.entries(home, b"", 1).await?.0.iter().any(|first| first.key.len() != name.len()) {
+                return Err(Refusal::BlockId.into());
+            }
+            let count = &mut shelf.record.get_or_insert_default().parts;
+            *count += u32::from(old.is_none());
+            if *count as usize > 2 * MAX_BLOCKS {
+                return Err(Refusal::TooManyBlocks.into());
+            }
+        }
+        shelf.inode.modified = self.tree.now;
+        self.tree.save(shelf);
+        if let Some(old) = old {
+            self.tree.drop_link(old.inode, Life::Unlinked).await?;
+        }
+        let mut node = self.fill(home, content).await?;
+        self.set_record(&mut node, target.record, &[]).await?;
+        self.tree.add_entry(home, &name, &node.inode).await?;
+        Ok(node)
+    }
+
+    async fn store_snapshot(&mut self, content: Content, target: Target, seen: &str) -> Outcome<(Node, Timestamp)> {
+        let blob = self.blob().await?.filter(|blob| self.summary(blob).etag == seen).ok_or(Refusal::SourceChanged)?;
+        let mut node = self.fill(self.directory(), content).await?;
+        node.created = blob.created;
+        if target.record.etag.is_some() {
+            node.inode.modified = blob.inode.modified;
+        }
+        self.set_record(&mut node, target.record, &target.blocks).await?;
+        let (time, row) = self.tree.new_hidden(self.container, Hidden::Snapshot, &self.key).await?;
+        self.tree.hide(self.container, row, &node.inode)?;
+        Ok((node, Timestamp(time)))
+    }
+
+    pub(super) async fn begin_upload(&mut self, attributes: Attributes) -> Outcome<UploadId> {
+        if self.key.is_empty() {
+            return Err(Refusal::EmptyKey.into());
+        }
+        let ((id, row), number) =
+            (self.tree.new_hidden(self.container, Hidden::Upload, &self.key).await?, self.number()?);
+        let mut shelf = self.tree.new_shelf(self.container, row, number)?;
+        self.set_record(&mut shelf, Record { attributes, ..Record::default() }, &[]).await?;
+        self.tree.save(shelf);
+        Ok(UploadId(id))
+    }
+
+    pub(super) async fn end_upload(&mut self, upload: UploadId) -> Outcome<()> {
+        let shelf = self.shelf(Some(upload)).await?.ok_or(Refusal::NoUpload)?;
+        Ok(self.tree.drop_hidden(self.container, self.shelf_row(Some(upload)), shelf.inode.id).await?)
+    }
+
+    /// Says whether there were any.
+    pub(super) async fn drop_staged_blocks(&mut self) -> Result<bool> {
+        let Some(shelf) = self.shelf(None).await? else { return Ok(false) };
+        self.tree.drop_hidden(self.container, self.shelf_row(None), shelf.inode.id).await.map(|()| true)
+    }
+
+    /// That of an upload to the key, or else of its staged blocks.
+    pub(super) async fn shelf(&mut self, upload: Option<UploadId>) -> Result<Option<Node>> {
+        self.tree.find_hidden(self.container, &self.shelf_row(upload)).await
+    }
+
+    fn shelf_row(&self, upload: Option<UploadId>) -> Bytes {
+        let (hidden, id) = upload.map_or((Hidden::Blocks, LAST), |upload| (Hidden::Upload, upload.0));
+        hidden_row(hidden, self.key.as_bytes(), id)
+    }
+}
