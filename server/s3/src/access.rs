@@ -1,0 +1,107 @@
+//! Whose bucket a request means, and whether it may use it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use s3s::auth::{Credentials, S3Auth, SecretKey};
+use s3s::{S3Result, s3_error};
+use wasctl_objects::blobs::{BlobError, Blobs, Conditions, Public, Refusal, Settings};
+use wasctl_objects::{AccountId, AccountRecord};
+use wasctl_proto::{ErrorKind, Secret};
+
+use crate::Buckets;
+use crate::errors::{denied, failed, refused};
+
+/// A bucket that a request may read from.
+pub(crate) struct Readable {
+    pub(crate) blobs: Blobs,
+    /// Absent for a stranger, who gets only the objects that are public.
+    pub(crate) owner: Option<Arc<AccountRecord>>,
+    may_list: bool,
+}
+
+impl Readable {
+    pub(crate) fn guard(&self, conditions: Conditions) -> Conditions {
+        Conditions { anonymous: self.owner.is_none(), ..conditions }
+    }
+
+    pub(crate) fn listable(self) -> S3Result<Self> {
+        if self.may_list { Ok(self) } else { Err(denied()) }
+    }
+}
+
+#[async_trait]
+impl S3Auth for Buckets {
+    async fn get_secret_key(&self, access_key: &str) -> S3Result<SecretKey> {
+        Ok(self.key(access_key).await?.1.expose().into())
+    }
+}
+
+impl Buckets {
+    pub(crate) async fn key(&self, id: &str) -> S3Result<(Arc<AccountRecord>, Secret)> {
+        self.front_end.access_key(id).await.map_err(|error| match error.kind {
+            ErrorKind::Denied => s3_error!(InvalidAccessKeyId, "No account has this key; see `wasctl account env`."),
+            _ => failed(error),
+        })
+    }
+
+    /// `s3s` has checked the signature.
+    pub(crate) async fn signer(&self, credentials: Option<&Credentials>) -> S3Result<Arc<AccountRecord>> {
+        Ok(self.key(&credentials.ok_or_else(denied)?.access_key).await?.0)
+    }
+
+    /// A bucket of the signer's account, which need not exist. Every call but a read starts here.
+    pub(crate) async fn own(&self, credentials: Option<&Credentials>, bucket: &str) -> S3Result<Blobs> {
+        Ok(self.bucket_of(&*self.signer(credentials).await?, bucket))
+    }
+
+    pub(crate) fn bucket_of(&self, account: &AccountRecord, bucket: &str) -> Blobs {
+        let qualified = bucket.split_once('.').filter(|(owner, _)| *owner == account.name);
+        self.front_end.blobs(account.id, qualified.map_or(bucket, |(_, name)| name))
+    }
+
+    /// A bucket of the signer's, or else one that is open to strangers.
+    pub(crate) async fn readable(&self, credentials: Option<&Credentials>, bucket: &str) -> S3Result<Readable> {
+        if credentials.is_some() {
+            let account = self.signer(credentials).await?;
+            if bucket.split_once('.').is_none_or(|(owner, _)| owner == account.name) {
+                return Ok(Readable { blobs: self.bucket_of(&account, bucket), owner: Some(account), may_list: true });
+            }
+        }
+        let is_open = |settings: &Settings| settings.public != Public::Nothing || settings.has_public_blobs;
+        match Box::pin(self.find(bucket, None, is_open)).await? {
+            Some((blobs, settings)) => {
+                Ok(Readable { blobs, owner: None, may_list: settings.public == Public::Container })
+            }
+            None if credentials.is_some() => Err(refused(Refusal::NoContainer.into())),
+            None => Err(denied()),
+        }
+    }
+
+    /// The first `wanted` bucket of this name: in the account that the name starts with, or else in the one that
+    /// is given, or else in those that have opened one to strangers.
+    pub(crate) async fn find(
+        &self,
+        bucket: &str,
+        account: Option<AccountId>,
+        wanted: impl Fn(&Settings) -> bool,
+    ) -> S3Result<Option<(Blobs, Settings)>> {
+        let (accounts, name) = match (bucket.split_once('.'), account) {
+            (Some((owner, name)), _) => match self.front_end.account(owner).await {
+                Err(error) if error.kind == ErrorKind::Denied => return Ok(None),
+                found => (vec![found.map_err(failed)?.id], name),
+            },
+            (None, Some(account)) => (vec![account], bucket),
+            (None, None) => (self.front_end.objects().openers(bucket).await.map_err(failed)?, bucket),
+        };
+        for account in accounts {
+            let blobs = self.front_end.blobs(account, name);
+            match blobs.container(Conditions::default()).await {
+                Ok(container) if wanted(&container.settings) => return Ok(Some((blobs, container.settings))),
+                Err(BlobError::Failed(error)) => return Err(failed(error)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,129 @@
+//! The two access control lists that there are: private, and readable by everyone.
+
+use http::HeaderMap;
+use s3s::dto::*;
+use s3s::{S3Request, S3Response, S3Result, s3_error};
+use wasctl_objects::AccountRecord;
+use wasctl_objects::blobs::{Access, Conditions, ContainerUpdate, Public, Update};
+
+use crate::Buckets;
+use crate::attributes::text;
+use crate::errors::{not_implemented, refused};
+use crate::screening::headers;
+
+const EVERYONE: &str = "http://acs.amazonaws.com/groups/global/AllUsers";
+
+pub(crate) fn owner(account: &AccountRecord) -> Owner {
+    Owner { display_name: Some(account.name.clone()), id: Some(account.name.clone()) }
+}
+
+pub(crate) fn of_object(headers: &HeaderMap) -> S3Result<Access> {
+    match text(headers, "x-amz-acl").as_deref() {
+        // An object's owner is always its bucket's.
+        None | Some("bucket-owner-full-control" | "bucket-owner-read") => Ok(Access::AsContainer),
+        Some("private") => Ok(Access::Private),
+        Some("public-read") => Ok(Access::Public),
+        Some(other) => Err(not_implemented(format_args!("the ACL {other:?}"))),
+    }
+}
+
+pub(crate) fn of_bucket(headers: &HeaderMap) -> S3Result<Public> {
+    of_object(headers).map(for_bucket)
+}
+
+fn for_bucket(access: Access) -> Public {
+    if access == Access::Public { Public::Container } else { Public::Nothing }
+}
+
+/// What a request sets, by a canned list or by grants.
+fn asked(account: &AccountRecord, headers: &HeaderMap, policy: Option<AccessControlPolicy>) -> S3Result<Access> {
+    let policy = match (headers.contains_key("x-amz-acl"), policy) {
+        (true, None) => return of_object(headers),
+        (false, Some(policy)) => policy,
+        _ => return Err(s3_error!(InvalidRequest, "Give either x-amz-acl or a list of grants.")),
+    };
+    policy.grants.into_iter().flatten().try_fold(Access::Private, |access, grant| {
+        match (grant.grantee, grant.permission) {
+            (Some(grantee), _) if grantee.id.as_ref() == Some(&account.name) => Ok(access),
+            (Some(grantee), Some(may))
+                if grantee.uri.as_deref() == Some(EVERYONE) && may.as_str() == Permission::READ =>
+            {
+                Ok(Access::Public)
+            }
+            _ => Err(not_implemented("any grant but READ for everyone")),
+        }
+    })
+}
+
+fn grants(account: &AccountRecord, is_public: bool) -> Option<Vec<Grant>> {
+    let grant = |kind, id: Option<&String>, uri: Option<&str>, permission| {
+        let (id, uri, type_) = (id.cloned(), uri.map(Into::into), Type::from_static(kind));
+        let grantee = Grantee { display_name: id.clone(), email_address: None, id, type_, uri };
+        Grant { grantee: Some(grantee), permission: Some(Permission::from_static(permission)) }
+    };
+    let own = grant(Type::CANONICAL_USER, Some(&account.name), None, Permission::FULL_CONTROL);
+    Some(
+        [own]
+            .into_iter()
+            .chain(is_public.then(|| grant(Type::GROUP, None, Some(EVERYONE), Permission::READ)))
+            .collect(),
+    )
+}
+
+impl Buckets {
+    pub(crate) async fn get_bucket_acl(
+        &self,
+        request: S3Request<GetBucketAclInput>,
+    ) -> S3Result<S3Response<GetBucketAclOutput>> {
+        let account = self.signer(request.credentials.as_ref()).await?;
+        let public = self.settings(request.credentials.as_ref(), &request.input.bucket).await?.public;
+        Ok(S3Response::new(GetBucketAclOutput {
+            grants: grants(&account, public == Public::Container),
+            owner: Some(owner(&account)),
+        }))
+    }
+
+    pub(crate) async fn put_bucket_acl(
+        &self,
+        mut request: S3Request<PutBucketAclInput>,
+    ) -> S3Result<S3Response<PutBucketAclOutput>> {
+        let account = self.signer(request.credentials.as_ref()).await?;
+        let public = Some(for_bucket(asked(&account, &headers(&mut request), request.input.access_control_policy)?));
+        self.configure(
+            request.credentials.as_ref(),
+            &request.input.bucket,
+            ContainerUpdate { public, ..Default::default() },
+        )
+        .await
+    }
+
+    pub(crate) async fn get_object_acl(
+        &self,
+        request: S3Request<GetObjectAclInput>,
+    ) -> S3Result<S3Response<GetObjectAclOutput>> {
+        let (account, input) = (self.signer(request.credentials.as_ref()).await?, request.input);
+        let blob = self.bucket_of(&account, &input.bucket).info(&input.key, None, Conditions::default()).await;
+        let is_public = match blob.map_err(refused)?.attributes.access {
+            Access::AsContainer => {
+                self.settings(request.credentials.as_ref(), &input.bucket).await?.public != Public::Nothing
+            }
+            access => access == Access::Public,
+        };
+        Ok(S3Response::new(GetObjectAclOutput {
+            grants: grants(&account, is_public),
+            owner: Some(owner(&account)),
+            ..Default::default()
+        }))
+    }
+
+    pub(crate) async fn put_object_acl(
+        &self,
+        mut request: S3Request<PutObjectAclInput>,
+    ) -> S3Result<S3Response<PutObjectAclOutput>> {
+        let account = self.signer(request.credentials.as_ref()).await?;
+        let access = Some(asked(&account, &headers(&mut request), request.input.access_control_policy)?);
+        let (blobs, update) = (self.bucket_of(&account, &request.input.bucket), Update { access, ..Update::default() });
+        blobs.update(&request.input.key, update, Conditions::default()).await.map_err(refused)?;
+        Ok(S3Response::new(PutObjectAclOutput::default()))
+    }
+}

@@ -1,0 +1,137 @@
+//! Headers, to and from what is stored with an object.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use http::header::{AsHeaderName, ETAG, IntoHeaderName, LAST_MODIFIED};
+use http::{HeaderMap, HeaderValue};
+use s3s::dto::{self, ETag, Metadata};
+use s3s::{S3Result, s3_error};
+use wasctl_objects::blobs::{Attributes, BlobInfo, Conditions, Properties, Summary};
+use wasctl_proto::Timestamp;
+
+use crate::{acl, tags};
+
+const MAX_METADATA_BYTES: usize = 2 << 10;
+const MAX_PROPERTY_BYTES: usize = 2 << 10;
+const METADATA: &str = "x-amz-meta-";
+/// In the order of [`fields`].
+pub(crate) const PROPERTIES: [&str; 6] =
+    ["content-type", "content-encoding", "content-language", "content-disposition", "cache-control", "expires"];
+
+pub(crate) fn text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<String> {
+    headers.get(name).filter(|value| !value.is_empty()).map(|value| String::from_utf8_lossy(value.as_bytes()).into())
+}
+
+/// Leaves out a value that no header can have.
+pub(crate) fn set(headers: &mut HeaderMap, name: impl IntoHeaderName, value: &str) {
+    if let Ok(value) = HeaderValue::from_bytes(value.as_bytes()) {
+        headers.insert(name, value);
+    }
+}
+
+pub(crate) fn time(time: Timestamp) -> Option<dto::Timestamp> {
+    Some((UNIX_EPOCH + Duration::from_nanos(time.0)).into())
+}
+
+pub(crate) fn http_date(time: Timestamp) -> String {
+    httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_nanos(time.0))
+}
+
+pub(crate) fn etag(summary: &Summary) -> Option<ETag> {
+    Some(ETag::Strong(summary.content_tag.clone()))
+}
+
+fn fields(properties: &mut Properties) -> [&mut Option<String>; 6] {
+    let Properties {
+        content_type,
+        content_encoding,
+        content_language,
+        content_disposition,
+        cache_control,
+        expires,
+        ..
+    } = properties;
+    [content_type, content_encoding, content_language, content_disposition, cache_control, expires]
+}
+
+/// What a request says of its object. `decoded` is the metadata that `s3s` has found.
+pub(crate) fn attributes(headers: &HeaderMap, decoded: Option<Metadata>) -> S3Result<Attributes> {
+    let mut attributes = Attributes { access: acl::of_object(headers)?, ..Attributes::default() };
+    for (name, field) in PROPERTIES.into_iter().zip(fields(&mut attributes.properties)) {
+        *field = text(headers, name);
+        if field.as_ref().is_some_and(|value| value.len() > MAX_PROPERTY_BYTES) {
+            return Err(s3_error!(RequestHeaderSectionTooLarge, "{name} holds at most {MAX_PROPERTY_BYTES} bytes."));
+        }
+    }
+    if let Some(encodings) = attributes.properties.content_encoding.take() {
+        let kept =
+            encodings.split(',').filter(|encoding| encoding.trim() != "aws-chunked").collect::<Vec<_>>().join(",");
+        attributes.properties.content_encoding = Some(kept.trim().to_owned()).filter(|kept| !kept.is_empty());
+    }
+    for name in headers.keys() {
+        if let Some(short) = name.as_str().strip_prefix(METADATA) {
+            let value =
+                decoded.as_ref().and_then(|decoded| decoded.get(short).cloned()).or_else(|| text(headers, name));
+            attributes.metadata.push((short.into(), value.unwrap_or_default()));
+        }
+    }
+    if attributes.metadata.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() > MAX_METADATA_BYTES {
+        return Err(s3_error!(MetadataTooLarge, "Metadata holds at most {MAX_METADATA_BYTES} bytes."));
+    }
+    attributes.tags = tags::in_header(headers)?;
+    Ok(attributes)
+}
+
+/// The headers of an answer that describes an object, and its metadata, which `s3s` encodes.
+pub(crate) fn describe(blob: BlobInfo) -> (HeaderMap, Option<Metadata>) {
+    let (mut headers, Attributes { mut properties, metadata, tags, .. }) =
+        (HeaderMap::with_capacity(8), blob.attributes);
+    properties.content_type.get_or_insert_with(|| "binary/octet-stream".into());
+    for (name, value) in PROPERTIES.into_iter().zip(fields(&mut properties)) {
+        value.iter().for_each(|value| set(&mut headers, name, value));
+    }
+    set(&mut headers, ETAG, &format!("\"{}\"", blob.summary.content_tag));
+    set(&mut headers, LAST_MODIFIED, &http_date(blob.summary.modified));
+    headers.insert("accept-ranges", HeaderValue::from_static("bytes"));
+    if !tags.is_empty() {
+        headers.insert("x-amz-tagging-count", tags.len().into());
+    }
+    (headers, Some(metadata.into_iter().collect()))
+}
+
+/// Those on the object itself. For a change, S3 takes only the tags.
+pub(crate) fn tag_conditions(headers: &HeaderMap) -> Conditions {
+    Conditions {
+        if_match: listed(headers, "if-match"),
+        if_none_match: listed(headers, "if-none-match"),
+        ..Conditions::default()
+    }
+}
+
+/// From the headers whose names have this in front. A tag overrules the time that goes with it.
+pub(crate) fn conditions(headers: &HeaderMap, prefix: &str) -> Conditions {
+    let mut conditions = Conditions::default();
+    let time = |name| {
+        let since = httpdate::parse_http_date(&text(headers, name)?).ok()?.duration_since(UNIX_EPOCH);
+        Some(Timestamp(0).plus(since.unwrap_or_default()))
+    };
+    for name in headers.keys() {
+        match name.as_str().strip_prefix(prefix) {
+            Some("if-match") => conditions.if_match = listed(headers, name.as_str()),
+            Some("if-none-match") => conditions.if_none_match = listed(headers, name.as_str()),
+            Some("if-modified-since") => conditions.if_modified_since = time(name),
+            Some("if-unmodified-since") => conditions.if_unmodified_since = time(name),
+            _ => {}
+        }
+    }
+    conditions.if_modified_since.take_if(|_| !conditions.if_none_match.is_empty());
+    conditions.if_unmodified_since.take_if(|_| !conditions.if_match.is_empty());
+    conditions
+}
+
+/// A weak tag, which a proxy may have made of ours, counts only in `If-None-Match`.
+fn listed(headers: &HeaderMap, name: &str) -> Vec<String> {
+    let weak = if name.ends_with("none-match") { "W/" } else { "" };
+    let bare = |tag: &str| tag.strip_prefix(weak).unwrap_or(tag).trim_matches('"').to_owned();
+    text(headers, name).map(|list| list.split(',').map(str::trim).map(bare).collect()).unwrap_or_default()
+}

@@ -1,0 +1,107 @@
+//! S3's code for each reason.
+
+use http::header::{CONTENT_RANGE, ETAG, LAST_MODIFIED};
+use http::{HeaderMap, StatusCode};
+use s3s::{S3Error, S3ErrorCode as Code, s3_error};
+use wasctl_objects::blobs::{BlobError, Refusal};
+use wasctl_proto::{Error, ErrorKind};
+
+use crate::attributes::{http_date, set};
+
+/// For where both a body and the stamp can fail.
+pub(crate) struct Fault(pub(crate) S3Error);
+
+impl From<BlobError> for Fault {
+    fn from(error: BlobError) -> Self {
+        Self(refused(error))
+    }
+}
+
+/// A code that `s3s` does not know.
+pub(crate) fn custom(code: &'static str, status: StatusCode, message: impl Into<String>) -> S3Error {
+    let mut error = S3Error::with_message(Code::Custom(code.into()), message.into());
+    error.set_status_code(status);
+    error
+}
+
+pub(crate) fn not_implemented(what: impl std::fmt::Display) -> S3Error {
+    s3_error!(NotImplemented, "This service does not implement {what}.")
+}
+
+pub(crate) fn denied() -> S3Error {
+    s3_error!(AccessDenied, "Access Denied")
+}
+
+pub(crate) fn refused(error: BlobError) -> S3Error {
+    match error {
+        BlobError::Refused(refusal) => {
+            let mut error = S3Error::with_message(code(&refusal), refusal.to_string());
+            if let Refusal::OutOfRange { size } = refusal {
+                let mut headers = HeaderMap::new();
+                set(&mut headers, CONTENT_RANGE, &format!("bytes */{size}"));
+                error.set_headers(headers);
+            }
+            error
+        }
+        BlobError::Failed(error) => failed(error),
+    }
+}
+
+/// As [`refused`], for a read, whose client may have the object already.
+pub(crate) fn not_read(error: BlobError) -> S3Error {
+    let BlobError::Refused(Refusal::Unchanged(summary)) = error else { return refused(error) };
+    let (mut error, mut headers) = (s3_error!(NotModified), HeaderMap::new());
+    set(&mut headers, ETAG, &format!("\"{}\"", summary.content_tag));
+    set(&mut headers, LAST_MODIFIED, &http_date(summary.modified));
+    error.set_headers(headers);
+    error
+}
+
+fn code(refusal: &Refusal) -> Code {
+    match refusal {
+        Refusal::NoContainer => Code::NoSuchBucket,
+        Refusal::ContainerExists => Code::BucketAlreadyOwnedByYou,
+        Refusal::ContainerNotEmpty => Code::BucketNotEmpty,
+        Refusal::ContainerName => Code::InvalidBucketName,
+        Refusal::NoBlob | Refusal::NothingToMatch => Code::NoSuchKey,
+        Refusal::NotPublic => Code::AccessDenied,
+        Refusal::KeyTooLong => Code::KeyTooLongError,
+        Refusal::MetadataTooLarge => Code::MetadataTooLarge,
+        Refusal::BodyTooLarge(_) => Code::EntityTooLarge,
+        Refusal::OutOfRange { .. } => Code::InvalidRange,
+        Refusal::Changed | Refusal::Unchanged(_) => Code::PreconditionFailed,
+        Refusal::NoUpload => Code::NoSuchUpload,
+        Refusal::NoPart => Code::InvalidPart,
+        Refusal::LeaseIdMissing => Code::OperationAborted,
+        Refusal::SourceChanged | Refusal::PolicyChanged(_) => Code::SlowDown,
+        Refusal::Source(refusal) => code(refusal),
+        Refusal::EmptyKey | Refusal::BadMetadata => Code::InvalidArgument,
+        // The rest answer what only Azure can ask.
+        _ => Code::InvalidRequest,
+    }
+}
+
+pub(crate) fn failed(error: Error) -> S3Error {
+    match error.kind {
+        ErrorKind::NoSpace => custom("InsufficientStorage", StatusCode::INSUFFICIENT_STORAGE, error.message),
+        ErrorKind::Denied => denied(),
+        ErrorKind::TooLarge => s3_error!(EntityTooLarge, "{error}"),
+        ErrorKind::Busy => s3_error!(SlowDown, "{error}"),
+        ErrorKind::Unavailable | ErrorKind::Moved | ErrorKind::Expired | ErrorKind::Conflict => {
+            s3_error!(ServiceUnavailable, "{error}")
+        }
+        _ => {
+            tracing::warn!(%error, "an S3 request fails");
+            s3_error!(InternalError, "{error}")
+        }
+    }
+}
+
+/// For a request whose body did not come as it should.
+pub(crate) fn broken(error: Error) -> S3Error {
+    match error.kind {
+        ErrorKind::Expired => s3_error!(RequestTimeout, "{error}"),
+        ErrorKind::TooLarge => s3_error!(MaxMessageLengthExceeded, "{error}"),
+        _ => s3_error!(IncompleteBody, "{error}"),
+    }
+}

@@ -1,0 +1,257 @@
+//! Puts, gets and deletes.
+
+use std::ops::Range;
+
+use futures::{StreamExt, stream};
+use http::header::{CONTENT_LENGTH, CONTENT_RANGE, ETAG};
+use http::{HeaderMap, StatusCode};
+use s3s::dto::{self, *};
+use s3s::{S3Request, S3Response, S3Result, s3_error};
+use wasctl_http::streamed;
+use wasctl_objects::blobs::{
+    self, Attributes, BlobError, BlobInfo, Blobs, Body, Conditions, Deletion, Portion, Reading, Refusal,
+};
+
+use crate::Buckets;
+use crate::access::Readable;
+use crate::attributes::{PROPERTIES, attributes, conditions, describe, set, tag_conditions, text, time};
+use crate::checksums::{Promised, length, set_checksum, type_of, with_checksum};
+use crate::errors::{custom, not_implemented, not_read, refused};
+use crate::multipart::part_number;
+use crate::screening::{headers, pairs};
+
+const MOST_DELETED: usize = 1000;
+const DELETED_AT_ONCE: usize = 32;
+
+/// A get or a head, once it is known which bucket it means.
+struct Read {
+    bucket: Readable,
+    conditions: Conditions,
+    portion: Portion,
+    wants_checksum: bool,
+    overrides: HeaderMap,
+}
+
+impl Read {
+    fn answer(self, blob: BlobInfo, range: Range<u64>) -> (HeaderMap, Option<Metadata>) {
+        let (size, parts, checksum) = (blob.summary.size, blob.parts, blob.attributes.checksum.clone());
+        let (mut headers, metadata) = describe(blob);
+        headers.insert(CONTENT_LENGTH, (range.end - range.start).into());
+        if self.portion != Portion::All && !range.is_empty() {
+            set(&mut headers, CONTENT_RANGE, &format!("bytes {}-{}/{size}", range.start, range.end - 1));
+        }
+        if matches!(self.portion, Portion::Part(_)) && parts > 0 {
+            headers.insert("x-amz-mp-parts-count", parts.into());
+        }
+        if let Some(checksum) = checksum.filter(|_| self.wants_checksum && range == (0..size)) {
+            set_checksum(&mut headers, &checksum);
+        }
+        headers.extend(self.overrides);
+        (headers, metadata)
+    }
+
+    fn refusal(&self, error: BlobError) -> s3s::S3Error {
+        match (error, self.portion) {
+            (BlobError::Refused(Refusal::OutOfRange { .. }), Portion::Part(_)) => {
+                custom("InvalidPartNumber", StatusCode::RANGE_NOT_SATISFIABLE, "The object has no such part.")
+            }
+            (error, _) => not_read(error),
+        }
+    }
+}
+
+pub(crate) fn portion(range: dto::Range) -> Portion {
+    match range {
+        dto::Range::Int { first, last } => Portion::Between { first, last },
+        dto::Range::Suffix { length } => Portion::Last(length),
+    }
+}
+
+/// Stores a body that has been checked. Gives the headers of the answer.
+pub(crate) async fn put(
+    blobs: &Blobs,
+    key: &str,
+    (body, checksum): (Body, Option<blobs::Checksum>),
+    mut attributes: Attributes,
+    conditions: Conditions,
+) -> S3Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    checksum.iter().for_each(|checksum| set_checksum(&mut headers, checksum));
+    (attributes.checksum, attributes.properties.content_md5) = (checksum, Some(body.md5));
+    let summary = blobs.put(key, body, attributes, conditions).await.map_err(refused)?;
+    set(&mut headers, ETAG, &format!("\"{}\"", summary.content_tag));
+    Ok(headers)
+}
+
+/// That there is nothing to delete is no error, unless a tag was to match.
+async fn delete(blobs: &Blobs, key: &str, conditions: Conditions) -> S3Result<()> {
+    let must_exist = !conditions.if_match.is_empty();
+    match blobs.delete(key, Deletion::Blob, conditions).await {
+        Err(BlobError::Refused(Refusal::NoBlob)) if !must_exist => Ok(()),
+        outcome => outcome.map_err(refused),
+    }
+}
+
+impl Buckets {
+    pub(crate) async fn put_object(
+        &self,
+        mut request: S3Request<PutObjectInput>,
+    ) -> S3Result<S3Response<PutObjectOutput>> {
+        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
+        let (headers, input) = (headers(&mut request), request.input);
+        let attributes = attributes(&headers, input.metadata)?;
+        let body = Promised::by(&headers)?
+            .receive_body(&blobs, (input.body, length(&headers)), request.trailing_headers)
+            .await?;
+        let headers = put(&blobs, &input.key, body, attributes, tag_conditions(&headers)).await?;
+        Ok(S3Response::with_headers(PutObjectOutput::default(), headers))
+    }
+
+    async fn read<T: Sync>(
+        &self,
+        request: &S3Request<T>,
+        bucket: &str,
+        wanted: (Option<dto::Range>, Option<i32>),
+    ) -> S3Result<Read> {
+        let bucket = self.readable(request.credentials.as_ref(), bucket).await?;
+        let portion = match wanted {
+            (None, None) => Portion::All,
+            (Some(range), None) => portion(range),
+            (None, Some(number)) => Portion::Part(part_number(number)?.into()),
+            (Some(_), Some(_)) => {
+                return Err(s3_error!(InvalidRequest, "Ask for a range or for a part, not for both."));
+            }
+        };
+        let mut overrides = HeaderMap::new();
+        for (name, value) in pairs(request.uri.query().filter(|query| query.contains("response-")).unwrap_or_default())
+        {
+            if let Some(name) = PROPERTIES.into_iter().find(|known| name.strip_prefix("response-") == Some(known)) {
+                set(&mut overrides, name, &value);
+            }
+        }
+        if !overrides.is_empty() && bucket.owner.is_none() {
+            return Err(s3_error!(
+                InvalidRequest,
+                "Only a request that the owner signed can set the headers of its answer."
+            ));
+        }
+        let wants_checksum =
+            request.headers.get("x-amz-checksum-mode").is_some_and(|mode| mode == ChecksumMode::ENABLED);
+        Ok(Read {
+            conditions: bucket.guard(conditions(&request.headers, "")),
+            bucket,
+            portion,
+            wants_checksum,
+            overrides,
+        })
+    }
+
+    pub(crate) async fn get_object(&self, request: S3Request<GetObjectInput>) -> S3Result<S3Response<GetObjectOutput>> {
+        let input = &request.input;
+        let mut read = self.read(&request, &input.bucket, (input.range, input.part_number)).await?;
+        let mut reading = read.bucket.blobs.read(&input.key, None, read.conditions.clone(), read.portion).await;
+        // A download goes on where it broke off only if the object is still the same.
+        if let Some(known) = text(&request.headers, "if-range").filter(|_| input.range.is_some())
+            && !reading.as_ref().is_ok_and(|reading| is_still(&reading.info, &known))
+        {
+            read.portion = Portion::All;
+            reading = Box::pin(read.bucket.blobs.read(&input.key, None, read.conditions.clone(), read.portion)).await;
+        }
+        let Reading { info, range, content } = reading.map_err(|error| read.refusal(error))?;
+        let (headers, metadata) = read.answer(info, range);
+        let (body, content_range) = (s3s::Body::http_body_unsync(streamed(content)), text(&headers, CONTENT_RANGE));
+        let output = GetObjectOutput { body: Some(body.into()), metadata, content_range, ..GetObjectOutput::default() };
+        Ok(S3Response::with_headers(output, headers))
+    }
+
+    pub(crate) async fn head_object(
+        &self,
+        request: S3Request<HeadObjectInput>,
+    ) -> S3Result<S3Response<HeadObjectOutput>> {
+        let input = &request.input;
+        let read = self.read(&request, &input.bucket, (input.range, input.part_number)).await?;
+        let (blobs, conditions) = (&read.bucket.blobs, read.conditions.clone());
+        let found = match read.portion {
+            Portion::All => blobs.info(&input.key, None, conditions).await.map(|info| (0..info.summary.size, info)),
+            portion => blobs.measure(&input.key, None, conditions, portion).await.map(|(info, range)| (range, info)),
+        };
+        let (range, info) = found.map_err(|error| read.refusal(error))?;
+        let (headers, metadata) = read.answer(info, range);
+        Ok(S3Response::with_headers(HeadObjectOutput { metadata, ..HeadObjectOutput::default() }, headers))
+    }
+
+    pub(crate) async fn get_object_attributes(
+        &self,
+        request: S3Request<GetObjectAttributesInput>,
+    ) -> S3Result<S3Response<GetObjectAttributesOutput>> {
+        let input = &request.input;
+        let blobs = self.own(request.credentials.as_ref(), &input.bucket).await?;
+        let blob = blobs.info(&input.key, None, conditions(&request.headers, "")).await.map_err(not_read)?;
+        let wants = |name| {
+            input.object_attributes.iter().flat_map(|list| list.as_str().split(',')).any(|wanted| wanted.trim() == name)
+        };
+        let checksum = blob.attributes.checksum.as_ref().filter(|_| wants(ObjectAttributes::CHECKSUM));
+        let parts = GetObjectAttributesParts { total_parts_count: Some(blob.parts as i32), ..Default::default() };
+        Ok(S3Response::new(GetObjectAttributesOutput {
+            checksum: checksum.map(|sum| {
+                with_checksum!(checksum, Checksum { checksum_type: Some(type_of(sum)), ..Checksum::default() })
+            }),
+            e_tag: crate::attributes::etag(&blob.summary).filter(|_| wants(ObjectAttributes::ETAG)),
+            last_modified: time(blob.summary.modified),
+            object_parts: (wants(ObjectAttributes::OBJECT_PARTS) && blob.parts > 0).then_some(parts),
+            object_size: wants(ObjectAttributes::OBJECT_SIZE).then_some(blob.summary.size as i64),
+            storage_class: wants(ObjectAttributes::STORAGE_CLASS)
+                .then(|| StorageClass::from_static(StorageClass::STANDARD)),
+            ..GetObjectAttributesOutput::default()
+        }))
+    }
+
+    pub(crate) async fn delete_object(
+        &self,
+        request: S3Request<DeleteObjectInput>,
+    ) -> S3Result<S3Response<DeleteObjectOutput>> {
+        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
+        delete(&blobs, &request.input.key, tag_conditions(&request.headers)).await?;
+        Ok(S3Response::new(DeleteObjectOutput::default()))
+    }
+
+    pub(crate) async fn delete_objects(
+        &self,
+        request: S3Request<DeleteObjectsInput>,
+    ) -> S3Result<S3Response<DeleteObjectsOutput>> {
+        let blobs = &self.own(request.credentials.as_ref(), &request.input.bucket).await?;
+        let Delete { objects, quiet } = request.input.delete;
+        if !(1..=MOST_DELETED).contains(&objects.len()) {
+            return Err(s3_error!(MalformedXML, "One request deletes 1 to {MOST_DELETED} objects."));
+        }
+        blobs.container(Conditions::default()).await.map_err(refused)?;
+        let delete_one = |object: ObjectIdentifier| async move {
+            let is_versioned = object.version_id.as_ref().is_some_and(|version| version != "null");
+            let if_match = object.e_tag.iter().map(|tag| tag.value().into()).collect();
+            let outcome = match is_versioned || object.size.is_some() || object.last_modified_time.is_some() {
+                true => Err(not_implemented("deletes by version, size or time")),
+                false => delete(blobs, &object.key, Conditions { if_match, ..Conditions::default() }).await,
+            };
+            (Some(object.key), object.version_id, outcome)
+        };
+        let (mut deleted, mut errors) = (Vec::new(), Vec::new());
+        for (key, version_id, outcome) in
+            stream::iter(objects).map(delete_one).buffered(DELETED_AT_ONCE).collect::<Vec<_>>().await
+        {
+            match outcome {
+                Ok(()) if quiet == Some(true) => {}
+                Ok(()) => deleted.push(DeletedObject { key, version_id, ..DeletedObject::default() }),
+                Err(error) => {
+                    let (code, message) = (Some(error.code().as_str().into()), error.message().map(Into::into));
+                    errors.push(dto::Error { code, key, message, version_id });
+                }
+            }
+        }
+        Ok(S3Response::new(DeleteObjectsOutput { deleted: Some(deleted), errors: Some(errors), ..Default::default() }))
+    }
+}
+
+/// Whether the tag or the date of an `If-Range` is the blob's.
+fn is_still(blob: &BlobInfo, known: &str) -> bool {
+    known.trim_matches('"') == blob.summary.content_tag || known == crate::attributes::http_date(blob.summary.modified)
+}

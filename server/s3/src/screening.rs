@@ -1,0 +1,165 @@
+//! What is refused before any operation sees it: what was not signed, and settings that would have no effect.
+
+use std::borrow::Cow;
+
+use async_trait::async_trait;
+use http::header::AUTHORIZATION;
+use http::request::Parts;
+use http::{HeaderMap, HeaderName, Method, Uri};
+use percent_encoding::percent_decode_str;
+use s3s::access::{S3Access, S3AccessContext};
+use s3s::{S3Request, S3Result, s3_error};
+
+use crate::attributes::{set, text};
+use crate::errors::{denied, not_implemented};
+
+/// The starts of the names of headers, each with the values that ask for nothing.
+const UNIMPLEMENTED: [(&str, &[&str]); 12] = [
+    ("x-amz-server-side-encryption", &[]),
+    ("x-amz-copy-source-server-side-encryption", &[]),
+    ("x-amz-object-lock-", &[]),
+    ("x-amz-bucket-object-lock-", &["false"]),
+    ("x-amz-object-ownership", &["ObjectWriter", "BucketOwnerPreferred"]),
+    ("x-amz-storage-class", &["STANDARD"]),
+    ("x-amz-grant-", &[]),
+    ("x-amz-website-redirect-location", &[]),
+    ("x-amz-write-offset-bytes", &[]),
+    ("x-amz-if-match-", &[]),
+    ("x-amz-rename-source", &[]),
+    ("x-amz-mfa", &[]),
+];
+/// `s3s` takes any request that it does not know for one of these.
+const FALLBACKS: [&str; 5] = ["PutObject", "CopyObject", "DeleteObject", "CreateBucket", "DeleteBucket"];
+const HARMLESS: [&str; 6] = ["AWSAccessKeyId", "Signature", "Expires", "content-type", "content-md5", "versionId"];
+const OF_LISTINGS: [&str; 4] = ["prefix", "delimiter", "marker", "encoding-type"];
+const LONGEST_PRESIGNED_SECONDS: u64 = 7 * 24 * 3600;
+
+pub(crate) struct Screening;
+
+/// The headers that a presigned URL has in its query.
+#[derive(Clone)]
+struct Hoisted(HeaderMap);
+
+/// Names and values, decoded.
+pub(crate) fn pairs(query: &str) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
+    fn decode(text: &str) -> Cow<'_, str> {
+        match text.contains('+') {
+            true => percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned().into(),
+            false => percent_decode_str(text).decode_utf8_lossy(),
+        }
+    }
+    let pairs = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+    pairs.map(|(name, value)| (decode(name), decode(value)))
+}
+
+pub(crate) fn parameter<'a>(uri: &'a Uri, name: &str) -> Option<Cow<'a, str>> {
+    pairs(uri.query()?).find(|(other, _)| other == name).map(|(_, value)| value)
+}
+
+/// A field of a SigV4 `Authorization` header, such as `Credential=`.
+pub(crate) fn authorization<'a>(headers: &'a HeaderMap, field: &str) -> Option<&'a str> {
+    headers.get(AUTHORIZATION)?.to_str().ok()?.split([' ', ',']).find_map(|part| part.strip_prefix(field))
+}
+
+/// Whether the body is XML whose checksums, if it has any, are its own.
+pub(crate) fn brings_settings(head: &Parts) -> bool {
+    let is_setting = |(name, _): (Cow<'_, str>, _)| matches!(&*name, "delete" | "tagging" | "cors" | "acl");
+    matches!(head.method, Method::PUT | Method::POST) && pairs(head.uri.query().unwrap_or_default()).any(is_setting)
+}
+
+/// Takes all the headers of a request, wherever it had them.
+pub(crate) fn headers<T>(request: &mut S3Request<T>) -> HeaderMap {
+    let mut headers = std::mem::take(&mut request.headers);
+    headers.extend(request.extensions.remove().map(|Hoisted(hoisted)| hoisted).unwrap_or_default());
+    headers
+}
+
+/// `access_key` is the id of the key that signed the request.
+pub(crate) fn check_settings(headers: &HeaderMap, access_key: Option<&str>) -> S3Result<()> {
+    for (name, value) in headers.iter().filter(|(name, _)| name.as_str().starts_with("x-amz-")) {
+        let is_harmless =
+            |values: &[&str]| values.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(value.as_bytes()));
+        if UNIMPLEMENTED.iter().any(|(start, harmless)| name.as_str().starts_with(start) && !is_harmless(harmless)) {
+            return Err(not_implemented(format_args!("what the header {name} asks for")));
+        }
+        let account = access_key.and_then(|id| id.split('-').next());
+        if name.as_str().ends_with("expected-bucket-owner") && account.is_none_or(|account| value != account) {
+            return Err(denied());
+        }
+    }
+    Ok(())
+}
+
+#[async_trait]
+impl S3Access for Screening {
+    async fn check(&self, request: &mut S3AccessContext<'_>) -> S3Result<()> {
+        let (operation, headers) = (request.s3_op().name(), request.headers());
+        let access_key = request.credentials().map(|credentials| credentials.access_key.as_str());
+        if operation == "PostObject" || access_key.is_none() && !matches!(*request.method(), Method::GET | Method::HEAD)
+        {
+            return Err(denied());
+        }
+        let query: Vec<_> = pairs(request.uri().query().unwrap_or_default()).collect();
+        let find = |name| query.iter().find(|(other, _)| other == name).map(|(_, value)| &**value);
+        let mut hoisted = HeaderMap::new();
+        // In the order in which `s3s` looks for a signature. One of version 2 covers all the headers that matter.
+        if find("Signature").is_none() && access_key.is_some() {
+            if text(headers, AUTHORIZATION).is_some_and(|value| !value.starts_with("AWS4-")) {
+                return Err(s3_error!(
+                    InvalidRequest,
+                    "This kind of signature is not supported. Use AWS4-HMAC-SHA256."
+                ));
+            }
+            if find("X-Amz-Signature").is_none() {
+                check_signed(headers, authorization(headers, "SignedHeaders="))?;
+            } else {
+                check_signed(headers, find("X-Amz-SignedHeaders"))?;
+                if find("X-Amz-Expires").and_then(|seconds| seconds.parse().ok()) > Some(LONGEST_PRESIGNED_SECONDS) {
+                    return Err(s3_error!(AuthorizationQueryParametersError, "A presigned URL lasts a week at most."));
+                }
+                // SDKs put the checksum of no bytes into a URL for bytes that they have not seen.
+                for (name, value) in
+                    query.iter().filter(|(name, _)| name.starts_with("x-amz-") && !name.contains("checksum"))
+                {
+                    set(
+                        &mut hoisted,
+                        HeaderName::try_from(&**name).map_err(|error| s3_error!(error, InvalidArgument))?,
+                        value,
+                    );
+                }
+            }
+        }
+        query.iter().try_for_each(|(name, value)| check_parameter(operation, name, value))?;
+        [headers, &hoisted].into_iter().try_for_each(|headers| check_settings(headers, access_key))?;
+        if hoisted.contains_key("x-amz-copy-source") {
+            return Err(not_implemented("a copy whose source is in the query"));
+        }
+        if !hoisted.is_empty() {
+            request.extensions_mut().insert(Hoisted(hoisted));
+        }
+        Ok(())
+    }
+}
+
+/// Or whoever holds a URL for one put could make it a copy of any object, or make its object public.
+fn check_signed(headers: &HeaderMap, signed: Option<&str>) -> S3Result<()> {
+    let matters =
+        |name: &&str| name.starts_with("x-amz-") && !matches!(*name, "x-amz-content-sha256" | "x-amz-user-agent");
+    let mut names = headers.keys().map(HeaderName::as_str).filter(matters).chain(["host"]);
+    match names.find(|name| !signed.unwrap_or_default().split(';').any(|signed| signed == *name)) {
+        Some(name) => Err(s3_error!(AccessDenied, "The request has the header {name}, which is not signed.")),
+        None => Ok(()),
+    }
+}
+
+fn check_parameter(operation: &str, name: &str, value: &str) -> S3Result<()> {
+    if name == "versionId" && value != "null" {
+        return Err(not_implemented("versions"));
+    }
+    let is_harmless = HARMLESS.contains(&name) || name.starts_with("x-") || name.starts_with("X-");
+    let is_unknown = match operation {
+        "ListObjects" => value.is_empty() && !OF_LISTINGS.contains(&name),
+        _ => FALLBACKS.contains(&operation),
+    };
+    if is_unknown && !is_harmless { Err(not_implemented(format_args!("the parameter {name:?} here"))) } else { Ok(()) }
+}

@@ -1,0 +1,117 @@
+//! The tags of objects and of buckets.
+
+use http::HeaderMap;
+use s3s::auth::Credentials;
+use s3s::dto::*;
+use s3s::{S3Request, S3Response, S3Result, s3_error};
+use wasctl_objects::blobs::{Conditions, ContainerUpdate, Pairs, Update};
+
+use crate::Buckets;
+use crate::attributes::text;
+use crate::errors::refused;
+use crate::screening::pairs;
+
+const MOST_OF_AN_OBJECT: usize = 10;
+const MOST_OF_A_BUCKET: usize = 50;
+const MAX_KEY_LETTERS: usize = 128;
+const MAX_VALUE_LETTERS: usize = 256;
+
+fn checked(mut tags: Pairs, most: usize) -> S3Result<Pairs> {
+    let fits = |text: &str, most| text.chars().count() <= most && !text.contains(char::is_control);
+    tags.sort();
+    let are_distinct = tags.is_sorted_by(|one, next| one.0 < next.0);
+    if tags.len() <= most
+        && are_distinct
+        && tags
+            .iter()
+            .all(|(key, value)| !key.is_empty() && fits(key, MAX_KEY_LETTERS) && fits(value, MAX_VALUE_LETTERS))
+    {
+        return Ok(tags);
+    }
+    Err(s3_error!(
+        InvalidTag,
+        "Give at most {most} tags, with distinct keys of 1 to {MAX_KEY_LETTERS} characters and values of up to {MAX_VALUE_LETTERS}."
+    ))
+}
+
+pub(crate) fn in_header(headers: &HeaderMap) -> S3Result<Pairs> {
+    let header = text(headers, "x-amz-tagging").unwrap_or_default();
+    checked(pairs(&header).map(|(key, value)| (key.into(), value.into())).collect(), MOST_OF_AN_OBJECT)
+}
+
+fn in_xml(tagging: Tagging, most: usize) -> S3Result<Pairs> {
+    checked(
+        tagging.tag_set.into_iter().map(|tag| (tag.key.unwrap_or_default(), tag.value.unwrap_or_default())).collect(),
+        most,
+    )
+}
+
+fn as_xml(tags: Pairs) -> Vec<Tag> {
+    tags.into_iter().map(|(key, value)| Tag { key: Some(key), value: Some(value) }).collect()
+}
+
+impl Buckets {
+    async fn tag<T: Default>(
+        &self,
+        credentials: Option<&Credentials>,
+        bucket: &str,
+        key: &str,
+        tags: Pairs,
+    ) -> S3Result<S3Response<T>> {
+        let update = Update { tags: Some(tags), ..Update::default() };
+        self.own(credentials, bucket).await?.update(key, update, Conditions::default()).await.map_err(refused)?;
+        Ok(S3Response::new(T::default()))
+    }
+
+    pub(crate) async fn get_object_tagging(
+        &self,
+        request: S3Request<GetObjectTaggingInput>,
+    ) -> S3Result<S3Response<GetObjectTaggingOutput>> {
+        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
+        let blob = blobs.info(&request.input.key, None, Conditions::default()).await.map_err(refused)?;
+        Ok(S3Response::new(GetObjectTaggingOutput { tag_set: as_xml(blob.attributes.tags), version_id: None }))
+    }
+
+    pub(crate) async fn put_object_tagging(
+        &self,
+        request: S3Request<PutObjectTaggingInput>,
+    ) -> S3Result<S3Response<PutObjectTaggingOutput>> {
+        let input = request.input;
+        self.tag(request.credentials.as_ref(), &input.bucket, &input.key, in_xml(input.tagging, MOST_OF_AN_OBJECT)?)
+            .await
+    }
+
+    pub(crate) async fn delete_object_tagging(
+        &self,
+        request: S3Request<DeleteObjectTaggingInput>,
+    ) -> S3Result<S3Response<DeleteObjectTaggingOutput>> {
+        self.tag(request.credentials.as_ref(), &request.input.bucket, &request.input.key, Pairs::new()).await
+    }
+
+    pub(crate) async fn get_bucket_tagging(
+        &self,
+        request: S3Request<GetBucketTaggingInput>,
+    ) -> S3Result<S3Response<GetBucketTaggingOutput>> {
+        match self.settings(request.credentials.as_ref(), &request.input.bucket).await?.tags {
+            tags if tags.is_empty() => Err(s3_error!(NoSuchTagSet, "The bucket has no tags.")),
+            tags => Ok(S3Response::new(GetBucketTaggingOutput { tag_set: as_xml(tags) })),
+        }
+    }
+
+    pub(crate) async fn put_bucket_tagging(
+        &self,
+        request: S3Request<PutBucketTaggingInput>,
+    ) -> S3Result<S3Response<PutBucketTaggingOutput>> {
+        let update =
+            ContainerUpdate { tags: Some(in_xml(request.input.tagging, MOST_OF_A_BUCKET)?), ..Default::default() };
+        self.configure(request.credentials.as_ref(), &request.input.bucket, update).await
+    }
+
+    pub(crate) async fn delete_bucket_tagging(
+        &self,
+        request: S3Request<DeleteBucketTaggingInput>,
+    ) -> S3Result<S3Response<DeleteBucketTaggingOutput>> {
+        let update = ContainerUpdate { tags: Some(Pairs::new()), ..Default::default() };
+        self.configure(request.credentials.as_ref(), &request.input.bucket, update).await
+    }
+}

@@ -1,0 +1,172 @@
+"""The S3 API beside the rest of a stamp: the mount, Azure, other nodes and accounts, and what is not implemented."""
+
+import errno
+import os
+import random
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import pytest
+from azure_clients import eventually, fetch
+from botocore.exceptions import ClientError
+from s3_clients import Bucket, Signed, connect, fails, md5_tag
+
+DIGITS = b"0123456789"
+TREE = {"empty": b"", "a b/é.txt": b"text", "a b/deep/er/file": b"deep", "large": random.Random(2).randbytes(3_000_000)}
+
+
+@pytest.fixture
+def directory(stamp, bucket):
+    return stamp.mount / "blobs" / bucket.name
+
+
+def files_in(directory):
+    return {str(path.relative_to(directory)): path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+def test_a_tree_from_rsync_is_the_same_through_s3_and_the_reverse(bucket, directory, tmp_path):
+    for key, content in TREE.items():
+        bucket.put(f"put/{key}", content, Metadata={"origin": "sdk"})
+    subprocess.run(["rsync", "-aX", f"{directory}/put/", tmp_path], check=True)
+    assert (files_in(tmp_path), os.getxattr(tmp_path / "large", "user.origin")) == (TREE, b"sdk")
+    assert int((tmp_path / "large").stat().st_mtime) == bucket.head_object(Key="put/large")["LastModified"].timestamp()
+
+    os.utime(tmp_path / "large", (1e9, 1e9))
+    os.setxattr(tmp_path / "large", "user.binary", b"\0\n")
+    (tmp_path / "link").symlink_to("large")
+    subprocess.run(["rsync", "-aX", f"{tmp_path}/", directory / "synced"], check=True)
+    synced = {key.removeprefix("synced/"): bucket.read(key) for key in bucket.listed() if key.startswith("synced/")}
+    assert synced == {**TREE, "link": b"large"}
+    found = bucket.head_object(Key="synced/large")
+    assert (found["LastModified"].timestamp(), found["Metadata"]) == (1e9, {"origin": "sdk"})
+
+
+def test_s3_and_azure_see_each_others_blobs(stamp, bucket, account):
+    container = account.blobs.get_container_client(bucket.name)
+    bucket.put("from/s3", ContentType="a/b", Metadata={"by": "s3"}, Tagging="t=1")
+    blob = container.get_blob_client("from/s3")
+    found = blob.get_blob_properties()
+    assert (found.metadata, found.content_settings.content_type, blob.get_blob_tags()) == ({"by": "s3"}, "a/b", {"t": "1"})
+    container.upload_blob("from/azure", DIGITS, metadata={"By": "azure"})
+    found = bucket.get_object(Key="from/azure")
+    assert (found["Body"].read(), found["ETag"], found["Metadata"]) == (DIGITS, md5_tag(DIGITS), {"by": "azure"})
+    blob.acquire_lease()
+    for change in (lambda: bucket.put("from/s3", b"x"), lambda: bucket.delete_object(Key="from/s3")):
+        with fails(409, "OperationAborted"):
+            change()
+    with pytest.raises(OSError) as caught:
+        os.open(stamp.mount / "blobs" / bucket.name / "from/s3", os.O_WRONLY | os.O_APPEND)
+    assert (caught.value.errno, bucket.read("from/s3")) == (errno.EBUSY, DIGITS)
+
+
+def test_a_write_on_the_mount_gives_a_new_etag_that_is_no_md5(bucket, directory):
+    tags, file = [bucket.put("key")["ETag"]], directory / "key"
+    for byte in (b"x", b"y"):
+        with file.open("r+b") as opened:
+            opened.write(byte)
+        os.utime(file, (1e9, 1e9))
+        found = bucket.get_object(Key="key", ChecksumMode="ENABLED")
+        assert (found["Body"].read(), found.get("ChecksumCRC32")) == (byte + DIGITS[1:], None)
+        tags.append(found["ETag"])
+    assert len(set(tags)) == 3 and not any(re.fullmatch(r'"[0-9a-f]{32}(-\d+)?"', tag) for tag in tags[1:])
+
+
+def test_a_put_keeps_the_mode_of_the_file_and_spares_whoever_has_it_open(bucket, directory):
+    file = directory / "key"
+    file.write_bytes(b"old")
+    file.chmod(0o4600)
+    with file.open("rb") as opened:
+        bucket.put("key")
+        assert (opened.read(), file.read_bytes(), file.stat().st_mode & 0o7777) == (b"old", DIGITS, 0o600)
+
+
+def test_every_key_is_on_the_mount_and_every_name_has_a_key(bucket, directory):
+    names = {"a": "a%%file", "a/": "a/%%empty", "a//b": "a/%%empty%%2/b", "a/b": "a/b", "../c": "%%2E%%2E/c"}
+    for key in [*names, "l" * 300]:
+        bucket.put(key, key.encode())
+    found = files_in(directory)
+    assert {key: found.pop(name).decode() for key, name in names.items()} == {key: key for key in names}
+    assert list(found.values()) == [b"l" * 300]
+    (directory / os.fsdecode(b"caf\xe9")).write_bytes(b"latin")
+    assert bucket.read("caf%%E9") == b"latin"
+    bucket.delete_objects(Delete={"Objects": [{"Key": key} for key in ("a/", "a//b", "a/b")]})
+    eventually((directory / "a").is_file)
+
+
+def test_empty_directories_show_as_prefixes_and_do_not_keep_a_bucket(bucket, directory):
+    for path in ("one/inner", "two"):
+        (directory / path).mkdir(parents=True)
+    bucket.delete_object(Key="two/")
+    assert (bucket.listed(), bucket.list_objects_v2(Delimiter="/")["CommonPrefixes"]) == ([], [{"Prefix": "one/"}])
+    bucket.delete_bucket()
+
+
+def test_of_sixteen_writers_through_three_nodes_one_wins(stamp, bucket):
+    nodes = [Bucket(connect(environment), bucket.name) for environment in stamp.environments]
+
+    def race(number):
+        try:
+            return nodes[number % 3].put("new/directory/prize", str(number).encode(), IfNoneMatch="*")["ETag"]
+        except ClientError as error:
+            return error.response["Error"]["Code"]
+
+    with ThreadPoolExecutor(16) as pool:
+        outcomes = sorted(pool.map(race, range(16)))
+    assert outcomes == [md5_tag(bucket.read("new/directory/prize")), *["PreconditionFailed"] * 15]
+
+
+def test_a_bucket_can_be_named_in_the_host(stamp, bucket, environment):
+    host = f"{bucket.name}.s3.localhost:{urlsplit(bucket.address).port}"
+    assert Signed(environment, "PUT", "/a/b", {"host": host}).send(DIGITS)[0] == 200
+    assert b"<Key>a/b</Key>" in Signed(environment, "GET", "/", {"host": host}).send()[1]
+    assert bucket.read("a/b") == DIGITS
+
+
+def test_another_account_has_its_own_buckets_and_copies_only_what_is_public(stamp, bucket):
+    stamp.run(f"account create {bucket.name}")
+    guest = Bucket(connect(stamp.environment(bucket.name)), bucket.name)
+    bucket.put("secret")
+    with fails(404, "NoSuchBucket"):
+        guest.read("secret")
+    guest.create_bucket()
+    bucket.put("public", ACL="public-read", Tagging="private=1")
+    with fails(403, "AccessDenied"):
+        guest.copy_object(Key="copy", CopySource=f"home.{bucket.name}/secret")
+    with fails(404, "NoSuchBucket"):
+        Bucket(guest.client, f"home.{bucket.name}").put("public", b"defaced")
+    guest.copy_object(Key="copy", CopySource=f"home.{bucket.name}/public")
+    assert (guest.read("copy"), guest.get_object_tagging(Key="copy")["TagSet"]) == (DIGITS, [])
+
+    # The first account to publish under a name keeps its short URLs.
+    guest.put("public", b"guest", ACL="public-read")
+    assert fetch(f"{bucket.address}/public")[1] == DIGITS
+    assert fetch(f"{bucket.address}.{bucket.name}/public")[1] == b"guest"
+
+
+def test_what_is_not_implemented_is_refused_and_changes_nothing(stamp, bucket, environment):
+    bucket.put("key")
+    encryption = {"Rules": [{"ApplyServerSideEncryptionByDefault": {"SSEAlgorithm": "AES256"}}]}
+    for call in [
+        lambda: bucket.put("key", b"x", ServerSideEncryption="AES256"),
+        lambda: bucket.put("key", b"x", SSECustomerAlgorithm="AES256", SSECustomerKey="k" * 32),
+        lambda: bucket.put("key", b"x", ObjectLockLegalHoldStatus="ON"),
+        lambda: bucket.put("key", b"x", StorageClass="GLACIER"),
+        lambda: bucket.put("key", b"x", ACL="public-read-write"),
+        lambda: bucket.put("key", b"x", GrantRead="id=other"),
+        lambda: bucket.put("key", b"x", WriteOffsetBytes=10),
+        lambda: bucket.create_multipart_upload(Key="key", ServerSideEncryption="aws:kms"),
+        lambda: bucket.delete_object(Key="key", VersionId="1"),
+        lambda: bucket.create_bucket(ObjectLockEnabledForBucket=True),
+        lambda: bucket.put_bucket_policy(Policy="{}"),
+        lambda: bucket.put_bucket_versioning(VersioningConfiguration={"Status": "Enabled"}),
+        lambda: bucket.put_bucket_encryption(ServerSideEncryptionConfiguration=encryption),
+        bucket.get_bucket_lifecycle_configuration,
+        bucket.list_object_versions,
+    ]:
+        with fails(501, "NotImplemented"):
+            call()
+    for method, target in [("PUT", "/key?renameObject="), ("DELETE", "/key?novel="), ("DELETE", "?novel="), ("GET", "?novel=")]:
+        assert Signed(environment, method, f"/{bucket.name}{target}", {}).send()[0] == 501
+    assert bucket.read("key") == DIGITS
