@@ -78,4 +78,11 @@ mod tests {
         assert!((0..text.len()).all(|length| Token::decode(&text[..length]).is_err()));
         assert!(Token::decode(&token("../prod").encode().unwrap()).is_err());
     }
+
+    #[test]
+    fn a_fuzzed_token_is_refused_or_unchanged() {
+        for input in wasctl_fuzz::mutants(2000, &[token("prod").encode().unwrap()]) {
+            assert!(Token::decode(&input.text()).ok().is_none_or(|read| read == token("prod")));
+        }
+    }
 }
