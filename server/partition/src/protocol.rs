@@ -108,7 +108,7 @@ pub(crate) enum Chore {
     Weigh,
     /// `(u64, Option<Key>)`: the bytes that were copied, and where to go on if it stopped at `most_bytes`
     /// With `frees`, the victims are garbage otherwise, so the copies may use the disks' reserve.
-    Evacuate { victims: BTreeSet<ExtentId>, policy: String, rows: KeyRange, most_bytes: u64, frees: bool },
+    Evacuate { victims: BTreeSet<ExtentId>, policy: String, rows: Box<KeyRange>, most_bytes: u64, frees: bool },
     /// `Vec<Problem>`
     Audit,
 }

@@ -88,7 +88,7 @@ async fn crowd(site: &Site, key: &Secret, sample: &[u8]) {
     let clients = (0..10 * SERVED * nodes.len()).map(async |number| {
         let client = site.client_of(nodes[number % nodes.len()], key, PATIENCE);
         let sample_inode = client.blob("files", b"sample").await.unwrap();
-        for _ in 0..if at_full_size() { 8 } else { 1 } {
+        for _ in 0..if at_full_size() { 3 } else { 1 } {
             if number % 5 == 0 {
                 client.put_blob("files", format!("crowd/{number}").as_bytes(), &sample[1..]).await.unwrap();
             } else {

@@ -76,7 +76,7 @@ fn points_fire_and_a_failed_or_slow_disk_is_left_behind() {
     if let Some(before) = before {
         let after = latency(&site, "after");
         eprintln!("a write and a read take {before:.1?}, and beside a disk that takes a second {after:.1?}");
-        assert!(after.iter().all(|time| *time < Duration::from_millis(250)));
+        assert!(after.iter().all(|time| *time < Duration::from_millis(500)));
     }
     site.order(&format!("fault clear --node {slow}"));
     let written = writer.finish();

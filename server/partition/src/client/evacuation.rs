@@ -35,7 +35,7 @@ impl Evacuation {
         let placement = placements.find(|found| found.table == self.table && found.names.contains(&rows.start.name));
         let placement = placement.ok_or_else(|| ErrorKind::Unavailable.because("the table has no partition yet"))?;
         let (victims, policy) = (self.victims.clone(), self.policy.clone());
-        let chore = Chore::Evacuate { victims, policy, rows: rows.clone(), most_bytes, frees: false };
+        let chore = Chore::Evacuate { victims, policy, rows: rows.clone().into(), most_bytes, frees: false };
         let (copied, next): (u64, Option<Key>) = match self.partitions.chore(placement.id, chore).await {
             Ok(done) => done,
             Err(error) => {

@@ -95,7 +95,7 @@ impl Partitions {
             });
             for (policy, (victims, pause)) in batches.collect::<Vec<_>>() {
                 sleep(pause).await;
-                let rows = KeyRange::of_names(Space::Rows, &NameRange::default());
+                let rows = KeyRange::of_names(Space::Rows, &NameRange::default()).into();
                 let chore =
                     Chore::Evacuate { victims, policy: policy.clone(), rows, most_bytes: u64::MAX, frees: true };
                 match self.chore_unless_gone::<(u64, Option<Key>)>(id, chore).await {
