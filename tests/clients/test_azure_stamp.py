@@ -97,6 +97,13 @@ def test_a_shared_link_reads_one_blob_and_can_be_resumed(stamp, container, name)
     assert fetch(url, headers=resume)[1] == b"another version"
 
 
+def test_metadata_can_be_asked_for_alone(stamp, account, blob, name):
+    blob.set_blob_metadata({"Own": "1"})
+    response, body = account.send("blob", "GET", f"{name}/blob?comp=metadata")
+    assert ("x-ms-meta-Own", "1") in response.getheaders()
+    assert (body, response.headers["Content-MD5"]) == (b"", None)
+
+
 def test_what_is_not_implemented_is_refused_and_changes_nothing(stamp, account, container, blob):
     key = CustomerProvidedEncryptionKey(*[base64.b64encode(bytes(32)).decode()] * 2)
     for call in [

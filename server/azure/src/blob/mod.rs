@@ -61,7 +61,7 @@ impl Job<'_> {
         let is_copy = self.call.header("x-ms-copy-source").is_some() && self.call.header("x-ms-blob-type").is_none();
         match operation {
             ("GET", "") => self.get().await,
-            ("HEAD", "") | ("GET" | "HEAD", "properties" | "metadata") => self.get_properties().await,
+            ("HEAD", "") | ("GET" | "HEAD", "metadata") => self.get_properties().await,
             ("PUT", "") if is_copy => Box::pin(self.copy()).await,
             ("PUT", "") => Box::pin(self.put(body)).await,
             ("DELETE", "") => self.delete().await,

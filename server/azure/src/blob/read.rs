@@ -1,4 +1,4 @@
-//! Get Blob and Get Blob Properties.
+//! Get Blob, Get Blob Properties and Get Blob Metadata.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -54,9 +54,11 @@ impl Job<'_> {
 
     pub(super) async fn get_properties(self) -> Outcome<Reply> {
         let blob = self.blobs(READ)?.info(&self.call.rest, self.snapshot()?, self.conditions()?).await?;
-        let size = (self.call.method == "HEAD" && self.call.parameter("comp") != Some("metadata"))
-            .then_some(blob.summary.size);
-        Ok(self.described(200, &blob).with_some("content-length", size))
+        let summary = &blob.summary;
+        Ok(match self.call.parameter("comp") {
+            Some(_) => version(200, &summary.etag, summary.modified).with_metadata(&blob.attributes.metadata),
+            None => self.described(200, &blob).with("content-length", summary.size),
+        })
     }
 
     pub(super) async fn get(self) -> Outcome<Reply> {
