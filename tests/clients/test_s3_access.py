@@ -16,10 +16,20 @@ def status(url, method="GET", headers=None, body=None):
 
 def test_a_wrong_key_or_none_gets_nothing(bucket, environment):
     bucket.put("key")
-    for wrong, code in [("AWS_SECRET_ACCESS_KEY", "SignatureDoesNotMatch"), ("AWS_ACCESS_KEY_ID", "InvalidAccessKeyId")]:
+    for wrong, code in [
+        ("AWS_SECRET_ACCESS_KEY", "SignatureDoesNotMatch"),
+        ("AWS_ACCESS_KEY_ID", "InvalidAccessKeyId"),
+    ]:
         with fails(403, code):
             Bucket(connect({**environment, wrong: "wrong"}), bucket.name).read("key")
-    for method, path in [("GET", ""), ("GET", "/key"), ("GET", "/missing"), ("PUT", "/key"), ("DELETE", "/key"), ("GET", "?acl")]:
+    for method, path in [
+        ("GET", ""),
+        ("GET", "/key"),
+        ("GET", "/missing"),
+        ("PUT", "/key"),
+        ("DELETE", "/key"),
+        ("GET", "?acl"),
+    ]:
         assert status(bucket.address + path, method) == 403
     assert status(environment["AWS_ENDPOINT_URL"] + "/") == 403
     assert bucket.read("key") == DIGITS
@@ -36,6 +46,7 @@ def test_a_presigned_url_does_one_thing_for_a_while(bucket, environment, version
     assert status(signer.presign("get_object", key, seconds=-60)) in (400, 403)
 
 
+@pytest.mark.differs(minio="it takes x-amz- headers that are not signed, though SigV4 has them all signed")
 def test_a_url_for_a_put_cannot_be_made_a_copy(bucket):
     bucket.put("secret")
     assert status(bucket.presign("put_object", "mine"), "PUT", {"x-amz-copy-source": f"{bucket.name}/secret"}) == 403
@@ -62,14 +73,29 @@ def test_a_form_stores_what_its_policy_allows(bucket, environment, version):
     answer = post(form, bytes(MIB))
     assert (answer.status_code, "<Key>in/photo.jpg</Key>" in answer.text) == (201, True)
     found = bucket.head_object(Key="in/photo.jpg")
-    assert (found["ETag"], found["ContentType"], found["Metadata"]) == (md5_tag(bytes(MIB)), "image/jpeg", {"by": "form"})
+    assert (found["ETag"], found["ContentType"], found["Metadata"]) == (
+        md5_tag(bytes(MIB)),
+        "image/jpeg",
+        {"by": "form"},
+    )
+
+
+def test_a_form_whose_fields_do_not_end_is_refused(bucket, s3):
+    assert post(s3.generate_presigned_post(bucket.name, "key"), **{"x-ignore-it": "x" * 2 * MIB}).status_code in (
+        400,
+        403,
+    )
+    assert bucket.listed() == []
 
 
 @NO_ACLS
 def test_a_form_can_publish_and_redirect(bucket, s3):
     fields = {"acl": "public-read", "success_action_redirect": f"{SITE}/done"}
     answer = post(s3.generate_presigned_post(bucket.name, "key", fields, [{name: fields[name]} for name in fields]))
-    assert (answer.status_code, answer.headers["Location"].split("&etag")[0]) == (303, f"{SITE}/done?bucket={bucket.name}&key=key")
+    assert (answer.status_code, answer.headers["Location"].split("&etag")[0]) == (
+        303,
+        f"{SITE}/done?bucket={bucket.name}&key=key",
+    )
     assert fetch(f"{bucket.address}/key")[1] == DIGITS
 
 

@@ -16,7 +16,9 @@ def expected(keys, prefix, delimiter):
 
 
 def names(page):
-    found = [each["Key"] for each in page.get("Contents", [])] + [each["Prefix"] for each in page.get("CommonPrefixes", [])]
+    found = [each["Key"] for each in page.get("Contents", [])] + [
+        each["Prefix"] for each in page.get("CommonPrefixes", [])
+    ]
     return sorted(found, key=str.encode)
 
 
@@ -26,7 +28,11 @@ def check_listings(bucket, keys, cases):
     for operation in ("list_objects", "list_objects_v2"):
         for prefix, delimiter, size in cases:
             pages = [names(page) for page in bucket.pages(operation, size, Prefix=prefix, Delimiter=delimiter)]
-            assert [name for page in pages for name in page] == expected(keys, prefix, delimiter), (operation, prefix, size)
+            assert [name for page in pages for name in page] == expected(keys, prefix, delimiter), (
+                operation,
+                prefix,
+                size,
+            )
             assert all(len(page) == size for page in pages[:-1])
     assert [bucket.read(key).decode() for key in keys] == keys
 
@@ -37,7 +43,10 @@ def test_a_bucket_is_made_listed_and_deleted_once_it_is_empty(bucket, s3):
     with fails(400, "InvalidBucketName"):
         s3.create_bucket(Bucket="Upper_Case")
     assert bucket.name in [each["Name"] for each in s3.list_buckets()["Buckets"]]
-    assert (bucket.get_bucket_location()["LocationConstraint"], bucket.get_bucket_versioning().get("Status")) == (None, None)
+    assert (bucket.get_bucket_location()["LocationConstraint"], bucket.get_bucket_versioning().get("Status")) == (
+        None,
+        None,
+    )
     bucket.put("a/b")
     with fails(409, "BucketNotEmpty"):
         bucket.delete_bucket()
@@ -53,6 +62,7 @@ def test_a_bucket_is_made_listed_and_deleted_once_it_is_empty(bucket, s3):
     assert bucket.listed() == ["a/c"]
 
 
+@pytest.mark.differs(minio="it ignores the prefix and max-buckets of ListBuckets")
 def test_buckets_list_in_pages(s3, name):
     made = [f"{name}-a", f"{name}-b", f"{name}c"]
     for each in made:
@@ -75,6 +85,7 @@ def test_both_listings_are_in_byte_order_at_any_page_size(bucket):
     check_listings(bucket, USUAL, cases)
 
 
+@pytest.mark.differs(minio="it repeats keys across pages unless the delimiter is a slash")
 def test_any_text_can_be_a_delimiter(bucket):
     check_listings(bucket, USUAL, [("", "-", 2), ("a", "/c", 1)])
 
@@ -92,7 +103,10 @@ def test_what_a_listing_says(bucket):
     page = bucket.list_objects_v2(StartAfter="a", Delimiter="/", FetchOwner=True)
     (found,) = page["Contents"]
     assert (page["KeyCount"], page["IsTruncated"], found["Size"], found["ETag"]) == (2, False, 3, md5_tag(b"abc"))
-    assert found["Owner"]["ID"] and found["LastModified"].replace(microsecond=0) == bucket.head_object(Key="c")["LastModified"]
+    assert (
+        found["Owner"]["ID"]
+        and found["LastModified"].replace(microsecond=0) == bucket.head_object(Key="c")["LastModified"]
+    )
     assert names(bucket.list_objects(Marker="b/1")) == ["b/2", "c"]
     nothing = bucket.list_objects_v2(MaxKeys=0)
     assert (names(nothing), nothing["IsTruncated"]) == ([], False)

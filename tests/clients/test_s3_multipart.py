@@ -41,17 +41,26 @@ def test_parts_become_one_object_with_the_etag_that_clients_work_out(bucket):
     last, first = upload.part(7, LAST), upload.part(2, FIRST)
     upload.part(9, b"left out")
     pages = bucket.pages("list_parts", 2, Key="key", UploadId=upload.id)
-    assert [[(part["PartNumber"], part["Size"]) for part in page["Parts"]] for page in pages] == [[(2, 5 * MIB), (7, 8)], [(9, 8)]]
+    assert [[(part["PartNumber"], part["Size"]) for part in page["Parts"]] for page in pages] == [
+        [(2, 5 * MIB), (7, 8)],
+        [(9, 8)],
+    ]
     assert (first["ETag"], bucket.read("key")) == (md5_tag(FIRST), b"old")
     assert upload.complete(first, last)["ETag"] == tag_of(FIRST, LAST)
     found = bucket.get_object(Key="key")
-    assert (found["ETag"], found["Metadata"], found["ContentType"], found["TagCount"]) == (tag_of(FIRST, LAST), {"a": "b"}, "a/b", 1)
+    assert (found["ETag"], found["Metadata"], found["ContentType"], found["TagCount"]) == (
+        tag_of(FIRST, LAST),
+        {"a": "b"},
+        "a/b",
+        1,
+    )
     assert found["Body"].read() == FIRST + LAST
     second = bucket.get_object(Key="key", PartNumber=2)
     assert (second["Body"].read(), second["PartsCount"]) == (LAST, 2)
-    assert "Uploads" not in bucket.list_multipart_uploads()
+    assert upload.id not in [each["UploadId"] for each in bucket.list_multipart_uploads().get("Uploads", [])]
 
 
+@pytest.mark.differs(minio="it takes a repeated request for a new one")
 def test_completing_again_gives_the_same_answer(bucket):
     upload = Upload(bucket)
     part = upload.part(1, LAST)
@@ -89,13 +98,18 @@ def test_an_aborted_upload_is_gone(bucket):
             call()
 
 
+@pytest.mark.differs(minio="it ignores the delimiter of ListMultipartUploads")
 def test_uploads_list_by_key_and_then_by_age(bucket):
     uploads = [(key, Upload(bucket, key).id) for key in ["a", "b/1", "b/1", "b/2", "c"]]
     for size in (1, 2, 9):
         pages = bucket.pages("list_multipart_uploads", size)
         assert [(each["Key"], each["UploadId"]) for page in pages for each in page["Uploads"]] == uploads
         pages = bucket.pages("list_multipart_uploads", size, Delimiter="/")
-        names = [each.get("Key") or each["Prefix"] for page in pages for each in page.get("Uploads", []) + page.get("CommonPrefixes", [])]
+        names = [
+            each.get("Key") or each["Prefix"]
+            for page in pages
+            for each in page.get("Uploads", []) + page.get("CommonPrefixes", [])
+        ]
         assert sorted(names) == ["a", "b/", "c"]
     assert len(bucket.list_multipart_uploads(Prefix="b/")["Uploads"]) == 3
     bucket.delete_bucket()
@@ -106,7 +120,9 @@ def test_a_part_can_be_a_copy_of_a_range(bucket):
     upload, source = Upload(bucket), f"{bucket.name}/source"
     with fails(400, "InvalidArgument"):
         upload.upload_part_copy(PartNumber=1, CopySource=source, CopySourceRange="bytes=5-10")
-    tag = upload.upload_part_copy(PartNumber=1, CopySource=source, CopySourceRange="bytes=2-4")["CopyPartResult"]["ETag"]
+    tag = upload.upload_part_copy(PartNumber=1, CopySource=source, CopySourceRange="bytes=2-4")["CopyPartResult"][
+        "ETag"
+    ]
     upload.complete({"PartNumber": 1, "ETag": tag})
     assert (tag, bucket.read("key")) == (md5_tag(b"234"), b"234")
 

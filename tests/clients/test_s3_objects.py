@@ -62,7 +62,12 @@ def test_headers_and_metadata_are_kept(bucket):
 
 def test_ranges(bucket):
     bucket.put("key")
-    for wanted, content, told in [("2-4", b"234", "2-4"), ("7-", b"789", "7-9"), ("-2", b"89", "8-9"), ("8-99", b"89", "8-9")]:
+    for wanted, content, told in [
+        ("2-4", b"234", "2-4"),
+        ("7-", b"789", "7-9"),
+        ("-2", b"89", "8-9"),
+        ("8-99", b"89", "8-9"),
+    ]:
         found = bucket.get_object(Key="key", Range=f"bytes={wanted}")
         assert (found["Body"].read(), found["ContentRange"]) == (content, f"bytes {told}/10")
         assert found["ResponseMetadata"]["HTTPStatusCode"] == 206
@@ -75,7 +80,12 @@ def test_ranges(bucket):
 def test_conditional_reads(bucket):
     tag = bucket.put("key")["ETag"]
     modified = bucket.head_object(Key="key")["LastModified"]
-    for holds in [{"IfMatch": tag}, {"IfNoneMatch": '"other"'}, {"IfModifiedSince": hours(-1)}, {"IfUnmodifiedSince": modified}]:
+    for holds in [
+        {"IfMatch": tag},
+        {"IfNoneMatch": '"other"'},
+        {"IfModifiedSince": hours(-1)},
+        {"IfUnmodifiedSince": modified},
+    ]:
         assert bucket.read("key", **holds) == DIGITS
     for unchanged in [{"IfNoneMatch": tag}, {"IfModifiedSince": modified}]:
         with fails(304, "304"):
@@ -92,9 +102,13 @@ def test_a_tag_overrules_the_time_that_goes_with_it(bucket):
         bucket.read("key", IfNoneMatch=tag, IfModifiedSince=hours(-1))
 
 
-def test_conditional_writes(bucket):
+@pytest.mark.differs(minio="it stores the object, though no ETag can match")
+def test_a_put_cannot_match_an_object_that_is_missing(bucket):
     with fails(404, "NoSuchKey"):
         bucket.put("key", IfMatch=md5_tag(DIGITS))
+
+
+def test_conditional_writes(bucket):
     tag = bucket.put("key", IfNoneMatch="*")["ETag"]
     for condition in [{"IfNoneMatch": "*"}, {"IfMatch": '"other"'}]:
         with fails(412, "PreconditionFailed"):
@@ -104,6 +118,7 @@ def test_conditional_writes(bucket):
     assert bucket.read("key") == b"new"
 
 
+@pytest.mark.differs(minio="it ignores If-Match on a delete")
 def test_a_conditional_delete(bucket):
     tag = bucket.put("key")["ETag"]
     with fails(412, "PreconditionFailed"):
@@ -147,15 +162,27 @@ def test_a_wrong_md5_or_payload_hash_stores_nothing(bucket, hasty, environment):
             once.put("key", body, ContentMD5=encoded(hashlib.md5(b"other").digest()))
     with fails(400, "InvalidDigest"):
         once.put("key", ContentMD5="short")
-    status, answer = Signed(environment, "PUT", f"/{bucket.name}/key", {"x-amz-content-sha256": sha256(b"a")}).send(b"b")
+    status, answer = Signed(environment, "PUT", f"/{bucket.name}/key", {"x-amz-content-sha256": sha256(b"a")}).send(
+        b"b"
+    )
     assert (status, b"XAmzContentSHA256Mismatch" in answer) == (400, True)
+    assert bucket.read("key") == DIGITS
+
+
+@pytest.mark.differs(minio="it asks for the Content-MD5 of a list to delete, but does not check it")
+def test_a_damaged_list_deletes_nothing(bucket, environment):
+    bucket.put("key")
     wrong = Signed(environment, "POST", f"/{bucket.name}?delete=", {"content-md5": encoded(bytes(16))})
     assert wrong.send(b"<Delete><Object><Key>key</Key></Object></Delete>")[0] == 400
     assert bucket.read("key") == DIGITS
 
 
 def chunked(environment, bucket, kind, length, **more):
-    headers = {"x-amz-content-sha256": kind, "x-amz-decoded-content-length": str(length), "content-encoding": "aws-chunked"}
+    headers = {
+        "x-amz-content-sha256": kind,
+        "x-amz-decoded-content-length": str(length),
+        "content-encoding": "aws-chunked",
+    }
     return Signed(environment, "PUT", f"/{bucket.name}/key", {**headers, **more})
 
 
@@ -232,19 +259,30 @@ def test_a_copy_has_its_sources_metadata_unless_told_otherwise(bucket, s3):
         assert found["Body"].read() == body
 
 
-def test_a_copy_onto_itself_changes_only_metadata_or_the_checksum(bucket):
+def test_a_copy_onto_itself_changes_only_metadata(bucket):
     tag, source = bucket.put("key", CHECK)["ETag"], f"{bucket.name}/key"
     with fails(400, "InvalidRequest"):
         bucket.copy_object(Key="key", CopySource=source)
-    bucket.copy_object(Key="key", CopySource=source, MetadataDirective="REPLACE", Metadata={"a": "b"}, ChecksumAlgorithm="SHA1")
-    found = bucket.get_object(Key="key", ChecksumMode="ENABLED")
+    bucket.copy_object(Key="key", CopySource=source, MetadataDirective="REPLACE", Metadata={"a": "b"})
+    found = bucket.get_object(Key="key")
     assert (found["ETag"], found["Metadata"], found["Body"].read()) == (tag, {"a": "b"}, CHECK)
-    assert found["ChecksumSHA1"] == encoded(CHECKSUMS["SHA1"])
+
+
+@pytest.mark.differs(minio="it ignores the checksum algorithm of a copy")
+def test_a_copy_can_get_another_checksum(bucket):
+    bucket.put("key", CHECK)
+    for key in ("copy", "key"):
+        bucket.copy_object(Key=key, CopySource=f"{bucket.name}/key", ChecksumAlgorithm="SHA1")
+        assert bucket.head_object(Key=key, ChecksumMode="ENABLED")["ChecksumSHA1"] == encoded(CHECKSUMS["SHA1"])
 
 
 def test_a_copy_that_cannot_be_made_changes_nothing(bucket):
     tag, source = bucket.put("key")["ETag"], f"{bucket.name}/key"
-    for unmet in [{"CopySourceIfMatch": '"other"'}, {"CopySourceIfNoneMatch": tag}, {"CopySourceIfUnmodifiedSince": hours(-1)}]:
+    for unmet in [
+        {"CopySourceIfMatch": '"other"'},
+        {"CopySourceIfNoneMatch": tag},
+        {"CopySourceIfUnmodifiedSince": hours(-1)},
+    ]:
         with fails(412, "PreconditionFailed"):
             bucket.copy_object(Key="copy", CopySource=source, **unmet)
     with fails(404, "NoSuchKey"):

@@ -48,7 +48,11 @@ def test_s3_and_azure_see_each_others_blobs(stamp, bucket, account):
     bucket.put("from/s3", ContentType="a/b", Metadata={"by": "s3"}, Tagging="t=1")
     blob = container.get_blob_client("from/s3")
     found = blob.get_blob_properties()
-    assert (found.metadata, found.content_settings.content_type, blob.get_blob_tags()) == ({"by": "s3"}, "a/b", {"t": "1"})
+    assert (found.metadata, found.content_settings.content_type, blob.get_blob_tags()) == (
+        {"by": "s3"},
+        "a/b",
+        {"t": "1"},
+    )
     container.upload_blob("from/azure", DIGITS, metadata={"By": "azure"})
     found = bucket.get_object(Key="from/azure")
     assert (found["Body"].read(), found["ETag"], found["Metadata"]) == (DIGITS, md5_tag(DIGITS), {"by": "azure"})
@@ -167,6 +171,11 @@ def test_what_is_not_implemented_is_refused_and_changes_nothing(stamp, bucket, e
     ]:
         with fails(501, "NotImplemented"):
             call()
-    for method, target in [("PUT", "/key?renameObject="), ("DELETE", "/key?novel="), ("DELETE", "?novel="), ("GET", "?novel=")]:
+    for method, target in [
+        ("PUT", "/key?renameObject="),
+        ("DELETE", "/key?novel="),
+        ("DELETE", "?novel="),
+        ("GET", "?novel="),
+    ]:
         assert Signed(environment, method, f"/{bucket.name}{target}", {}).send()[0] == 501
     assert bucket.read("key") == DIGITS

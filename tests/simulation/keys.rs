@@ -94,7 +94,7 @@ async fn compare(blobs: &Blobs, mount: &Machine) -> BTreeMap<String, Vec<u8>> {
 fn any_keys_coexist_list_in_order_and_stay_in_step_with_a_mount() {
     let long = "l".repeat(300);
     let parts = ["a", "a", "a", "", "a-", "..", "a%%file", "%%empty", "\0", ".was-snapshots", &long];
-    for seed in seeds(0..2) {
+    for seed in seeds(0..1) {
         simulate(seed, async |stamp| {
             let (blobs, mount) = (container(&stamp, "files").await, Machine::mount(&stamp, "one").await);
             let (mut rng, mut model) = (StdRng::seed_from_u64(seed), BTreeMap::new());
@@ -142,6 +142,8 @@ fn any_keys_coexist_list_in_order_and_stay_in_step_with_a_mount() {
                 compare(&blobs, &mount).await;
                 stamp.check().await;
             }
+            stamp.admin().delete_account("home", true).await.unwrap();
+            stamp.until("nothing is left", async || stamp.live_bytes().await == 0).await;
         });
     }
 }

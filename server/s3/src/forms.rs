@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use futures::{StreamExt, TryStreamExt};
+use bytes::BytesMut;
+use futures::channel::oneshot;
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use http::header::{CONTENT_TYPE, ETAG, LOCATION};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use multer::{Field, Multipart};
@@ -19,7 +20,7 @@ use s3s::{HttpResponse, S3Error, S3Result, s3_error};
 use wasctl_http::Request;
 use wasctl_objects::AccountRecord;
 use wasctl_objects::blobs::Conditions;
-use wasctl_proto::{Error, ErrorKind};
+use wasctl_proto::Error;
 
 use crate::attributes::{attributes, set, text, time};
 use crate::checksums::{MAX_BODY_BYTES, Promised};
@@ -29,7 +30,7 @@ use crate::listing::ESCAPED;
 use crate::screening::check_settings;
 use crate::{Buckets, objects};
 
-/// The file has to start within this much of the form, give or take one read from the connection.
+/// The file has to start within this much of the form.
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_KEY_BYTES: usize = 1024;
 /// A policy has to speak of every other field.
@@ -61,26 +62,34 @@ fn malformed(error: multer::Error) -> S3Error {
 
 /// The fields that come before the file, and the file.
 async fn read_head(request: Request) -> S3Result<(Fields, Field<'static>)> {
-    let (boundary, is_head, mut bytes) =
-        (boundary(request.headers()).unwrap_or_default(), Arc::new(AtomicBool::new(true)), 0);
-    let too_long =
-        || ErrorKind::TooLarge.because(format_args!("the fields before the file hold at most {MAX_HEAD_BYTES} bytes"));
-    let still_head = is_head.clone();
-    // The parser takes all that is ready, so it is made to work through each piece before it gets the next.
-    let body = request.into_body().then(move |data| {
-        let is_over = bytes > MAX_HEAD_BYTES && still_head.load(Ordering::Relaxed);
-        bytes = bytes.saturating_add(data.as_ref().map_or(0, |data| data.len()));
-        let still_head = still_head.clone();
-        async move {
-            tokio::task::yield_now().await;
-            if is_over && still_head.load(Ordering::Relaxed) { Err(too_long()) } else { data }
+    let (boundary, mut body) = (boundary(request.headers()).unwrap_or_default(), request.into_body());
+    let mut start = BytesMut::new();
+    while start.len() < MAX_HEAD_BYTES
+        && let Some(data) = body.try_next().await.map_err(broken)?
+    {
+        start.extend_from_slice(&data);
+    }
+    // The parser keeps all that it is given, so it gets no more until it has found the file.
+    let (first, mut second) = (start.split_to(MAX_HEAD_BYTES.min(start.len())).freeze(), Some(start.freeze()));
+    let (found, mut is_found) = oneshot::channel::<()>();
+    let rest = stream::poll_fn(move |context| {
+        if second.is_some() {
+            return is_found.poll_unpin(context).map(|_| second.take().map(Ok));
         }
+        body.poll_next_unpin(context)
     });
-    let (mut form, mut fields) = (Multipart::new(body, boundary), Fields::new());
+    let head = parse_head(Multipart::new(stream::iter([Ok(first)]).chain(rest), boundary)).now_or_never();
+    drop(found);
+    head.ok_or_else(|| {
+        s3_error!(MalformedPOSTRequest, "No file starts in the first {MAX_HEAD_BYTES} bytes of the form.")
+    })?
+}
+
+async fn parse_head(mut form: Multipart<'static>) -> S3Result<(Fields, Field<'static>)> {
+    let mut fields = Fields::new();
     while let Some(field) = form.next_field().await.map_err(malformed)? {
         let name = field.name().unwrap_or_default().to_ascii_lowercase();
         if name == "file" {
-            is_head.store(false, Ordering::Relaxed);
             return Ok((fields, field));
         }
         if fields.insert(name, field.text().await.map_err(malformed)?).is_some() {

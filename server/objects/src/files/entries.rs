@@ -117,7 +117,9 @@ impl Tree<'_> {
     pub(super) async fn remove_entry(&mut self, directory: DirectoryId, entry: &DirectoryEntry) -> Result<()> {
         if !is_plain(&entry.key) {
             let alias = self.entry_row(directory, ENTRY, &entry.key).await?.and_then(|(_, alias)| alias);
-            alias.iter().for_each(|alias| self.delete(directory, row_key(ALIAS, alias)));
+            if let Some(alias) = &alias {
+                self.delete_unread(directory, row_key(ALIAS, alias)).await?;
+            }
             self.vacated.insert((directory, entry.key.clone()), alias);
         }
         if directory == DirectoryId::TOP {
@@ -132,11 +134,11 @@ impl Tree<'_> {
     /// If a mount has put another file there, that one gets the key, and the first a key like its name.
     pub(super) async fn return_name(&mut self, directory: DirectoryId, key: &Bytes) -> Result<()> {
         let name = key.slice(..key.len() - 1);
-        let Some((file, Some(aside))) = self.entry_row(directory, ALIAS, &name).await? else { return Ok(()) };
-        let is_free = self.entry(directory, &name).await?.is_none();
         if !is_plain(&name) {
             return Ok(());
         }
+        let Some((file, Some(aside))) = self.entry_row(directory, ALIAS, &name).await? else { return Ok(()) };
+        let is_free = self.entry(directory, &name).await?.is_none();
         let aside = DirectoryEntry { key: aside, ..file.clone() };
         self.remove_entry(directory, &aside).await?;
         let entry = if is_free { file } else { aside };

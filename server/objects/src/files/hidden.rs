@@ -114,7 +114,7 @@ impl Tree<'_> {
     pub(super) async fn drop_hidden(&mut self, container: DirectoryId, row: Bytes, id: InodeId) -> Result<()> {
         if id.is_directory() {
             let expiry = expiry_row(&self.node(id).await?.inode);
-            self.delete(container, expiry);
+            self.delete_unread(container, expiry).await?;
         }
         self.delete(container, row);
         self.drop_link(id, if id.is_directory() { Life::Doomed } else { Life::Unlinked }).await

@@ -66,7 +66,7 @@ impl Tree<'_> {
         let mut node = self.new_node(&directory, create, number)?;
         if name.is_none() {
             node.inode.links = 0;
-            self.set_life(&mut node, Life::Unnamed)?;
+            self.set_life(&mut node, Life::Unnamed).await?;
         }
         let inode = node.inode.clone();
         self.save(node);
@@ -114,7 +114,7 @@ impl Tree<'_> {
         let mut node = self.node(id).await?;
         match node.life {
             Life::Named => {}
-            Life::Unnamed => self.set_life(&mut node, Life::Named)?,
+            Life::Unnamed => self.set_life(&mut node, Life::Named).await?,
             Life::Unlinked | Life::Doomed | Life::Draft { .. } => {
                 return Err(ErrorKind::NotFound.because("the file has been removed"));
             }
@@ -237,7 +237,7 @@ impl Tree<'_> {
         node.inode.links = if id.is_directory() { 0 } else { node.inode.links.saturating_sub(1) };
         node.inode.changed = self.now;
         if node.inode.links == 0 {
-            self.set_life(&mut node, then)?;
+            self.set_life(&mut node, then).await?;
         }
         self.save(node);
         Ok(())

@@ -46,8 +46,7 @@ impl Tree<'_> {
             self.tx.mark(&self.name(home), false);
             // With no inode left, nothing can ever be written under this name again.
             if self.scan(home, RowRange::with_prefix(vec![INODE]), 1).await?.rows.is_empty() {
-                self.revision(home).await?;
-                self.delete(home, REVISION);
+                self.delete_unread(home, REVISION).await?;
             }
         }
         Ok(done)
@@ -63,16 +62,14 @@ impl Tree<'_> {
             node.inode.size == 0
         };
         if !is_empty {
-            self.set_life(&mut node, Life::Doomed)?;
+            self.set_life(&mut node, Life::Doomed).await?;
             self.save_unseen(node)?;
             return Ok(false);
         }
         let blocks = node.record.is_some().then(|| key(BLOCKS, &[id.number]));
         let settings = (id.number == id.home.container).then(|| SETTINGS.into());
         for row in [INODE, LOCKS, ORPHAN].map(|tag| key(tag, &[id.number])).into_iter().chain(blocks).chain(settings) {
-            if self.get(id.home, row.clone()).await?.is_some() {
-                self.delete(id.home, row);
-            }
+            self.delete_unread(id.home, row).await?;
         }
         Ok(true)
     }

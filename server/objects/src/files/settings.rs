@@ -59,10 +59,10 @@ impl Tree<'_> {
             let policy = self.node(entry.inode).await?.inode.policy.unwrap_or_else(|| DEFAULT_POLICY.into());
             self.set_label(container, Label { name: name.clone(), policy })?;
         } else {
-            self.delete(container, LABEL);
+            self.delete_unread(container, LABEL).await?;
         }
         let is_open = openness(&self.settings(container).await?.settings) != (false, false);
-        if is_open { self.register(&name, has_come) } else { Ok(()) }
+        if is_open { self.register(&name, has_come).await } else { Ok(()) }
     }
 
     pub(super) async fn settings(&mut self, container: DirectoryId) -> Result<SettingsRow> {
@@ -73,11 +73,12 @@ impl Tree<'_> {
     pub(super) async fn save_settings(&mut self, container: DirectoryId, name: &str, row: &SettingsRow) -> Result<()> {
         let (was, is) = (openness(&self.settings(container).await?.settings), openness(&row.settings));
         self.put(container, SETTINGS, to_row(row)?);
-        if was == is || was.0 && is.0 { Ok(()) } else { self.register(name.as_bytes(), is != (false, false)) }
+        if was == is || was.0 && is.0 { Ok(()) } else { self.register(name.as_bytes(), is != (false, false)).await }
     }
 
-    fn register(&mut self, name: &[u8], is_open: bool) -> Result<()> {
+    async fn register(&mut self, name: &[u8], is_open: bool) -> Result<()> {
         let key = [name, &[0], &self.account.0.to_be_bytes()].concat();
+        self.tx.get(&register(), key.clone()).await?;
         match is_open.then(|| (self.tx.timestamp(), self.account)) {
             Some(claim) => self.tx.put(&register(), key, to_row(&claim)?),
             None => self.tx.delete(&register(), key),

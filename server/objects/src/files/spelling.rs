@@ -91,7 +91,10 @@ mod tests {
     #[test]
     fn fuzzed_parts_have_legal_names_and_fuzzed_names_legal_parts() {
         let is_legal = |name: &[u8]| {
-            name.len() <= MAX_NAME_BYTES && !matches!(name, b"" | b"." | b"..") && !name.contains(&0) && !name.contains(&b'/')
+            name.len() <= MAX_NAME_BYTES
+                && !matches!(name, b"" | b"." | b"..")
+                && !name.contains(&0)
+                && !name.contains(&b'/')
         };
         let long = "é".repeat(126);
         let samples = ["caf%%E9%%2F%%00", "%%2E%%2E", "..", EMPTY, RESERVED, "a%%file", &long];

@@ -145,6 +145,15 @@ impl<'a> Tree<'a> {
         self.tx.delete(&self.name(directory), key);
     }
 
+    /// For a row that the transaction has not read: a partition takes off its size only the bytes that it has seen.
+    pub(super) async fn delete_unread(&mut self, directory: DirectoryId, key: impl Into<Bytes> + Send) -> Result<()> {
+        let key = key.into();
+        if self.get(directory, key.clone()).await?.is_some() {
+            self.delete(directory, key);
+        }
+        Ok(())
+    }
+
     pub(super) async fn revision(&mut self, directory: DirectoryId) -> Result<u64> {
         self.get(directory, REVISION).await?.as_ref().map_or(Ok(0), from_row)
     }
@@ -181,11 +190,12 @@ impl<'a> Tree<'a> {
     }
 
     /// Changes the inode's life, and its orphan row with it.
-    pub(super) fn set_life(&mut self, node: &mut Node, life: Life) -> Result<()> {
+    pub(super) async fn set_life(&mut self, node: &mut Node, life: Life) -> Result<()> {
         let id = node.inode.id;
-        if life == Life::Named {
-            self.delete(id.home, key(ORPHAN, &[id.number]));
-        } else {
+        if node.life != Life::Named {
+            self.delete_unread(id.home, key(ORPHAN, &[id.number])).await?;
+        }
+        if life != Life::Named {
             self.put(id.home, key(ORPHAN, &[id.number]), to_row(&life)?);
         }
         node.life = life;

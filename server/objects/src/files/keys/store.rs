@@ -43,7 +43,7 @@ impl Walk<'_, '_> {
             let mut node = self.fill(self.directory(), content).await?;
             let draft = node.inode.id;
             node.inode.links = 0;
-            self.tree.set_life(&mut node, Life::Draft { until: self.now.plus(DRAFT_LIFE) })?;
+            self.tree.set_life(&mut node, Life::Draft { until: self.now.plus(DRAFT_LIFE) }).await?;
             self.tree.save(node);
             return Ok(Stored::Draft { draft, taken: length });
         };
@@ -97,7 +97,7 @@ impl Walk<'_, '_> {
                 if !matches!(node.life, Life::Unnamed | Life::Draft { .. }) {
                     return Err(ErrorKind::Invalid.because("only a file that has never had a name can become a blob"));
                 }
-                self.tree.set_life(&mut node, Life::Named)?;
+                self.tree.set_life(&mut node, Life::Named).await?;
                 (node.inode.links, node.inode.modified, node.inode.changed) = (1, self.tree.now, self.tree.now);
                 node
             }
