@@ -1,10 +1,32 @@
-//! The trials that run with every change.
+//! The trials that run with every change. `scripts/simulate --seed SEED` replays one with its log.
 
 use crate::trial;
+
+/// Add each seed that has ever failed. It keeps its shape, workloads and faults, but any change to the
+/// code shifts their timing, so the cause also gets a test of its own.
+const HAVE_FAILED: [u64; 11] = [6, 9, 25, 32, 47, 53, 55, 56, 67, 84, 89];
+
+fn run_all(seeds: impl IntoIterator<Item = u64>) {
+    for seed in seeds {
+        println!("seed {seed}");
+        trial::run(seed);
+    }
+}
+
+// Two tests, so that two cores share the work.
+#[test]
+fn the_first_half_of_the_seeds_that_have_failed_pass() {
+    run_all(HAVE_FAILED.into_iter().step_by(2));
+}
+
+#[test]
+fn the_second_half_of_the_seeds_that_have_failed_pass() {
+    run_all(HAVE_FAILED.into_iter().skip(1).step_by(2));
+}
 
 #[test]
 #[cfg(tokio_unstable)]
 fn a_seed_replays_exactly() {
-    let [first, second] = [1000, 1000].map(trial::run);
+    let [first, second] = [3, 3].map(trial::run);
     assert_eq!((first.fingerprint, first.tally.to_string()), (second.fingerprint, second.tally.to_string()));
 }

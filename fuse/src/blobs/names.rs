@@ -13,8 +13,8 @@ const NEIGHBOURS: usize = 64;
 
 impl Blobs {
     pub(super) async fn look_up(&self, caller: Caller, parent: InodeId, name: Bytes) -> Result<Attributes> {
-        let since = self.moment();
-        if let Some(id) = self.entry(parent.home, &name, since).await? {
+        let (mut since, mut gone) = (self.moment(), None);
+        while let Some(id) = self.entry(parent.home, &name, since).await?.filter(|id| gone != Some(*id)) {
             let neighbours = || {
                 let state = self.state.lock();
                 state
@@ -28,6 +28,8 @@ impl Blobs {
                 self.excuse_if_retrying(state, caller, id.number);
                 return Ok(self.tell(state, &inode, Some((parent.number, name)), since));
             }
+            // The file went between the two answers, but a rename may have put another in its place.
+            (since, gone) = (self.moment(), Some(id));
         }
         self.check_absence(caller, parent.number, &name, since).await?;
         Err(Errno::NOENT)

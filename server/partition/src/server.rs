@@ -162,6 +162,11 @@ impl Server {
                 }
                 Err(error) => {
                     tracing::warn!(partition = %id, %error, "cannot load a partition");
+                    if error.kind == ErrorKind::Damaged {
+                        // A server that has lost the partition finds its streams deleted, and must not call that damage.
+                        let now = self.context.host.lease_time();
+                        self.context.lease.subscribe().wait_for(|until| *until > now).await.ok();
+                    }
                     publish(Err(Some(error)));
                 }
             }

@@ -11,7 +11,9 @@ use rand::RngExt;
 use tokio::time::sleep;
 use wasctl_host::sim::{SimDisk, Weather};
 use wasctl_host::{Action, Point, Trigger};
+use wasctl_partition::points::COMMIT_BEFORE_LINK;
 use wasctl_proto::Address;
+use wasctl_proto::api::ListNodes;
 use wasctl_proto::front::SESSION_LEASE;
 
 use super::plan::choices;
@@ -34,6 +36,8 @@ choices!(Fault {
     Isolation,
     /// Clients reach the node, and the other nodes do not.
     Sideline,
+    /// A partition's server loses its lease, while the nodes that do not lead still send it requests.
+    CutFromLeader,
     OneWayCut,
     /// The machines, the users' among them, fall into two halves.
     NetworkSplit,
@@ -48,6 +52,8 @@ choices!(Fault {
     CrashAtPoint,
     DelayAtPoint,
     FailureAtPoint,
+    /// Uploads wait for their commits while garbage is collected.
+    SlowCommitOfUpload,
     UserDies,
     /// Now and then for longer than its session lasts.
     UserPauses,
@@ -123,7 +129,7 @@ impl Trial {
 
     fn disk_of(&self, node: u64) -> Option<(String, SimDisk)> {
         let mut disks = self.stamp.nodes.disks(node);
-        disks.retain(|disk| node != self.plan.victim || !self.harm.lost_disks.borrow().contains(disk));
+        disks.retain(|disk| !self.is_lost(node, disk));
         let name = (!disks.is_empty()).then(|| self.pick(&disks))?;
         Some((name.clone(), self.stamp.world.raw_disk(&address(node), &name)))
     }
@@ -146,6 +152,11 @@ impl Trial {
             Fault::Pause => self.for_a_while(|on| pause(at, on)).await,
             Fault::Isolation => self.part(own, &world.addresses(), true).await,
             Fault::Sideline => self.part(own, &nodes, true).await,
+            Fault::CutFromLeader => {
+                let leader = self.admin.call(ListNodes {}).await.ok()?.nodes.into_iter().find(|node| node.leader)?;
+                let server = self.pick(&self.stamp.partitions.list().await.ok()?).server.address;
+                self.part(&[server], &[Address::new(leader.address)], true).await;
+            }
             Fault::OneWayCut => match self.below(3) {
                 0 => self.part(own, &nodes, false).await,
                 1 => self.part(&nodes, own, false).await,
@@ -176,6 +187,16 @@ impl Trial {
                 self.press(Action::Delay(Duration::from_millis(self.pick(&[100, 1500, 4000])))).await?
             }
             Fault::FailureAtPoint => self.press(Action::Fail).await?,
+            Fault::SlowCommitOfUpload => {
+                let slow = Trigger { action: Action::Delay(Duration::from_secs(3)), after: 0, times: 2 };
+                nodes.iter().for_each(|node| world.pressure(node).arm(COMMIT_BEFORE_LINK, slow));
+                for node in self.stamp.nodes.latest_runs() {
+                    let front_end = node.front_end;
+                    node.host.spawn(async move { front_end.release_garbage().await });
+                }
+                sleep(Duration::from_secs(3)).await;
+                nodes.iter().for_each(|node| world.pressure(node).disarm(COMMIT_BEFORE_LINK));
+            }
             Fault::UserDies => self.records.living.borrow()[&self.a_user()?].cancel(),
             Fault::UserPauses => {
                 let user = self.a_user()?;

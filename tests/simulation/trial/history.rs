@@ -2,7 +2,7 @@
 //! moment between its start and its return. The search is that of Wing and Gong.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{BinaryHeap, HashSet};
 use std::fmt::Debug;
 use std::hash::Hash;
 
@@ -10,6 +10,10 @@ use tokio::time::Instant;
 
 /// How many calls before the one that cannot be explained are shown with it.
 const SHOWN: usize = 12;
+/// The search would rather go back this many calls than suppose that one more failed call was carried out.
+const SUPPOSITION_COST: i64 = 10;
+/// Calls that failed can make a search that finds no order as good as endless.
+const MOST_STATES: usize = 500_000;
 
 pub(super) trait Model: Clone + Debug + Default + Eq + Hash {
     type Call: Debug;
@@ -85,9 +89,10 @@ impl<M: Model> History<M> {
     fn explain(&self) -> Result<(), String> {
         let all = self.events.borrow();
         let events: Vec<&Event<M>> = all.iter().filter(|event| !matches!(event.outcome, Outcome::Void)).collect();
-        let (mut stack, mut seen) = (vec![(vec![false; events.len()], M::default())], HashSet::new());
-        let mut furthest = (0, 0, M::default());
-        while let Some((taken, model)) = stack.pop() {
+        let (mut states, mut seen) = (vec![(vec![false; events.len()], M::default())], HashSet::new());
+        let (mut promising, mut furthest) = (BinaryHeap::from([(0, 0)]), (0, 0, M::default()));
+        while let Some((score, state)) = promising.pop().filter(|_| states.len() < MOST_STATES) {
+            let (taken, model) = std::mem::take(&mut states[state]);
             let left = || (0..events.len()).filter(|&number| !taken[number]);
             let Some((deadline, due)) = left().filter_map(|number| Some((events[number].ended?.0, number))).min()
             else {
@@ -97,7 +102,7 @@ impl<M: Model> History<M> {
                 furthest = (deadline, due, model.clone());
             }
             let mut next: Vec<usize> = left().take_while(|&number| events[number].began.0 < deadline).collect();
-            // The one that returned first is tried first, and those that never did last.
+            // The one that returned first is tried first.
             next.sort_by_key(|&number| std::cmp::Reverse(events[number].ended.map_or(u32::MAX, |ended| ended.0)));
             for number in next {
                 let (mut taken, mut after) = (taken.clone(), model.clone());
@@ -108,7 +113,9 @@ impl<M: Model> History<M> {
                 };
                 taken[number] = true;
                 if fits && seen.insert((taken.clone(), after.clone())) {
-                    stack.push((taken, after));
+                    let gain = if events[number].ended.is_some() { 1 } else { -SUPPOSITION_COST };
+                    promising.push((score + gain, states.len()));
+                    states.push((taken, after));
                 }
             }
         }

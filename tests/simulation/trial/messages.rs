@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use wasctl_proto::api::QueueMessage;
-use wasctl_proto::{Error, ErrorKind};
+use wasctl_proto::{Error, ErrorKind, Result};
 use wasctl_rows::Queue;
 use wasctl_rows::message::claim_of;
 
@@ -43,6 +43,14 @@ fn is_overtaken(error: &Error) -> bool {
     matches!(error.kind, ErrorKind::Conflict | ErrorKind::NotFound)
 }
 
+async fn read_all(user: &User, name: &str) -> Result<Vec<QueueMessage>> {
+    let page = Queue::new(&user.client, name).read(0).await?;
+    let held: Vec<_> = page.messages.iter().map(number).collect();
+    tracing::debug!(name, ?held);
+    assert_eq!((page.more, page.state.messages), (false, held.len() as u64), "{name} miscounts {held:?}");
+    Ok(page.messages)
+}
+
 impl Trial {
     fn job<T>(&self, number: u32, change: impl FnOnce(&mut Job) -> T) -> T {
         change(self.records.messages.borrow_mut().jobs.get_mut(&number).expect("nobody sent this message"))
@@ -50,7 +58,11 @@ impl Trial {
 
     pub(super) async fn use_queue(&self, user: &User) {
         let queue = Queue::new(&user.client, QUEUES[0]);
-        if self.one_in(2) { self.send(&queue).await } else { self.consume(&queue).await }
+        match self.below(11) {
+            0..5 => self.send(&queue).await,
+            5..10 => self.consume(&queue).await,
+            _ => drop(read_all(user, self.pick(&QUEUES)).await.map_err(|error| self.excuse::<()>(&error))),
+        }
     }
 
     async fn send(&self, queue: &Queue) {
@@ -60,6 +72,7 @@ impl Trial {
         let body = |number: &u32| Bytes::from(number.to_be_bytes().repeat(self.pick(&[1, 20, 300])));
         let (bodies, floor) = (numbers.iter().map(body).collect::<Vec<_>>(), self.records.messages.borrow().last_sent);
         let Ok(ids) = queue.send(&bodies).await.map_err(|error| self.excuse::<()>(&error)) else { return };
+        tracing::debug!(?numbers, ?ids, "sent");
         assert!(ids.is_sorted() && ids[0] > floor, "a message was put ahead of one that was sent before it");
         numbers.iter().for_each(|&number| self.job(number, |job| job.is_sent = true));
         let ledger = &mut *self.records.messages.borrow_mut();
@@ -88,6 +101,7 @@ impl Trial {
             self.job(number(message), |job| job.open_moves += 1);
             let moved = async { queue.acknowledge(claim?, Some(QUEUES[1])).await }.await;
             let now = self.fresh();
+            tracing::debug!(number = number(message), message.id, ?moved);
             self.job(number(message), |job| match moved {
                 Ok(()) => assert_eq!(job.moved.replace(now), None, "a message was acknowledged twice"),
                 Err(error) if is_overtaken(&error) => job.open_moves -= 1,
@@ -99,9 +113,7 @@ impl Trial {
     pub(super) async fn check_messages(&self, user: &User) {
         let mut places = BTreeMap::new();
         for name in QUEUES {
-            let page = Queue::new(&user.client, name).read(0).await.unwrap();
-            assert_eq!((page.more, page.state.messages), (false, page.messages.len() as u64), "{name} is miscounted");
-            for message in &page.messages {
+            for message in &read_all(user, name).await.unwrap() {
                 self.job(number(message), |_| ());
                 assert_eq!(places.insert(number(message), name), None, "a message is there twice");
             }

@@ -1,4 +1,4 @@
-use std::future::{pending, ready};
+use std::future::ready;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -8,6 +8,9 @@ use tokio::time::{sleep, timeout};
 use wasctl_proto::{Address, Credential, ErrorKind, Handler, MAX_MESSAGE_BYTES, Message, Network, Result, Service};
 
 use super::{Gate, World, mishaps};
+
+/// After this long the kernel gives up a connection on which something has vanished.
+const CONNECTION_LIMIT: Duration = Duration::from_secs(15);
 
 /// The chances, for each message, of each mishap. The default has none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -93,7 +96,7 @@ impl SimNetwork {
         let unless = |fate| match fate {
             Fate::Arrived => None,
             Fate::Vanished => Some(None),
-            Fate::Reset => Some(Some(Err(ErrorKind::Unavailable.because(format_args!("{to}: connection reset"))))),
+            Fate::Reset => Some(Some(reset(&to))),
         };
         if let Some(failure) = unless(self.travel(&self.from, &to, &request.head).await) {
             return failure;
@@ -121,6 +124,10 @@ impl SimNetwork {
     }
 }
 
+fn reset(to: &Address) -> Result<Message> {
+    Err(ErrorKind::Unavailable.because(format_args!("{to}: connection reset")))
+}
+
 fn fits(message: Message) -> Result<Message> {
     if message.size() > MAX_MESSAGE_BYTES {
         return Err(ErrorKind::TooLarge.because("the message is too large"));
@@ -145,7 +152,10 @@ impl Network for SimNetwork {
         let reply = async {
             match delivery.await {
                 Ok(Some(reply)) => reply,
-                _ => pending().await,
+                _ => {
+                    sleep(CONNECTION_LIMIT).await;
+                    reset(to)
+                }
             }
         };
         timeout(limit, reply).await.unwrap_or_else(|_| {

@@ -54,6 +54,7 @@ impl Queue<'_> {
     }
 
     pub(super) async fn receive(&mut self, receive: &ReceiveMessages) -> Result<QueueMessages> {
+        self.tx.poll();
         let ready = self.ready(receive.count as usize).await?;
         let wait = Duration::from_millis(receive.wait_millis).min(LONGEST_WAIT).saturating_sub(self.tx.waited());
         if ready.is_empty() && !self.is_changed && !wait.is_zero() {

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use parking_lot::Mutex;
 use rand::RngExt;
 use tokio::sync::{Notify, watch};
-use wasctl_proto::{Epoch, ErrorKind, ExtentId, PartitionId, Result};
+use wasctl_proto::{Epoch, ErrorKind, ExtentId, PartitionId, Result, Timestamp};
 
 use super::log::{self, Log};
 use super::manifest::{Manifest, Writers, ids};
@@ -23,11 +23,14 @@ use crate::{Procedure, points};
 /// A log in more pieces than this, one from each load, is checkpointed however short it is.
 const MOST_LOG_EXTENTS: usize = 8;
 
-/// What was found in streams. In `manifest`, `checkpointed` is raised to the last commit replayed.
+/// What was found in streams.
 #[derive(Default)]
 struct Recovered {
+    /// A compaction writes this again, so it must not claim the commits that are only in `memtable`.
     manifest: Manifest,
     memtable: Memtable,
+    /// No commit that was found is later.
+    latest: Timestamp,
     log_bytes: usize,
     /// The extents that replayed commits point into.
     pointed: BTreeSet<ExtentId>,
@@ -36,8 +39,8 @@ struct Recovered {
 impl Recovered {
     /// Adds what one partition's streams hold for these names.
     async fn add(&mut self, context: &Context, from: &Writers, manifest: Manifest, names: &NameRange) -> Result<()> {
-        let Manifest { checkpoints, checkpointed: mut replayed, horizon, outcome_floor, pins } = manifest;
-        let whole = &mut self.manifest;
+        let Manifest { checkpoints, checkpointed, horizon, outcome_floor, pins } = manifest;
+        let (whole, mut replayed) = (&mut self.manifest, checkpointed);
         whole.checkpoints.extend(checkpoints);
         whole.pins.add_all(pins);
         for extent in from.log.found() {
@@ -59,7 +62,8 @@ impl Recovered {
                 }
             }
         }
-        whole.checkpointed = whole.checkpointed.max(replayed);
+        self.latest = self.latest.max(replayed);
+        whole.checkpointed = whole.checkpointed.max(checkpointed);
         whole.horizon = whole.horizon.max(horizon);
         whole.outcome_floor = whole.outcome_floor.max(outcome_floor);
         Ok(())
@@ -134,9 +138,9 @@ impl Partition {
         let in_pieces = writers.log.found().len() > MOST_LOG_EXTENTS;
         let log_tail = ids(writers.log.found()).max().unwrap_or_default();
 
-        let Recovered { manifest, memtable, log_bytes, pointed } = recovered;
+        let Recovered { manifest, memtable, latest, log_bytes, pointed } = recovered;
         let clock = context.partitions.clock().clone();
-        clock.observe(manifest.checkpointed);
+        clock.observe(latest);
         let checkpoints = manifest.checkpoints.clone();
         let layers = Layers { memtable: memtable.into(), frozen: None, checkpoints, horizon: manifest.horizon };
         let (log, flights) = Log::new(writers.log.clone(), log_bytes);
@@ -183,12 +187,7 @@ impl Partition {
 }
 
 /// The intents and decisions of transactions that are not finished.
-async fn unresolved(
-    context: &Context,
-    layers: &Layers,
-    names: &NameRange,
-    at: wasctl_proto::Timestamp,
-) -> Result<Vec<Entry>> {
+async fn unresolved(context: &Context, layers: &Layers, names: &NameRange, at: Timestamp) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for (space, found) in [(Space::Intents, points::LOAD_FOUND_INTENT), (Space::Decisions, points::LOAD_FOUND_DECISION)]
     {

@@ -107,6 +107,7 @@ impl Transaction {
             remote: BTreeMap::new(),
             failure: None,
             waiting: None,
+            is_poll: false,
             deadline: None,
         })
     }
@@ -132,10 +133,12 @@ impl Transaction {
                 part.notes.retain(|_, _| waiting.is_some());
             }
         }
-        // A request that changed nothing is remembered only if an earlier try could still change something.
+        // A refusal is remembered too, or another try that is still on its way could be carried out after it.
+        // Polls, and refusals for lack of space, would fill the log, so they are only if they may be retries.
         let now = self.partition.context.partitions.now();
+        let is_cheap = self.is_poll || reply.as_ref().is_err_and(|error| error.kind == ErrorKind::NoSpace);
         if let Some(id) = call.id.filter(|_| waiting.is_none())
-            && (self.has_writes() || call.resent || now.since(id.issued) > RETRY_AGE)
+            && (!is_cheap || self.has_writes() || call.resent || now.since(id.issued) > RETRY_AGE)
         {
             self.local.writes.insert(outcome::key(&self.home.bytes, id), Some(outcome::store(&reply)?));
         }

@@ -82,6 +82,7 @@ pub struct Transaction {
     remote: BTreeMap<PartitionName, Part>,
     failure: Option<Error>,
     waiting: Option<Duration>,
+    is_poll: bool,
     deadline: Option<Timestamp>,
 }
 
@@ -177,6 +178,12 @@ impl Transaction {
     pub fn wait(&mut self, limit: Duration) -> Error {
         self.waiting = Some(limit);
         ErrorKind::Unavailable.because("the request has to wait")
+    }
+
+    /// Says that the request does no harm if a stray try of it is carried out after it was answered. If it
+    /// then changes nothing, it costs no append.
+    pub fn poll(&mut self) {
+        self.is_poll = true;
     }
 
     /// The time since the call arrived. After ten seconds it is given up, and its caller sends it again.

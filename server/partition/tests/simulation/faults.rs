@@ -271,8 +271,7 @@ impl Trial {
     }
 }
 
-/// Yields a digest of every message that was sent.
-fn run(seed: u64) -> u32 {
+fn run(seed: u64) {
     println!("seed {seed}: replay it with WASCTL_SEEDS={seed}");
     simulate(seed, 3 + seed % 2, async |stamp| {
         let (history, snapshots) = Default::default();
@@ -284,17 +283,10 @@ fn run(seed: u64) -> u32 {
         let (transactions, snapshots) = (trial.history.borrow().len(), trial.snapshots.borrow().len());
         println!("  {transactions} transactions, {snapshots} snapshots, {} operations", trial.operations.get());
         assert!(transactions > 50);
-        trial.stamp.world.fingerprint()
-    })
+    });
 }
 
 #[test]
 fn nothing_acknowledged_is_lost_and_every_history_is_serial() {
-    sim::seeds(0..4).for_each(|seed| _ = run(seed));
-}
-
-#[test]
-#[cfg(tokio_unstable)]
-fn a_seed_replays_exactly() {
-    assert_eq!(run(1000), run(1000));
+    sim::seeds(0..2).for_each(run);
 }

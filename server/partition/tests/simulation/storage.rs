@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use rand::RngExt;
 use tokio::time::sleep;
+use wasctl_host::{Action, Trigger};
+use wasctl_partition::points::COMPACT_BEFORE_MANIFEST;
 use wasctl_partition::{NameRange, Row};
 use wasctl_proto::{ErrorKind, Message};
 
 use crate::script::{MAIN, Op, Rows, name, number, numbered, with_blobs};
-use crate::stamp::{TUNING, simulate};
+use crate::stamp::{TUNING, address, simulate};
 
 #[test]
 fn a_partition_larger_than_its_memory_table_checkpoints_compacts_and_reloads() {
@@ -109,5 +111,31 @@ fn a_snapshot_outlasts_compaction_a_split_and_a_crash_until_it_expires() {
         assert_eq!(run(&read).await.unwrap_err().kind, ErrorKind::Expired);
         let is_freed = async || stamp.read_blobs(&found[1]).await.is_err_and(|error| error.kind == ErrorKind::NotFound);
         stamp.until("the blob's disks have let go of it", is_freed).await;
+    });
+}
+
+#[test]
+fn a_compaction_after_a_load_does_not_claim_the_commits_that_were_replayed() {
+    simulate(4, 3, async |stamp| {
+        let hold_compaction_off = |times| {
+            let trigger = Trigger { action: Action::Fail, after: 0, times };
+            (1..=3).for_each(|node| stamp.world.pressure(&address(node)).arm(COMPACT_BEFORE_MANIFEST, trigger));
+        };
+        hold_compaction_off(u32::MAX);
+        for key in 1..=5 {
+            stamp.put("a", key, numbered(key)).await;
+            stamp.partitions.checkpoint(stamp.partition_of("a").await.id).await.unwrap();
+        }
+        stamp.put("a", 6, numbered(6)).await;
+        (1..=3).for_each(|node| stamp.crash(node));
+        hold_compaction_off(0);
+        stamp.restart_the_dead().await;
+        let is_compacted = async || {
+            let stats = stamp.partitions.list().await.into_iter().flatten().filter_map(|partition| partition.stats);
+            stats.into_iter().any(|stats| stats.checkpoints == 1 && stats.memory_bytes > 0)
+        };
+        stamp.until("only the checkpoints are compacted", is_compacted).await;
+        stamp.power_cycle().await;
+        assert_eq!(stamp.keys("a").await, [1, 2, 3, 4, 5, 6]);
     });
 }

@@ -154,11 +154,10 @@ fn a_retry_applies_once_wherever_the_name_goes_until_it_is_too_old() {
 }
 
 #[test]
-fn a_retry_that_was_refused_stays_refused_when_the_first_try_arrives() {
+fn a_request_that_was_refused_stays_refused_when_another_try_arrives() {
     simulate(5, 3, async |stamp| {
         stamp.put("a", 1, numbered(1)).await;
         let (id, ops) = (stamp.partitions.request_id(), [Op::RequireEmpty(name("a")), Op::Count(name("a"))]);
-        sleep(Duration::from_secs(2)).await;
         for _ in 0..2 {
             assert_eq!(
                 run_on(&stamp.partitions, &name("a"), Some(id), &ops).await.unwrap_err().kind,

@@ -1,5 +1,5 @@
 //! Holds a disk's files against the manager's list: deletes the replicas that are no longer wanted,
-//! and reports those that are missing or of the wrong length. No message ever says "delete".
+//! and reports those that are missing or too short. No message ever says "delete".
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -65,8 +65,10 @@ pub(super) async fn audit(volume: &Volume, leader: &Leader) -> Result<Vec<(Exten
         for Holding { extent, length } in page {
             let found = files.remove(&extent);
             settled.extend(length.map(|length| (extent, length)));
-            if length.is_some() && found != length && is_current(extent) {
-                volume.distrust(extent, &ErrorKind::Damaged.because("its file is missing or of the wrong length"));
+            match length.filter(|_| found != length && is_current(extent)) {
+                Some(length) if found > Some(length) => cut(volume, extent, length).await,
+                Some(_) => volume.distrust(extent, &ErrorKind::Damaged.because("its file is missing or too short")),
+                None => {}
             }
         }
     }
@@ -81,4 +83,18 @@ pub(super) async fn audit(volume: &Volume, leader: &Leader) -> Result<Vec<(Exten
         }
     }
     Ok(settled)
+}
+
+/// A journal's replay brings back appends that a seal had cut off. The replica is none the worse for them.
+async fn cut(volume: &Volume, extent: ExtentId, length: u64) {
+    let _claim = volume.claims.claim(extent).await;
+    let cutting = async {
+        let file = volume.existing(extent).await?;
+        let shortened = file.clone();
+        volume.disk.run(move |_| Ok(shortened.set_length(length.min(shortened.length()?))?)).await?;
+        volume.sync(extent, file).await
+    };
+    if let Err(error) = cutting.await {
+        volume.distrust(extent, &error);
+    }
 }

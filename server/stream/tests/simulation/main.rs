@@ -2,7 +2,6 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod coding;
-mod faults;
 mod operating;
 mod sealing;
 mod stamp;
