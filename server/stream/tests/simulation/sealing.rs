@@ -169,3 +169,18 @@ fn an_extent_lives_while_any_stream_lists_it() {
         assert_eq!(second.link(&[id]).await.unwrap_err().kind, ErrorKind::NotFound);
     });
 }
+
+#[test]
+fn bytes_past_a_seal_that_a_journal_brings_back_are_cut_and_are_no_damage() {
+    sim::run(1, async |world| {
+        let stamp = Stamp::start(&world, 3).await;
+        stamp.write_one_extent(3).await;
+        stamp.until_tidy(1..=3).await;
+        let copy = stamp.extents().await.remove(0).copies.remove(0);
+        let sealed = stamp.contents(&copy);
+        stamp.disk(copy.node.0).damage(crate::stamp::file_name(&copy), |bytes| bytes.extend([7; 100]));
+        stamp.streams.sweep().await.unwrap();
+        assert!(stamp.contents(&copy) == sealed);
+        assert_eq!(world.reached(wasctl_stream::points::PIECE_DAMAGED).reached, 0);
+    });
+}
