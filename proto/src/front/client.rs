@@ -22,8 +22,10 @@ const LONGEST_TRY: Duration = Duration::from_secs(30);
 const SLOWEST_BYTES_A_SECOND: f64 = (2 << 20) as f64;
 /// For this long after a front end has failed, a hint that it is nearer is ignored.
 const SHUNNED_FOR: Duration = Duration::from_secs(60);
-/// A front end that is busy is left alone for a random time up to this, on top of the usual pause.
-const BUSY_PAUSE: Duration = Duration::from_secs(1);
+/// A front end that is busy is left alone for a random time up to this. That doubles with each refusal, since
+/// a request that is sent again is work for it too.
+const BUSY_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_BUSY_PAUSE: Duration = Duration::from_secs(8);
 /// Less data than this travels with its change.
 const LEAST_STAGED_BYTES: usize = 1 << 20;
 
@@ -213,8 +215,12 @@ impl Client {
 
     async fn retry(&self, mut request: FrontRequest, staged: &Staged, tries: &mut usize) -> Result<Answered> {
         let mut backoff = Backoff::within(self.0.patience);
-        let mut limit = FIRST_TRY + Duration::from_secs_f64(staged.data.len() as f64 / SLOWEST_BYTES_A_SECOND);
-        let mut ticket = staged.ticket.clone();
+        let bytes = match &request.call {
+            Some(front_request::Call::ReadFile(read)) => read.length as usize,
+            _ => staged.data.len(),
+        };
+        let mut limit = FIRST_TRY + Duration::from_secs_f64(bytes as f64 / SLOWEST_BYTES_A_SECOND);
+        let (mut ticket, mut busy_pause) = (staged.ticket.clone(), BUSY_PAUSE);
         loop {
             *tries += 1;
             let (endpoint, data) = match &ticket {
@@ -236,7 +242,8 @@ impl Client {
                 outcome => return outcome,
             };
             if error.kind == ErrorKind::Busy {
-                self.make_way(&endpoint, backoff.remaining()).await;
+                self.make_way(&endpoint, busy_pause.min(backoff.remaining() / 2)).await;
+                busy_pause = LONGEST_BUSY_PAUSE.min(2 * busy_pause);
             } else {
                 ticket = None;
             }
@@ -257,9 +264,9 @@ impl Client {
         let pause = {
             let mut state = self.0.state.lock();
             state.answered.insert(busy.clone(), Instant::now());
-            BUSY_PAUSE.mul_f64(state.random.random())
+            longest.mul_f64(state.random.random())
         };
-        sleep(pause.min(longest)).await;
+        sleep(pause).await;
     }
 
     /// Returns once `endpoint` has answered nothing for `limit`.

@@ -10,6 +10,7 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinSet, yield_now};
 use tokio::time::{sleep, timeout};
 
+use super::fair::Fair;
 use super::intake::Intake;
 use super::seated::Seated;
 use super::tls::LINK_PROTOCOL;
@@ -88,7 +89,8 @@ where
             connections.spawn(dismissed.run_until_cancelled_owned(async move {
                 match greeting.await {
                     Ok(Ok((stream, Carrier::Grpc))) => drop(to_grpc.send(Seated::new(stream, guest)).await),
-                    Ok(Ok((stream, Carrier::Link { may_be_node }))) => link::answer(stream, guest, may_be_node).await,
+                    Ok(Ok((stream, Carrier::Link { may_be_node: true }))) => link::answer(stream, guest, true).await,
+                    Ok(Ok((stream, Carrier::Link { .. }))) => link::answer(Fair::new(stream), guest, false).await,
                     Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
                         tracing::info!(%error, "a handshake failed");
                     }

@@ -1,6 +1,7 @@
 //! Calls between real processes. A node's one port takes two carriers of the same calls: gRPC, which any
 //! language can speak, and links, which cost a third as much and carry the traffic of nodes and mounts.
 
+mod fair;
 mod grpc;
 mod intake;
 mod link;
