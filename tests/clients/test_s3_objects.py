@@ -128,16 +128,16 @@ def test_a_conditional_delete(bucket):
 
 
 def test_deletes(bucket):
-    for key in ["a", "b/c", "b/d & <e>", "kept"]:
+    for key in ["a", " kept ", "b/c", "b/d & <e>", "kept"]:
         bucket.put(key)
     for _ in range(2):
         assert bucket.delete_object(Key="a")["ResponseMetadata"]["HTTPStatusCode"] == 204
     with fails(404, "NoSuchKey"):
         bucket.read("a")
-    gone = ["b/c", "b/d & <e>", "never"]
+    gone = [" kept ", "b/c", "b/d & <e>", "never"]
     answer = bucket.delete_objects(Delete={"Objects": [{"Key": key} for key in gone]})
     assert sorted(each["Key"] for each in answer["Deleted"]) == gone
-    assert "CommonPrefixes" not in bucket.list_objects_v2(Delimiter="/")
+    assert (bucket.listed(), bucket.list_objects_v2(Delimiter="/").get("CommonPrefixes")) == (["kept"], None)
     assert "Deleted" not in bucket.delete_objects(Delete={"Objects": [{"Key": "kept"}], "Quiet": True})
     assert bucket.listed() == []
 

@@ -12,8 +12,8 @@ use tokio::time::sleep;
 use wasctl_fuse::tree::Errno;
 use wasctl_host::sim::seeds;
 use wasctl_objects::blobs::{
-    Attributes, BlobError, Blobs, BlockChoice, Body, Conditions, CopySource, Deletion, LeaseAction, Listed, Marker,
-    Outcome, Portion, Public, Query, Refusal,
+    Attributes, BlobError, Blobs, BlockChoice, Body, Conditions, CopySource, Deletion, Kind, LeaseAction, Listed,
+    Marker, Outcome, Portion, Public, Query, Refusal,
 };
 use wasctl_proto::Timestamp;
 use wasctl_proto::api::step::Action;
@@ -252,6 +252,9 @@ fn a_file_of_more_pieces_than_a_transaction_takes_is_copied_whole_and_shares_its
         let pieces = async |inode| client.locate_blob(&inode).await.unwrap();
         assert!(pieces(copy.inode).await == pieces(client.blob("files", b"source").await.unwrap()).await);
         let end = blobs.read("new/copy", None, Conditions::default(), Portion::Last(200)).await.unwrap();
+        let (snapshot, _) = blobs.snapshot("source", None, Conditions::default()).await.unwrap();
+        let kept = blobs.info("source", Some(snapshot), Conditions::default()).await.unwrap().summary.inode;
+        assert_eq!((kept.size, kept.stored), (4200, 4200));
         assert_eq!(end.content.map(Result::unwrap).collect::<Vec<_>>().await.concat(), data[4000..]);
         stamp.check().await;
     });
@@ -281,5 +284,21 @@ fn a_lease_stops_a_mount_until_it_runs_out() {
         mount.put("blob", b"new").await.unwrap();
         let renewed = blobs.lease("blob", LeaseAction::Renew(1), Conditions::default()).await;
         assert_eq!(renewed.unwrap_err(), Refusal::NotTheLease.into());
+    });
+}
+
+#[test]
+fn a_blob_that_is_never_still_can_have_a_snapshot() {
+    simulate(6, async |stamp| {
+        let (blobs, none) = (container(&stamp, "files").await, Conditions::default);
+        blobs
+            .put_empty("log", Kind::Append { blocks: 0, sealed: false }, 0, Attributes::default(), none())
+            .await
+            .unwrap();
+        let append = async |_| blobs.append("log", body(&blobs, b"line").await, none()).await.unwrap();
+        let appends = stream::iter(0..100).map(append).buffer_unordered(4).count();
+        let (time, summary) = futures::future::join(appends, blobs.snapshot("log", None, none())).await.1.unwrap();
+        assert!(summary.size < 400);
+        assert_eq!(read(&blobs, "log", Some(time)).await.unwrap(), b"line".repeat(summary.size as usize / 4));
     });
 }

@@ -68,8 +68,7 @@ impl Buckets {
                 return Ok(Readable { blobs: self.bucket_of(&account, bucket), owner: Some(account), may_list: true });
             }
         }
-        let is_open = |settings: &Settings| settings.public != Public::Nothing || settings.has_public_blobs;
-        match Box::pin(self.find(bucket, None, is_open)).await? {
+        match Box::pin(self.find(bucket, None, Settings::is_open)).await? {
             Some((blobs, settings)) => {
                 Ok(Readable { blobs, owner: None, may_list: settings.public == Public::Container })
             }

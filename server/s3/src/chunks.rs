@@ -68,7 +68,7 @@ impl Cutter {
         (self.to_cut, self.to_pass) = match size {
             0 => (0, u64::MAX),
             _ if !is_signed => (size, LINE_END.len() as u64),
-            ..=MAX_SIGNED_CHUNK_BYTES => (0, size + LINE_END.len() as u64),
+            1..=MAX_SIGNED_CHUNK_BYTES => (0, size + LINE_END.len() as u64),
             _ => {
                 return Err(ErrorKind::TooLarge
                     .because(format_args!("a signed chunk holds {MAX_SIGNED_CHUNK_BYTES} bytes at most")));

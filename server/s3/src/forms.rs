@@ -39,17 +39,9 @@ const UNCONDITIONAL: [&str; 4] = ["policy", "x-amz-signature", "signature", "aws
 /// By their names in lower case.
 type Fields = BTreeMap<String, String>;
 
-/// The bucket that the request is a form for, if it is one.
-pub(crate) fn bucket_of(hosts: &Hosts, request: &Request) -> Option<String> {
-    let is_form = request.method() == Method::POST && boundary(request.headers()).is_some();
-    is_form
-        .then(|| hosts.split(request.headers(), request.uri()))
-        .filter(|(_, key)| key.is_empty())
-        .map(|(bucket, _)| bucket)
-}
-
-fn boundary(headers: &HeaderMap) -> Option<String> {
-    multer::parse_boundary(headers.get(CONTENT_TYPE)?.to_str().ok()?).ok()
+pub(crate) fn is_form(request: &Request) -> bool {
+    let is_of_form = |kind: String| kind.to_ascii_lowercase().starts_with("multipart/form-data");
+    request.method() == Method::POST && text(request.headers(), CONTENT_TYPE).is_some_and(is_of_form)
 }
 
 fn malformed(error: multer::Error) -> S3Error {
@@ -62,8 +54,9 @@ fn malformed(error: multer::Error) -> S3Error {
 
 /// The fields that come before the file, and the file.
 async fn read_head(request: Request) -> S3Result<(Fields, Field<'static>)> {
-    let (boundary, mut body) = (boundary(request.headers()).unwrap_or_default(), request.into_body());
-    let mut start = BytesMut::new();
+    let boundary =
+        multer::parse_boundary(text(request.headers(), CONTENT_TYPE).unwrap_or_default()).map_err(malformed)?;
+    let (mut body, mut start) = (request.into_body(), BytesMut::new());
     while start.len() < MAX_HEAD_BYTES
         && let Some(data) = body.try_next().await.map_err(broken)?
     {
@@ -198,7 +191,11 @@ impl Buckets {
         Ok((account, policy))
     }
 
-    pub(crate) async fn post_form(&self, bucket: &str, request: Request) -> S3Result<HttpResponse> {
+    pub(crate) async fn post_form(&self, hosts: &Hosts, request: Request) -> S3Result<HttpResponse> {
+        let (bucket, "") = hosts.split(request.headers(), request.uri()) else {
+            return Err(s3_error!(MethodNotAllowed, "A form goes to a bucket, not to a key."));
+        };
+        let bucket = bucket.as_str();
         let (mut fields, file) = read_head(request).await?;
         let (account, policy) = self.form_signer(&fields).await?;
         let file_name = file.file_name().unwrap_or_default().rsplit(['/', '\\']).next().unwrap_or_default();

@@ -54,8 +54,7 @@ struct Door {
 /// Buckets can be named in the path, or in the host as `BUCKET.s3.DOMAIN`.
 pub fn door(front_end: Arc<FrontEnd>, domain: Option<&str>) -> Arc<dyn Service> {
     let (buckets, hosts, mut config) = (Buckets { front_end }, Hosts::new(domain), S3Config::default());
-    // `s3s` would hold a whole form in memory, so it gets none: see `forms`.
-    (config.xml_max_body_size, config.post_object_max_file_size, config.form_max_fields_size) = (MAX_XML_BYTES, 0, 0);
+    config.xml_max_body_size = MAX_XML_BYTES;
     let mut service = S3ServiceBuilder::new(buckets.clone());
     service.set_config(Arc::new(StaticConfigProvider::new(config.into())));
     service.set_host(hosts.clone());
@@ -66,8 +65,9 @@ pub fn door(front_end: Arc<FrontEnd>, domain: Option<&str>) -> Arc<dyn Service> 
 
 impl Door {
     async fn route(&self, request: Request) -> S3Result<HttpResponse> {
-        if let Some(bucket) = forms::bucket_of(&self.hosts, &request) {
-            return Box::pin(self.buckets.post_form(&bucket, request)).await;
+        // `s3s` would hold a whole form in memory.
+        if forms::is_form(&request) {
+            return Box::pin(self.buckets.post_form(&self.hosts, request)).await;
         }
         let ((head, body), broke) = (request.into_parts(), Arc::new(OnceLock::new()));
         let body = if body.is_end_stream() {

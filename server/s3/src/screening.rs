@@ -95,8 +95,7 @@ impl S3Access for Screening {
     async fn check(&self, request: &mut S3AccessContext<'_>) -> S3Result<()> {
         let (operation, headers) = (request.s3_op().name(), request.headers());
         let access_key = request.credentials().map(|credentials| credentials.access_key.as_str());
-        if operation == "PostObject" || access_key.is_none() && !matches!(*request.method(), Method::GET | Method::HEAD)
-        {
+        if access_key.is_none() && !matches!(*request.method(), Method::GET | Method::HEAD) {
             return Err(denied());
         }
         let query: Vec<_> = pairs(request.uri().query().unwrap_or_default()).collect();

@@ -42,7 +42,7 @@ pub struct Blocks {
 }
 
 impl BlobInfo {
-    pub(super) fn excerpt(&self, range: Range<u64>) -> Source {
+    pub(crate) fn excerpt(&self, range: Range<u64>) -> Source {
         Source::Excerpt { inode: self.inode().id, version: self.inode().version, range }
     }
 }

@@ -30,6 +30,13 @@ pub struct Settings {
     pub tags: Pairs,
 }
 
+impl Settings {
+    /// Whether strangers may read anything in the container.
+    pub fn is_open(&self) -> bool {
+        self.public != Public::Nothing || self.has_public_blobs
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ContainerInfo {
     pub name: String,

@@ -6,8 +6,8 @@ use wasctl_proto::{ErrorKind, Timestamp};
 
 use super::operation::{Operation, Role, Source, Target};
 use super::{
-    Access, Attributes, BlobError, BlobInfo, Blobs, Body, Conditions, Kind, Outcome, Pairs, Record, Refusal, Summary,
-    Update,
+    Access, Attributes, BlobError, BlobInfo, Blobs, Block, Body, Conditions, Kind, Outcome, Pairs, Record, Refusal,
+    Summary, Update,
 };
 
 const TRIES: usize = 8;
@@ -42,6 +42,24 @@ impl BlobError {
     }
 }
 
+impl Target {
+    fn like(blob: &BlobInfo, role: Role, attributes: Attributes, blocks: Vec<Block>) -> Self {
+        let content_tag = Some(blob.summary.content_tag.clone());
+        let record = Record { attributes, kind: blob.summary.kind, content_tag, ..Record::default() };
+        Self { blocks, ..Self::new(role, Conditions::default(), record) }
+    }
+
+    pub(crate) fn snapshot_of(blob: &BlobInfo, metadata: Option<Pairs>, blocks: Vec<Block>) -> Self {
+        let seen = blob.summary.etag.clone();
+        let mut target = Self::like(blob, Role::Snapshot { seen: seen.clone() }, blob.attributes.clone(), blocks);
+        match metadata {
+            Some(metadata) => target.record.attributes.metadata = metadata,
+            None => target.record.etag = Some(seen),
+        }
+        target
+    }
+}
+
 impl Blobs {
     /// As [`Blobs::put`], with the content and the kind of `source`. `edit` is given the source, and the attributes
     /// that the copy is about to get from it. A blob that is copied onto itself stays the same file.
@@ -66,7 +84,7 @@ impl Blobs {
             let can_share = is_same_container || from.account == self.account && from.policy().await? == policy;
             let mut body = self.duplicate(from, &found, can_share).await?;
             body.bytes.policy = body.bytes.policy.or((!is_same_container).then_some(policy));
-            let mut target = from.likeness(&found, Role::Blob, attributes).await?;
+            let mut target = Target::like(&found, Role::Blob, attributes, from.layout(&found).await?);
             if let Kind::Append { sealed, .. } = &mut target.record.kind {
                 *sealed = false;
             }
@@ -76,20 +94,20 @@ impl Blobs {
     }
 
     /// Keeps the blob as it is now, for reads that name the time which this returns. With no `metadata`
-    /// the snapshot has that of the blob, and its ETag.
+    /// the snapshot has that of the blob, and its ETag. A blob of over 4,096 pieces has to stay as it is meanwhile.
     pub async fn snapshot(
         &self,
         key: &str,
         metadata: Option<Pairs>,
         conditions: Conditions,
     ) -> Outcome<(Timestamp, Summary)> {
+        let at_once = Operation::Snapshot { conditions: conditions.clone(), metadata: metadata.clone() };
+        if let Some(made) = self.call(key, at_once).await? {
+            return Ok(made);
+        }
         until_steady(|| async {
             let found = self.info(key, None, conditions.clone()).await?;
-            let mut attributes = found.attributes.clone();
-            attributes.metadata = metadata.clone().unwrap_or(attributes.metadata);
-            let seen = found.summary.etag.clone();
-            let mut target = self.likeness(&found, Role::Snapshot { seen: seen.clone() }, attributes).await?;
-            target.record.etag = metadata.is_none().then_some(seen);
+            let target = Target::snapshot_of(&found, metadata.clone(), self.layout(&found).await?);
             let (summary, time) = self.store(key, None, self.duplicate(self, &found, true).await?, target).await?;
             Ok((time.unwrap_or_default(), summary))
         })
@@ -101,12 +119,6 @@ impl Blobs {
         let (properties, metadata, tags, access) = (Some(properties), Some(metadata), Some(tags), Some(access));
         let update = Update { properties, metadata, tags, access, copy, checksum, ..Update::default() }.into();
         self.call(&blob.key, Operation::Update { conditions, update, seen: Some(blob.summary.etag) }).await
-    }
-
-    async fn likeness(&self, blob: &BlobInfo, role: Role, attributes: Attributes) -> Outcome<Target> {
-        let content_tag = Some(blob.summary.content_tag.clone());
-        let record = Record { attributes, kind: blob.summary.kind, content_tag, ..Record::default() };
-        Ok(Target { blocks: self.layout(blob).await?, ..Target::new(role, Conditions::default(), record) })
     }
 
     /// The content of a blob of `from`, for this container. Holes stay holes.

@@ -50,6 +50,11 @@ pub(crate) enum Operation {
     },
     /// [`Stored`]
     Store(Box<Store>),
+    /// Its time and its `Summary`, unless it takes more than one transaction.
+    Snapshot {
+        conditions: Conditions,
+        metadata: Option<Pairs>,
+    },
     /// `Summary`. With `seen`, the blob has to have that ETag still.
     Update {
         conditions: Conditions,
@@ -131,7 +136,7 @@ impl Operation {
     pub(super) fn most_inodes(&self, key: &str) -> u64 {
         match self {
             Self::Store(_) => 2 + key.matches('/').count() as u64,
-            Self::BeginUpload(_) | Self::CreateContainer { .. } => 1,
+            Self::Snapshot { .. } | Self::BeginUpload(_) | Self::CreateContainer { .. } => 1,
             _ => 0,
         }
     }

@@ -12,7 +12,7 @@ use wasctl_stream::DEFAULT_POLICY;
 
 use super::tree::Tree;
 use super::{LABEL, Request, SETTINGS, TABLE};
-use crate::blobs::{Public, Settings};
+use crate::blobs::Settings;
 use crate::encoding::{from_row, to_row};
 use crate::{AccountId, Objects, ask};
 
@@ -39,7 +39,7 @@ fn register() -> PartitionName {
 
 /// Whether strangers may read anything, and whether their browsers may ask about it.
 fn openness(settings: &Settings) -> (bool, bool) {
-    (settings.public != Public::Nothing || settings.has_public_blobs, !settings.cors.is_empty())
+    (settings.is_open(), !settings.cors.is_empty())
 }
 
 impl Tree<'_> {

@@ -83,6 +83,7 @@ impl Walk<'_, '_> {
         match operation {
             Operation::Open { snapshot, conditions, portion } => pack(self.open(snapshot, &conditions, portion).await),
             Operation::Store(store) => pack(self.store(*store, data).await),
+            Operation::Snapshot { conditions, metadata } => pack(self.snapshot(&conditions, metadata).await),
             Operation::Update { conditions, update, seen } => pack(self.update(&conditions, *update, seen).await),
             Operation::Append { conditions, bytes } => pack(self.append(&conditions, bytes, data).await),
             Operation::WritePages { conditions, range, bytes } => {

@@ -12,7 +12,9 @@ use wasctl_proto::{ErrorKind, Result, Timestamp};
 use super::Walk;
 use super::describe::set_metadata;
 use crate::blobs::operation::{Hidden, Incoming, LAST, Reached, Role, Source, Store, Stored, Target};
-use crate::blobs::{Access, Attributes, Block, Kind, Lease, MAX_BLOCKS, Outcome, Record, Refusal, UploadId};
+use crate::blobs::{
+    Access, Attributes, Block, Conditions, Kind, Lease, MAX_BLOCKS, Outcome, Pairs, Record, Refusal, Summary, UploadId,
+};
 use crate::encoding::{key, to_row};
 use crate::files::BLOCKS;
 use crate::files::content::{MAX_PIECES, Piece};
@@ -226,6 +228,26 @@ impl Walk<'_, '_> {
         self.set_record(&mut node, target.record, &[]).await?;
         self.tree.add_entry(home, &name, &node.inode).await?;
         Ok(node)
+    }
+
+    /// In one transaction, which no writer of the blob can get in the way of.
+    pub(super) async fn snapshot(
+        &mut self,
+        conditions: &Conditions,
+        metadata: Option<Pairs>,
+    ) -> Outcome<Option<(Timestamp, Summary)>> {
+        let blob = self.open(None, conditions, None).await?.info;
+        let whole = Incoming { sources: vec![blob.excerpt(0..blob.summary.size)], policy: None };
+        let (pieces, length) = self.gather(whole, Bytes::new()).await?;
+        if length < blob.summary.size || blob.inode().file_type() != mode::REGULAR {
+            return Ok(None);
+        }
+        let target = Target::snapshot_of(&blob, metadata, self.tree.layout(blob.inode().id).await?);
+        let (node, time) =
+            self.store_snapshot(Content { draft: None, pieces, length }, target, &blob.summary.etag).await?;
+        let summary = self.summary(&node);
+        self.tree.save(node);
+        Ok(Some((time, summary)))
     }
 
     async fn store_snapshot(&mut self, content: Content, target: Target, seen: &str) -> Outcome<(Node, Timestamp)> {
