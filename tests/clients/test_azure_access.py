@@ -4,7 +4,7 @@ import base64
 import json
 import socket
 from email.utils import format_datetime
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 from azure.core.credentials import AzureNamedKeyCredential, AzureSasCredential
@@ -114,6 +114,14 @@ def test_a_sas_for_a_blob_reaches_no_further(account, container, blob, name):
         assert fetch(url, method)[0].status == 403, url
 
 
+def test_a_sas_for_a_name_with_line_breaks_does_not_open_its_first_line(stamp, account, blob, name):
+    own = {field: value for field, [value] in parse_qs(blob_token(account, name)).items()}
+    after_name = f"\n\n\n\n{own['sv']}\nb" + "\n" * 7
+    token = blob_token(account, name, f"blob{after_name}x")
+    signed = {field: value for field, [value] in parse_qs(token).items()}
+    assert fetch(f"{blob.url}?{urlencode({**signed, 'rsct': f'x{after_name}'})}")[0].status == 403
+
+
 @pytest.mark.differs(azurite="it does not check a SAS's addresses")
 def test_a_sas_holds_for_its_addresses(account, blob, name):
     tokens = [blob_token(account, name, ip=range_) for range_ in ("127.0.0.1", "127.0.0.0-127.0.0.9", "127.0.0.2")]
@@ -131,6 +139,8 @@ def test_a_sas_that_may_create_may_not_replace(account, blob, name):
     creator.upload_blob("new", b"x", overwrite=True)
     with refused(403, "AuthorizationPermissionMismatch"):
         creator.upload_blob("blob", b"x", overwrite=True)
+    with refused(403, "AuthorizationPermissionMismatch"):
+        creator.get_blob_client("blocks").commit_block_list([])
     assert [(each.name, each.size) for each in creator.list_blobs()] == [("blob", 10), ("new", 1)]
     with refused(403):
         in_container(account, name, permission="racwdl", expiry=hours(1)).delete_container()
@@ -205,6 +215,9 @@ def test_a_sas_for_a_table_keeps_to_its_keys(account, table, name):
     holder = in_table(account, name, permission="raud", expiry=hours(1), start_pk="b", start_rk="2", end_pk="c")
     for found in (holder.list_entities(results_per_page=1), holder.query_entities("RowKey ne '' or RowKey eq ''")):
         assert [each["PartitionKey"] + each["RowKey"] for each in found] == ["b2", "c1", "c2"]
+    narrow = in_table(account, name, permission="r", expiry=hours(1), start_pk="c", end_pk="c", end_rk="1")
+    pages = narrow.list_entities(results_per_page=1).by_page()
+    assert ([each["RowKey"] for each in next(pages)], pages.continuation_token) == (["1"], None)
     with refused(400):
         list(holder.query_entities("RowKey ne '') or (RowKey eq ''"))
     for partition, row in ["b1", "d1"]:

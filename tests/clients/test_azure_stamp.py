@@ -104,6 +104,45 @@ def test_metadata_can_be_asked_for_alone(stamp, account, blob, name):
     assert (body, response.headers["Content-MD5"]) == (b"", None)
 
 
+def test_on_a_write_a_tag_decides_and_not_a_time(stamp, account, blob, name):
+    def put(headers):
+        return account.send("blob", "PUT", f"{name}/blob", {"x-ms-blob-type": "BlockBlob", **headers}, b"new")[0].status
+
+    long_ago = "Mon, 01 Jan 2001 00:00:00 GMT"
+    assert put({"If-None-Match": "*", "If-Modified-Since": long_ago}) == 409
+    assert blob.download_blob().readall() == b"0123456789"
+    assert put({"If-Match": blob.get_blob_properties().etag, "If-Unmodified-Since": long_ago}) == 201
+
+
+def test_a_request_that_is_nearly_right_loses_nothing(stamp, account, blob, queue, name):
+    blob.set_blob_tags({"a": "b"})
+    message = b"<QueueMessage><MessageText><order>1</order></MessageText></QueueMessage>"
+    for service, method, path, body in [
+        ("blob", "DELETE", f"{name}/blob?restype=container", None),
+        ("blob", "PUT", f"{name}/blob?comp=tags", b"<Tags><Tag><Key>c</Key><Value>d</Value></Tag></Tags>"),
+        ("queue", "POST", f"{name}/messages", message),
+    ]:
+        assert account.send(service, method, path, body=body)[0].status == 400, path
+    assert (blob.get_blob_tags(), queue.peek_messages()) == ({"a": "b"}, [])
+
+
+def test_a_page_of_a_listing_ends_early_only_when_it_is_large(stamp, container):
+    keys = [f"{number:03}" for number in range(251)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda key: container.upload_blob(key, b"", metadata={"quotes": '"' * 4500}), keys))
+    for include, wanted in [(None, [keys]), (["metadata"], [keys[:250], keys[250:]])]:
+        assert [[each.name for each in page] for page in container.list_blobs(include=include).by_page()] == wanted
+
+
+def test_an_option_that_would_change_a_result_is_not_ignored(stamp, account, container, table, name):
+    for service, path in [
+        ("table", "Tables?$orderby=TableName"),
+        ("table", f"{name}()?$skip=1"),
+        ("blob", f"{name}?restype=container&comp=list&showonly=files"),
+    ]:
+        assert account.send(service, "GET", path)[0].status == 501, path
+
+
 def test_what_is_not_implemented_is_refused_and_changes_nothing(stamp, account, container, blob):
     key = CustomerProvidedEncryptionKey(*[base64.b64encode(bytes(32)).decode()] * 2)
     for call in [

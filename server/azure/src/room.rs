@@ -11,7 +11,7 @@ use wasctl_proto::Door;
 use crate::call::{Call, parsed};
 use crate::fault::{Code, Outcome};
 
-/// Each holds a few MiB at most.
+/// Each holds a few MiB, or some tens with the largest metadata.
 const BULKY_AT_ONCE: usize = 32;
 const WAIT_LIMIT: Duration = Duration::from_secs(10);
 const SMALL_BYTES: usize = 128 << 10;
@@ -27,7 +27,7 @@ fn is_bulky(call: &Call) -> bool {
     match (call.door, call.operation()) {
         (_, (_, "list" | "blocklist" | "pagelist" | "batch")) => true,
         (Door::Table, ("GET", _)) => !call.collection.contains('='),
-        (Door::Table, _) => sends_much,
+        (Door::Table, _) => sends_much || call.collection == "$batch",
         (Door::Queue, _) => sends_much || call.parameter("numofmessages").is_some_and(|count| count != "1"),
         _ => call.header("x-ms-range-get-content-md5").or(call.header("x-ms-range-get-content-crc64")).is_some(),
     }

@@ -31,9 +31,10 @@ const UNIMPLEMENTED_HEADERS: [(&str, &str, &str); 16] = [
     ("x-ms-source-encryption-", "", "encryption keys and scopes"),
     ("x-ms-source-if-tags", "", "conditions on tags"),
 ];
-const UNIMPLEMENTED_PARAMETERS: [(&str, &str); 3] = [
+const UNIMPLEMENTED_PARAMETERS: [(&str, &str); 4] = [
     ("deletetype", "soft deletion"),
     ("endbefore", "the end of a listing at a name"),
+    ("showonly", "a hierarchical namespace"),
     ("versionid", "versions of blobs"),
 ];
 

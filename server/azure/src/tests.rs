@@ -62,6 +62,8 @@ async fn large_replies_that_are_not_taken_hold_up_only_their_like() {
     };
     assert_eq!(refusal.code, Code::ServerBusy);
     room.enter(&call("/home/t(PartitionKey='a',RowKey='b')")).await.unwrap();
+    let batch = http::Request::post("/home/$batch").body(()).unwrap().into_parts().0;
+    assert!(room.enter(&Call::new(Door::Table, batch).unwrap()).await.is_err(), "a small batch can hold a query");
     unsent.pop();
     room.enter(&query).await.unwrap();
 }

@@ -18,6 +18,7 @@ pub(crate) fn can_hold(character: char) -> bool {
     matches!(character, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..)
 }
 
+#[derive(Default)]
 pub(crate) struct Xml(String);
 
 impl Xml {
@@ -47,6 +48,14 @@ impl Xml {
             }
         }
         self
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn append(self, fragment: &Self) -> Self {
+        Self(self.0 + &fragment.0)
     }
 
     pub(crate) fn nest(self, name: &str, fill: impl FnOnce(Self) -> Self) -> Self {

@@ -3,6 +3,8 @@
 mod sas;
 mod shared_key;
 
+use std::cmp::Ordering;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ring::hmac;
@@ -35,6 +37,20 @@ pub(crate) struct Rows {
     pub(crate) table: String,
     pub(crate) first: Option<(String, Option<String>)>,
     pub(crate) last: Option<(String, Option<String>)>,
+}
+
+impl Rows {
+    pub(crate) fn start_after(&self, partition_key: &[u8], row_key: &[u8]) -> bool {
+        self.first.as_ref().is_some_and(|first| compare(first, partition_key, row_key).is_gt())
+    }
+
+    pub(crate) fn end_before(&self, partition_key: &[u8], row_key: &[u8]) -> bool {
+        self.last.as_ref().is_some_and(|last| compare(last, partition_key, row_key).is_lt())
+    }
+}
+
+fn compare((partition, row): &(String, Option<String>), partition_key: &[u8], row_key: &[u8]) -> Ordering {
+    (partition.as_bytes(), row.as_ref().map_or(row_key, String::as_bytes)).cmp(&(partition_key, row_key))
 }
 
 /// Each is its letter in an account SAS.

@@ -20,6 +20,11 @@ use crate::{VERSION, blob, time};
 const OLDEST: &str = "2015-04-05";
 const SNAPSHOTS: &str = "2018-11-09";
 const ENCRYPTION_SCOPES: &str = "2020-12-06";
+/// Each is a line of what is signed.
+const SIGNED_FIELDS: [&str; 21] = [
+    "sv", "ss", "srt", "sr", "sp", "st", "se", "si", "sip", "spr", "snapshot", "rscc", "rscd", "rsce", "rscl", "rsct",
+    "tn", "spk", "srk", "epk", "erk",
+];
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
 /// The path and the query that let anyone read one blob until `expiry`, through a path-style address.
@@ -69,6 +74,10 @@ pub(super) async fn check(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
     let field = |name: &str| call.parameter(name).unwrap_or_default();
     if call.parameter("skoid").or(call.parameter("ses")).is_some() {
         return Err(not_implemented("user delegation keys or encryption scopes in a SAS"));
+    }
+    // Otherwise the signature for a name with line breaks would pass for that of its first line.
+    if let Some(name) = SIGNED_FIELDS.into_iter().find(|name| field(name).contains('\n')) {
+        return Err(failed(format_args!("{name} cannot have a line break")));
     }
     if field("sv") < OLDEST {
         return Err(failed(format_args!("a SAS needs a version (sv) of {OLDEST} or later")));

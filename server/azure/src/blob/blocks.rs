@@ -36,7 +36,8 @@ impl Job<'_> {
     }
 
     pub(super) async fn put_block_list(self, body: RequestBody) -> Outcome<Reply> {
-        let ((blobs, conditions), attributes) = (self.creation()?, self.attributes(false).await?);
+        let (blobs, conditions) = (self.blobs(Need::object("w"))?, self.conditions()?);
+        let attributes = self.attributes(false).await?;
         let entries = self.checked_xml(body, ROOT, MAX_LIST_BYTES).await?.children;
         if entries.len() > MAX_BLOCKS {
             return Err(Code::BlockListTooLong.because(format_args!("a blob has at most {MAX_BLOCKS} blocks")));

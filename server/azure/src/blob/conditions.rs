@@ -37,6 +37,12 @@ pub(super) fn of_version(call: &Call, prefix: &str) -> Outcome<Conditions> {
 impl Job<'_> {
     pub(super) fn conditions(self) -> Outcome<Conditions> {
         let number = |name| self.call.header_with(name, parsed);
+        let mut version = of_version(self.call, "")?;
+        // On a write, a tag takes the place of the time that goes with it.
+        if !self.call.method.is_safe() {
+            version.if_modified_since.take_if(|_| !version.if_none_match.is_empty());
+            version.if_unmodified_since.take_if(|_| !version.if_match.is_empty());
+        }
         Ok(Conditions {
             lease: self.call.header_with("x-ms-lease-id", lease_id)?,
             anonymous: self.is_anonymous(),
@@ -45,7 +51,7 @@ impl Job<'_> {
             sequence_at_most: number("x-ms-if-sequence-number-le")?,
             sequence_below: number("x-ms-if-sequence-number-lt")?,
             sequence_equal: number("x-ms-if-sequence-number-eq")?,
-            ..of_version(self.call, "")?
+            ..version
         })
     }
 

@@ -16,7 +16,8 @@ use crate::{metadata, service, time};
 
 const ACCESS: &str = "x-ms-blob-public-access";
 const ACCESSES: [(&str, Public); 2] = [("blob", Public::Blobs), ("container", Public::Container)];
-const MAX_PAGE: u32 = 5000;
+/// Fewer than Azure's 5,000, since each can have 8 KiB of metadata.
+const MAX_PAGE: u32 = 1000;
 
 /// Whether strangers may list the container.
 pub(crate) async fn may_list(front_end: &FrontEnd, account: AccountId, name: &str) -> Result<bool> {

@@ -12,6 +12,9 @@ use crate::xml::{self, Xml};
 use crate::{metadata, service, time};
 
 const MAX_PAGE: u32 = 5000;
+/// A page is fetched in steps, and ends early with the one that takes it past this size.
+const FULL_PAGE_BYTES: usize = 6 << 20;
+const BLOBS_A_STEP: usize = 250;
 /// No blob has any of those after `tags`, so a listing with them is the same as one without.
 const EXTRAS: [&str; 10] = [
     "snapshots",
@@ -43,11 +46,13 @@ impl Job<'_> {
             self.grant.require(Need::any(Level::Container, "t"))?;
         }
         let marker = call.parameter_with("marker", Marker::from_token)?;
-        let query = Query {
+        let mut left = call.number_within("maxresults", 1..=u32::MAX)?.unwrap_or(MAX_PAGE).min(MAX_PAGE) as usize;
+        let mut next = Some(marker.or(call.parameter("startfrom").map(Marker::at)).unwrap_or_default());
+        let query = |from, limit| Query {
             prefix: call.parameter("prefix").unwrap_or_default().into(),
             delimiter: call.parameter("delimiter").unwrap_or_default().into(),
-            from: marker.or(call.parameter("startfrom").map(Marker::at)).unwrap_or_default(),
-            limit: call.number_within("maxresults", 1..=u32::MAX)?.unwrap_or(MAX_PAGE).min(MAX_PAGE) as usize,
+            from,
+            limit,
             snapshots,
             staged,
         };
@@ -68,9 +73,14 @@ impl Job<'_> {
                     .each(own_tags, |xml, own| xml.nest(tags::ROOT, |xml| tags::write(xml, own)))
             }),
         };
-        let page = blobs.list(&query).await?;
-        Ok(service::enumeration(call, page.next.map(|next| next.token()), |xml| {
-            xml.nest("Blobs", |xml| xml.each(page.items, entry))
+        let mut entries = Xml::default();
+        while let Some(from) = next.take_if(|_| left > 0 && entries.bytes() < FULL_PAGE_BYTES) {
+            let step = blobs.list(&query(from, left.min(BLOBS_A_STEP))).await?;
+            (left, next) = (left.saturating_sub(step.items.len()), step.next);
+            entries = entries.each(step.items, entry);
+        }
+        Ok(service::enumeration(call, next.map(|next| next.token()), |xml| {
+            xml.nest("Blobs", |xml| xml.append(&entries))
         }))
     }
 }

@@ -46,6 +46,7 @@ pub(crate) async fn answer(front_end: &FrontEnd, call: &Call, grant: &Grant, bod
         ("", ..) => service::answer(call, grant, body).await,
         (_, "", Some("container"), _) => Box::pin(job.on_container(body)).await,
         (_, "", ..) => Err(Code::InvalidUri.because("name a blob within the container, or add restype=container")),
+        (_, _, Some(_), _) => Err(Code::InvalidUri.because("this URL names a blob, which takes no restype")),
         _ => job.on_blob(body).await,
     };
     outcome.map_err(|fault| job.reword(fault))

@@ -54,7 +54,8 @@ impl Job<'_> {
         let blobs = self.blobs(Need::object("t"))?;
         let document = self.checked_xml(body, ROOT, MAX_BODY_BYTES).await?;
         let pair = |tag: &Element| (tag.text_of("Key").unwrap_or_default(), tag.text_of("Value").unwrap_or_default());
-        let tags = checked(document.child("TagSet").iter().flat_map(|set| &set.children).map(pair).collect())?;
+        let set = document.child("TagSet").ok_or_else(|| Code::InvalidXmlDocument.because("tags go in a <TagSet>"))?;
+        let tags = checked(set.children.iter().map(pair).collect())?;
         blobs.update(&self.call.rest, Update { tags: Some(tags), ..Update::default() }, self.conditions()?).await?;
         Ok(Reply::new(204))
     }

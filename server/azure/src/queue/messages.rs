@@ -96,7 +96,9 @@ async fn judge_claim<T>(front_end: &FrontEnd, call: &Call, account: AccountId, o
 
 fn text_in(message: Element) -> Outcome<Bytes> {
     let text = message.children.into_iter().find(|child| child.name == "MessageText");
-    text.map(|text| text.text.into()).ok_or_else(|| Code::InvalidXmlDocument.because("a message needs a <MessageText>"))
+    text.filter(|text| text.children.is_empty())
+        .map(|text| text.text.into())
+        .ok_or_else(|| Code::InvalidXmlDocument.because("a message needs a <MessageText>, with any markup escaped"))
 }
 
 async fn put(front_end: &FrontEnd, call: &Call, account: AccountId, body: RequestBody) -> Outcome<Reply> {

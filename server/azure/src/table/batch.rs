@@ -11,6 +11,7 @@ use super::write::{Write, commit};
 use crate::auth::Grant;
 use crate::call::Call;
 use crate::fault::{Code, Fault, Outcome};
+use crate::fresh_id;
 use crate::multipart::{self, Part};
 use crate::reply::Reply;
 
@@ -26,7 +27,7 @@ pub(super) async fn answer(front_end: &FrontEnd, call: &Call, grant: &Grant, bod
             }
         });
     }
-    let (content_type, body) = multipart::join("batchresponse_0", answers);
+    let (content_type, body) = multipart::join(&format!("batchresponse_{}", fresh_id(front_end)), answers);
     Ok(Reply::new(202).body(content_type, body))
 }
 
@@ -60,7 +61,7 @@ async fn change_set(front_end: &FrontEnd, outer: &Call, grant: &Grant, parts: &[
             vec![multipart::answer(parts.get(index).and_then(Part::id), reply)]
         }
     };
-    let (content_type, body) = multipart::join("changesetresponse_0", answers);
+    let (content_type, body) = multipart::join(&format!("changesetresponse_{}", fresh_id(front_end)), answers);
     Ok([format!("Content-Type: {content_type}\r\n\r\n").into_bytes(), body].concat())
 }
 

@@ -115,13 +115,9 @@ fn reach<'a>(grant: &'a Grant, table: &str) -> Outcome<Option<&'a Rows>> {
 }
 
 fn require_reach(grant: &Grant, table: &str, partition_key: &str, row_key: &str) -> Outcome<()> {
-    let order = |(partition, row): &(String, Option<String>)| {
-        (partition_key, row_key).cmp(&(partition, row.as_deref().unwrap_or(row_key)))
-    };
+    let (partition_key, row_key) = (partition_key.as_bytes(), row_key.as_bytes());
     match reach(grant, table)? {
-        Some(Rows { first, last, .. })
-            if first.iter().any(|own| order(own).is_lt()) || last.iter().any(|own| order(own).is_gt()) =>
-        {
+        Some(rows) if rows.start_after(partition_key, row_key) || rows.end_before(partition_key, row_key) => {
             Err(Code::AuthorizationFailure.because("the SAS is for another range of keys"))
         }
         _ => Ok(()),

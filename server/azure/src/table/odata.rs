@@ -9,11 +9,12 @@ use wasctl_rows::entity::{PARTITION_KEY, ROW_KEY, TIMESTAMP};
 use wasctl_rows::filter::literal;
 
 use crate::call::Call;
-use crate::fault::{Code, Outcome};
+use crate::fault::{Code, Outcome, not_implemented};
 use crate::reply::Reply;
 use crate::time;
 
 pub(super) const TABLES: &str = "Tables";
+const OPTIONS: [&str; 4] = ["$filter", "$select", "$top", "$format"];
 
 /// What the last segment of a URL names.
 #[derive(Debug, PartialEq)]
@@ -101,6 +102,10 @@ pub(super) struct Format<'a> {
 
 impl<'a> Format<'a> {
     pub(super) fn of(call: &'a Call) -> Outcome<Self> {
+        let is_unknown = |name: &&String| name.starts_with('$') && !OPTIONS.contains(&name.as_str());
+        if let Some(name) = call.query.iter().map(|(name, _)| name).find(is_unknown) {
+            return Err(not_implemented(format_args!("the query option {name}")));
+        }
         let accepted = call.parameter("$format").or(call.header("accept")).unwrap_or_default();
         let is_atom = |kind: &str| kind.contains("atom") && !kind.contains("json");
         if is_atom(accepted) || call.header("content-type").is_some_and(is_atom) {

@@ -10,8 +10,8 @@ use wasctl_frontend::FrontEnd;
 use wasctl_objects::AccountId;
 use wasctl_proto::ErrorKind;
 use wasctl_proto::api::{EntityCursor, GetEntity, QueryEntities};
-use wasctl_rows::entity::{MAX_PROPERTIES, PARTITION_KEY, ROW_KEY, check_property_name};
-use wasctl_rows::filter::{Filter, literal};
+use wasctl_rows::entity::{MAX_PROPERTIES, check_property_name};
+use wasctl_rows::filter::Filter;
 
 use super::odata::{Format, Resource, etag};
 use super::{MAX_PAGE, MISSING, reach, require_reach};
@@ -55,26 +55,6 @@ fn selection(call: &Call) -> Outcome<Vec<String>> {
     Ok(names)
 }
 
-/// The client's filter, within the bounds of its SAS.
-fn bounded_filter(call: &Call, rows: Option<&Rows>) -> Outcome<String> {
-    let own = call.parameter("$filter").filter(|filter| !filter.trim().is_empty());
-    let Some(Rows { first, last, .. }) = rows else { return Ok(own.unwrap_or_default().into()) };
-    // One that does not stand by itself could break out of its brackets.
-    own.map(str::parse::<Filter>).transpose()?;
-    let bound = |(partition, row): &(String, Option<String>), side: char| match (literal(partition), row) {
-        (key, None) => format!("{PARTITION_KEY} {side}e {key}"),
-        (key, Some(row)) => {
-            format!(
-                "{PARTITION_KEY} {side}t {key} or ({PARTITION_KEY} eq {key} and {ROW_KEY} {side}e {})",
-                literal(row)
-            )
-        }
-    };
-    let parts =
-        [own.map(String::from), first.as_ref().map(|own| bound(own, 'g')), last.as_ref().map(|own| bound(own, 'l'))];
-    Ok(parts.into_iter().flatten().map(|part| format!("({part})")).collect::<Vec<_>>().join(" and "))
-}
-
 fn token(key: Bytes) -> String {
     format!("{TOKEN_START}{}", URL_SAFE_NO_PAD.encode(key))
 }
@@ -91,25 +71,25 @@ async fn query(
     rows: Option<&Rows>,
     select: Vec<String>,
 ) -> Outcome<Reply> {
-    let known = ["$filter", "$select", "$top", "$format"];
-    if let Some((name, _)) =
-        call.query.iter().find(|(name, _)| name.starts_with('$') && !known.contains(&name.as_str()))
-    {
-        return Err(crate::fault::not_implemented(format_args!("the query option {name}")));
-    }
     let row_key = call.parameter_with("nextrowkey", parse_token)?.unwrap_or_default();
-    let from = call.parameter_with("nextpartitionkey", parse_token)?;
+    let marked = call.parameter_with("nextpartitionkey", parse_token)?.map(|partition_key| (partition_key, row_key));
+    let first = rows.and_then(|rows| rows.first.clone()).map(|(key, row)| (key.into(), row.unwrap_or_default().into()));
     let mut query = QueryEntities {
         table: table.into(),
-        filter: bounded_filter(call, rows)?,
+        filter: call.parameter("$filter").unwrap_or_default().into(),
         select,
         limit: call.number_within("$top", 1..=MAX_PAGE)?.unwrap_or(MAX_PAGE),
         snapshot_seconds: 0,
-        from: from.map(|partition_key| EntityCursor { partition_key, row_key, snapshot: None }),
+        from: marked.max(first).map(|(partition_key, row_key)| EntityCursor { partition_key, row_key, snapshot: None }),
     };
+    let is_past =
+        |partition_key: &[u8], row_key: &[u8]| rows.is_some_and(|rows| rows.end_before(partition_key, row_key));
     let (format, began) = (Format::of(call)?, Instant::now());
     let page = loop {
-        let page = front_end.objects().query_entities(account, query.clone()).await.coded(MISSING)?;
+        let mut page = front_end.objects().query_entities(account, query.clone()).await.coded(MISSING)?;
+        // A continuation holds keys too.
+        page.entities.retain(|entity| !is_past(entity.partition_key.as_bytes(), entity.row_key.as_bytes()));
+        page.next.take_if(|next| is_past(&next.partition_key, &next.row_key));
         if !page.entities.is_empty() || page.next.is_none() || began.elapsed() > SEARCH_LIMIT {
             break page;
         }
