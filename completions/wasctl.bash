@@ -1152,13 +1152,17 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__account__subcmd__env)
-            opts="-h --node --json --stamp --home --help"
+            opts="-h --node --host --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1732,7 +1736,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__blob__subcmd__share)
-            opts="-h --expires --node --json --stamp --home --help"
+            opts="-h --expires --node --host --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1743,6 +1747,10 @@ _wasctl() {
                     return 0
                     ;;
                 --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -5249,7 +5257,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__node__subcmd__run)
-            opts="-h --data --join --threads --name --listen --address --domain --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
+            opts="-h --data --join --threads --name --listen --address --domain --tls-certificate --tls-key --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -5279,6 +5287,14 @@ _wasctl() {
                     return 0
                     ;;
                 --domain)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --tls-certificate)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --tls-key)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -6683,7 +6699,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__stamp__subcmd__create)
-            opts="-h --local --nodes --racks --pressure-points --region --if-not-exists --data --name --listen --address --domain --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
+            opts="-h --local --nodes --racks --pressure-points --region --if-not-exists --data --name --listen --address --domain --tls-certificate --tls-key --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -6721,6 +6737,14 @@ _wasctl() {
                     return 0
                     ;;
                 --domain)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --tls-certificate)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --tls-key)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

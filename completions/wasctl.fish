@@ -157,6 +157,7 @@ complete -c wasctl -n "__fish_wasctl_using_subcommand account; and __fish_seen_s
 complete -c wasctl -n "__fish_wasctl_using_subcommand account; and __fish_seen_subcommand_from keys" -l json -d 'Print the result as one JSON value'
 complete -c wasctl -n "__fish_wasctl_using_subcommand account; and __fish_seen_subcommand_from keys" -s h -l help -d 'Print help'
 complete -c wasctl -n "__fish_wasctl_using_subcommand account; and __fish_seen_subcommand_from env" -l node -d 'The node that clients are to reach: its name, or its HOST:PORT (default: the first that answers)' -r
+complete -c wasctl -n "__fish_wasctl_using_subcommand account; and __fish_seen_subcommand_from env" -l host -d 'The name by which they reach it, if it has your own certificate for one (see --tls-certificate of a new node)' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand account; and __fish_seen_subcommand_from env" -l stamp -d 'The stamp to act on, where more than one is known' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand account; and __fish_seen_subcommand_from env" -l home -d 'Keep keys and local stamps here, not in the XDG directories' -r -f -a "(__fish_complete_directories)"
 complete -c wasctl -n "__fish_wasctl_using_subcommand account; and __fish_seen_subcommand_from env" -l json -d 'Print the result as one JSON value'
@@ -256,6 +257,7 @@ complete -c wasctl -n "__fish_wasctl_using_subcommand blob; and __fish_seen_subc
 complete -c wasctl -n "__fish_wasctl_using_subcommand blob; and __fish_seen_subcommand_from delete" -s h -l help -d 'Print help'
 complete -c wasctl -n "__fish_wasctl_using_subcommand blob; and __fish_seen_subcommand_from share" -l expires -d 'For how long it works. Two rotations of the account\'s keys end it sooner' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand blob; and __fish_seen_subcommand_from share" -l node -d 'The node that clients are to reach: its name, or its HOST:PORT (default: the first that answers)' -r
+complete -c wasctl -n "__fish_wasctl_using_subcommand blob; and __fish_seen_subcommand_from share" -l host -d 'The name by which they reach it, if it has your own certificate for one (see --tls-certificate of a new node)' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand blob; and __fish_seen_subcommand_from share" -l stamp -d 'The stamp to act on, where more than one is known' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand blob; and __fish_seen_subcommand_from share" -l home -d 'Keep keys and local stamps here, not in the XDG directories' -r -f -a "(__fish_complete_directories)"
 complete -c wasctl -n "__fish_wasctl_using_subcommand blob; and __fish_seen_subcommand_from share" -l json -d 'Print the result as one JSON value'
@@ -462,6 +464,8 @@ complete -c wasctl -n "__fish_wasctl_using_subcommand stamp; and __fish_seen_sub
 complete -c wasctl -n "__fish_wasctl_using_subcommand stamp; and __fish_seen_subcommand_from create" -l listen -d 'Where it listens (default: 127.0.0.1:7400), with S3 and Azure on the next four ports. Any address beyond loopback uses TLS' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand stamp; and __fish_seen_subcommand_from create" -l address -d 'Where others reach it, if not where it listens' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand stamp; and __fish_seen_subcommand_from create" -l domain -d 'The domain in its host-style names, such as ACCOUNT.blob.DOMAIN and BUCKET.s3.DOMAIN (default: localhost)' -r
+complete -c wasctl -n "__fish_wasctl_using_subcommand stamp; and __fish_seen_subcommand_from create" -l tls-certificate -d 'Your own certificate chain, in PEM, for S3 and Azure clients that ask for another name than that in --address' -r -F
+complete -c wasctl -n "__fish_wasctl_using_subcommand stamp; and __fish_seen_subcommand_from create" -l tls-key -d 'The key of --tls-certificate, in PEM' -r -F
 complete -c wasctl -n "__fish_wasctl_using_subcommand stamp; and __fish_seen_subcommand_from create" -l disk -d 'An empty directory to keep data in; give one for each disk (default: disk/ in the data directory)' -r -f -a "(__fish_complete_directories)"
 complete -c wasctl -n "__fish_wasctl_using_subcommand stamp; and __fish_seen_subcommand_from create" -l journal-disk -d 'An empty directory on a fast disk, for the journals of all its disks' -r -f -a "(__fish_complete_directories)"
 complete -c wasctl -n "__fish_wasctl_using_subcommand stamp; and __fish_seen_subcommand_from create" -l rack -d 'Its rack (default: one of its own)' -r
@@ -527,6 +531,8 @@ complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subc
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l listen -d 'Where it listens (default: 127.0.0.1:7400), with S3 and Azure on the next four ports. Any address beyond loopback uses TLS' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l address -d 'Where others reach it, if not where it listens' -r
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l domain -d 'The domain in its host-style names, such as ACCOUNT.blob.DOMAIN and BUCKET.s3.DOMAIN (default: localhost)' -r
+complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l tls-certificate -d 'Your own certificate chain, in PEM, for S3 and Azure clients that ask for another name than that in --address' -r -F
+complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l tls-key -d 'The key of --tls-certificate, in PEM' -r -F
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l disk -d 'An empty directory to keep data in; give one for each disk (default: disk/ in the data directory)' -r -f -a "(__fish_complete_directories)"
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l journal-disk -d 'An empty directory on a fast disk, for the journals of all its disks' -r -f -a "(__fish_complete_directories)"
 complete -c wasctl -n "__fish_wasctl_using_subcommand node; and __fish_seen_subcommand_from run" -l rack -d 'Its rack (default: one of its own)' -r

@@ -9,6 +9,7 @@ mod local;
 mod mounts;
 mod output;
 mod progress;
+mod ports;
 mod session;
 mod token;
 

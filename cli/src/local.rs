@@ -2,25 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::net::{Ipv4Addr, SocketAddr};
-use std::ops::Range;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 use wasctl_node::{
-    Doors, Member, NodeConfig, NodeDirectory, ProcessLock, StampIdentity, at_path, create_private_directory,
-    first_voters, read_toml, sync_name, write_toml,
+    Member, NodeConfig, NodeDirectory, ProcessLock, StampIdentity, at_path, create_private_directory, first_voters,
+    read_toml, sync_name, write_toml,
 };
-use wasctl_proto::{Address, Door, Error, ErrorKind, NodeId, Result};
+use wasctl_proto::{Address, Error, ErrorKind, NodeId, Result};
 
-use crate::daemon;
 use crate::home::{Home, Profile, entries};
+use crate::{daemon, ports};
 
-/// A node keeps its port for life, so that mounts find it again. These lie below the ports that the
-/// kernel hands to outgoing connections, one of which could otherwise take it while the node is down.
-const PORTS: Range<u16> = 10_240..32_768 - Door::PORTS;
 const STOP_GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
@@ -102,24 +98,13 @@ impl LocalStamp {
         sync_name(&self.path)
     }
 
-    /// The first of each run of a node's ports that nothing listens on, and that no stopped node of this home
-    /// will want back. Runs start at multiples of their length, so two either coincide or do not meet.
+    /// Where new nodes can listen, without taking what a stopped one will want back.
     pub(crate) fn free_ports(&self, count: usize) -> Result<Vec<SocketAddr>> {
         let mut taken = Vec::new();
         for stamp in Self::all(&self.home)? {
             taken.extend(stamp.configs()?.iter().map(|config| config.listen));
         }
-        let first = rand::random_range(PORTS);
-        let starts = (first..PORTS.end).chain(PORTS.start..first).filter(|port| port % Door::PORTS == 0);
-        let free: Vec<SocketAddr> = starts
-            .map(|port| (Ipv4Addr::LOCALHOST, port).into())
-            .filter(|address| !taken.contains(address) && Doors::check_free(*address).is_ok())
-            .take(count)
-            .collect();
-        if free.len() < count {
-            return Err(ErrorKind::Io.because("cannot listen on 127.0.0.1; check that the loopback interface is up"));
-        }
-        Ok(free)
+        ports::choose(&self.home.local_stamps(), &taken, count)
     }
 
     /// Brings the profile in line with the nodes, and makes it again if it has been lost.

@@ -33,3 +33,22 @@ fn the_doors_keep_their_addresses_and_name_a_port_that_is_taken() {
     crate::harness::wait_until("the stamp starts", || stamp.run("up").code == 0);
     assert_eq!(stamp.ok("account env home"), before);
 }
+
+#[test]
+fn a_new_home_leaves_alone_the_ports_of_one_that_is_stopped() {
+    let stamp = Stamp::empty();
+    // Other homes have every run of ports but two, whose homes are gone.
+    let marks = stamp.path("state/wasctl/ports");
+    std::fs::create_dir_all(&marks).unwrap();
+    for port in (10_240..32_768).step_by(5) {
+        let home = if [20_000, 20_005].contains(&port) { "gone" } else { "bin" };
+        std::os::unix::fs::symlink(stamp.path(home), marks.join(port.to_string())).unwrap();
+    }
+    let endpoints = stamp.sh("for home in one two; do
+             wasctl --home $home up --nodes 1 >&2
+             wasctl --home $home --json account env home | jq -r .AWS_ENDPOINT_URL
+             wasctl --home $home down >&2
+         done | sort");
+    assert_eq!(endpoints.split_whitespace().collect::<Vec<_>>(), ["http://127.0.0.1:20001", "http://127.0.0.1:20006"]);
+    stamp.fails("up --nodes 1", 1, &["no free ports"]);
+}

@@ -117,3 +117,27 @@ fn hosts_form_a_stamp_over_tls_and_strangers_are_refused() {
     written.check(&site.stamp.path("second"));
     site.run("two", "wasctl connect --from-node two/var/lib/wasctl; wasctl status").failed(7, &[]);
 }
+
+#[test]
+fn the_doors_show_an_operators_certificate_for_other_names_than_the_nodes() {
+    let mut site = Site::new();
+    let make = "for name in own other; do
+        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=store.test -keyout $name.key -out $name.pem
+    done";
+    site.run("one", make).succeeded("openssl req");
+    let create = |rest: &str| format!("wasctl stamp create prod --name one --tls-certificate own.pem {rest}");
+    site.run("one", &create("--tls-key other.key --listen 10.0.0.1")).failed(2, &["other.key", "first certificate"]);
+    site.run("one", &create("--tls-key own.pem --listen 10.0.0.1")).failed(2, &["key is not in PEM"]);
+    site.run("one", &create("--tls-key own.key")).failed(2, &["plain HTTP"]);
+    site.run("one", &create("--tls-key own.key --listen 10.0.0.1")).succeeded("stamp create");
+    site.start("one", "exec wasctl node run");
+    wait_until("the stamp serves", || site.run("one", "wasctl account create backups --if-not-exists").code == 0);
+
+    let check = r#"connect() { openssl s_client -verify_return_error -connect 10.0.0.1:7402 "$@" < /dev/null >&2; }
+        connect -servername store.test -verify_hostname store.test -CAfile own.pem
+        wasctl account env backups --host store.test
+        eval "$(wasctl account env backups)"
+        connect -verify_ip 10.0.0.1 -CAfile "$SSL_CERT_FILE""#;
+    let exports = site.run("one", check).succeeded("openssl s_client");
+    assert!(exports.contains("'https://store.test:7401'") && !exports.contains("SSL_CERT_FILE"), "{exports}");
+}

@@ -21,11 +21,23 @@ pub(crate) struct Through {
     /// The node that clients are to reach: its name, or its HOST:PORT (default: the first that answers)
     #[arg(long, value_name = "NODE")]
     node: Option<String>,
+    /// The name by which they reach it, if it has your own certificate for one (see --tls-certificate of a new node)
+    #[arg(long, value_name = "NAME", value_parser = super::node_run::domain)]
+    host: Option<String>,
+}
+
+/// How clients reach an account.
+struct Way {
+    stamp: Stamp,
+    node: Address,
+    /// One that the stamp has just accepted.
+    key: Secret,
+    /// The file with the stamp's authority, if they have to trust that.
+    authority: Option<String>,
 }
 
 impl Through {
-    /// The stamp, a node of it, and a key of the account that the stamp has just accepted.
-    async fn find(self, session: &Session, account: &str) -> Result<(Stamp, Address, Secret)> {
+    async fn find(self, session: &Session, account: &str) -> Result<Way> {
         let stamp = session.stamp_of(account)?;
         stamp.account(account).await?;
         let stamp = stamp.refreshed()?;
@@ -40,11 +52,21 @@ impl Through {
             }
             None => first_to_answer(&stamp, account, &key).await?,
         };
-        Ok((stamp, node, key))
+        let (node, authority) = match (self.host, node.host_and_port().filter(|_| !is_loopback(&node))) {
+            (Some(_), None) => {
+                return Err(ErrorKind::Invalid.because("a node on loopback has no other name; leave out --host"));
+            }
+            (None, None) => (node.clone(), None),
+            (Some(host), Some((own, port))) if !host.eq_ignore_ascii_case(own) => {
+                (Address::new(format!("{host}:{port}")), None)
+            }
+            _ => (node.clone(), Some(save_authority(session, &stamp)?)),
+        };
+        Ok(Way { stamp, node, key, authority })
     }
 
     pub(super) async fn environment(self, session: &Session, account: &str) -> Result<Output> {
-        let (stamp, node, key) = self.find(session, account).await?;
+        let Way { stamp, node, key, authority } = self.find(session, account).await?;
         let protocol = if is_loopback(&node) { "http" } else { "https" };
         let mut connection =
             format!("DefaultEndpointsProtocol={protocol};AccountName={account};AccountKey={}", key.expose());
@@ -58,8 +80,7 @@ impl Through {
             ("AWS_SECRET_ACCESS_KEY", key.expose().into()),
             ("AWS_REGION", stamp.profile.region.clone().unwrap_or(DEFAULT_REGION.into())),
         ];
-        if !is_loopback(&node) {
-            let path = save_authority(session, &stamp)?;
+        if let Some(path) = authority {
             variables.extend(AUTHORITY_VARIABLES.map(|name| (name, path.clone())));
         }
         let lines = variables.iter().map(|(name, value)| format!("export {name}='{}'", value.replace('\'', r"'\''")));
@@ -77,15 +98,13 @@ impl Through {
     ) -> Result<Output> {
         let expiry = jiff::Timestamp::now().checked_add(lifetime).ok().filter(|_| !lifetime.is_zero());
         let expiry = expiry.ok_or_else(|| ErrorKind::Invalid.because("give --expires a time such as 90m or 30d"))?;
-        let (stamp, node, key) = self.find(session, account).await?;
+        let Way { stamp, node, key, authority } = self.find(session, account).await?;
         let url = Door::Blob.url(&node)? + &wasctl_azure::reading_link(account, &key, container, blob, expiry)?;
-        note(match is_loopback(&node) {
-            true => format!("Stamp {} listens on loopback alone, so this link works only on this machine.", stamp.name),
-            false => format!(
-                "Whoever follows this link has to trust the certificate in {}.",
-                save_authority(session, &stamp)?
-            ),
-        });
+        if is_loopback(&node) {
+            note(format!("Stamp {} listens on loopback alone, so this link works only on this machine.", stamp.name));
+        } else if let Some(path) = authority {
+            note(format!("Whoever follows this link has to trust the certificate in {path}."));
+        }
         Ok(Output::said(&url, Record::new().with("url", &url).with("expires", expiry)))
     }
 }

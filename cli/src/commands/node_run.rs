@@ -6,7 +6,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{self, PathBuf};
 
 use wasctl_node::{
-    Doors, Ending, Member, NodeConfig, NodeDirectory, RunningNode, StampIdentity, at_path, prepare_disk,
+    CertificateFiles, Doors, Ending, Member, NodeConfig, NodeDirectory, RunningNode, StampIdentity, at_path,
+    prepare_disk,
 };
 use wasctl_proto::api::JoinStamp;
 use wasctl_proto::net::is_loopback;
@@ -58,6 +59,12 @@ pub(crate) struct Site {
     /// The domain in its host-style names, such as ACCOUNT.blob.DOMAIN and BUCKET.s3.DOMAIN (default: localhost)
     #[arg(long, value_parser = domain)]
     pub(super) domain: Option<String>,
+    /// Your own certificate chain, in PEM, for S3 and Azure clients that ask for another name than that in --address
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub(super) tls_certificate: Option<PathBuf>,
+    /// The key of --tls-certificate, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_certificate")]
+    pub(super) tls_key: Option<PathBuf>,
     /// An empty directory to keep data in; give one for each disk (default: disk/ in the data directory)
     #[arg(long = "disk", value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     pub(super) disks: Vec<PathBuf>,
@@ -91,7 +98,7 @@ fn host_and_port(text: &str) -> Result<Address, &'static str> {
         .ok_or("write it such as node1.example.org:7400")
 }
 
-fn domain(text: &str) -> Result<String, &'static str> {
+pub(super) fn domain(text: &str) -> Result<String, &'static str> {
     let is_label = |label: &str| {
         (1..=63).contains(&label.len()) && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
     };
@@ -122,6 +129,13 @@ impl Site {
             .ok_or_else(|| ErrorKind::Invalid.because("the host's name will not do for a node; give --name"))
     }
 
+    fn tls(&self) -> Result<Option<CertificateFiles>> {
+        let Some((certificate, key)) = self.tls_certificate.as_ref().zip(self.tls_key.as_ref()) else {
+            return Ok(None);
+        };
+        Ok(Some(CertificateFiles { certificate: path::absolute(certificate)?, key: path::absolute(key)? }))
+    }
+
     /// Refuses what would keep the node from starting, before anything is recorded. Yields its address.
     pub(super) fn prepare(&self, directory: &NodeDirectory) -> Result<Address> {
         if directory.holds_node() {
@@ -140,6 +154,13 @@ impl Site {
                 ErrorKind::Invalid.because("a node that listens beyond loopback needs an --address beyond loopback")
             );
         }
+        if let Some(files) = self.tls()? {
+            files.read()?;
+            if is_loopback(&address) {
+                return Err(ErrorKind::Invalid
+                    .because("a node on loopback speaks plain HTTP; give --listen, or leave out --tls-certificate"));
+            }
+        }
         Doors::check_free(self.listen())?;
         let default = self.disks.is_empty().then(|| directory.default_disk());
         let mut taken = Vec::new();
@@ -155,7 +176,7 @@ impl Site {
         member.data_centre = self.data_centre.clone().unwrap_or(member.data_centre);
         member.upgrade_domain = self.upgrade_domain.clone().unwrap_or(member.upgrade_domain);
         let mut config = NodeConfig::new(member, self.listen(), voters, stamp);
-        config.domain.clone_from(&self.domain);
+        (config.domain, config.tls) = (self.domain.clone(), self.tls()?);
         if !self.disks.is_empty() {
             config.disks = self.disks.iter().map(path::absolute).collect::<Result<_, _>>()?;
         }

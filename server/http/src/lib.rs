@@ -1,6 +1,7 @@
 //! HTTP/1.1 within limits, for the doors that speak other services' APIs. It knows nothing of storage.
 
 mod body;
+mod certificate;
 mod listen;
 mod pace;
 pub mod spelling;
@@ -11,6 +12,7 @@ use std::net::IpAddr;
 
 use async_trait::async_trait;
 pub use body::{RequestBody, ResponseBody, full, streamed};
+pub use certificate::Certificate;
 pub use listen::Server;
 
 /// Its extensions hold a [`Peer`].

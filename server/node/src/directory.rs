@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use wasctl_proto::{Address, ErrorKind, NodeId, Result};
 use wasctl_stream::Member;
 
-use crate::{ProcessLock, StampIdentity, at_path, create_private_directory, read_toml, write_toml};
+use crate::{CertificateFiles, ProcessLock, StampIdentity, at_path, create_private_directory, read_toml, write_toml};
 
 const DEFAULT_DISK: &str = "disk";
 
@@ -30,6 +30,7 @@ pub struct NodeConfig {
     pub listen: SocketAddr,
     /// Under which clients of its HTTP doors use host-style names.
     pub domain: Option<String>,
+    pub tls: Option<CertificateFiles>,
     pub rack: String,
     pub data_centre: String,
     pub upgrade_domain: String,
@@ -72,6 +73,7 @@ impl NodeConfig {
             address,
             listen,
             domain: None,
+            tls: None,
             rack,
             data_centre,
             upgrade_domain,

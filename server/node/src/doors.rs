@@ -1,14 +1,33 @@
 //! A node's HTTP doors: S3, and Azure's blobs, queues and tables.
 
+use std::fs;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
-use wasctl_http::Server;
+use wasctl_http::{Certificate, Server};
 use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Door, Result};
 
 use crate::process::listen;
-use crate::{Node, NodeConfig};
+use crate::{Node, NodeConfig, at_path};
+
+/// An operator's own certificate for the doors. The files are read each time that the node starts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CertificateFiles {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+impl CertificateFiles {
+    pub fn read(&self) -> Result<Certificate> {
+        let [chain, key] = [&self.certificate, &self.key].map(|path| fs::read(path).map_err(at_path(path)));
+        Certificate::from_pem(&chain?, &key?)
+            .map_err(|error| error.context(format_args!("{} with {}", self.certificate.display(), self.key.display())))
+    }
+}
 
 /// The ports of the doors, bound and not yet served.
 pub struct Doors(Vec<(Door, TcpListener)>);
@@ -30,6 +49,11 @@ impl Doors {
     pub(crate) fn open(self, node: &Node, config: &NodeConfig, descriptors: usize) -> Result<()> {
         let is_plain = is_loopback(&config.address) && config.listen.ip().is_loopback();
         let tls = (!is_plain).then(|| config.stamp.door_trust(host_names(config))?.http_acceptor()).transpose()?;
+        // `account env` has clients trust only the stamp's authority at the node's own address.
+        let tls = match (tls, &config.tls) {
+            (Some(usual), Some(files)) => Some(files.read()?.beside(&usual, own_host(config).unwrap_or_default())),
+            (usual, _) => usual,
+        };
         let server = Server::new(&node.host, tls, descriptors);
         for (door, listener) in self.0 {
             let service = match door {
@@ -42,10 +66,13 @@ impl Doors {
     }
 }
 
+fn own_host(config: &NodeConfig) -> Option<String> {
+    config.address.host_and_port().map(|(host, _)| host.trim_matches(['[', ']']).to_owned())
+}
+
 /// All by which clients may reach the node.
 fn host_names(config: &NodeConfig) -> Vec<String> {
-    let own = config.address.host_and_port().map(|(host, _)| host.trim_matches(['[', ']']).to_owned());
     let under =
         |domain| Door::ALL.map(|door| [format!("{}.{domain}", door.label()), format!("*.{}.{domain}", door.label())]);
-    own.into_iter().chain(config.domain.iter().flat_map(under).flatten()).collect()
+    own_host(config).into_iter().chain(config.domain.iter().flat_map(under).flatten()).collect()
 }

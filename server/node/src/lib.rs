@@ -21,7 +21,7 @@ mod voters;
 pub use admin::counted;
 pub use control::Premises;
 pub use directory::{NodeConfig, NodeDirectory, prepare_disk};
-pub use doors::Doors;
+pub use doors::{CertificateFiles, Doors};
 pub use files::{at_path, create_private_directory, read_toml, sync_name, write_toml};
 pub use identity::StampIdentity;
 pub use lock::ProcessLock;

@@ -100,6 +100,7 @@ impl Stamp {
         }
         command.current_dir(self.path("")).stdin(Stdio::null()).env_remove("WASCTL_STAMP").env_remove("WASCTL_LOG");
         command.env("PATH", path).env("WASCTL_HOME", self.path("home")).env("FILES", self.files()).env("LC_ALL", "C");
+        command.env("XDG_STATE_HOME", self.path("state"));
         command
     }
 
