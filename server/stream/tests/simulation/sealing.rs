@@ -175,7 +175,8 @@ fn bytes_past_a_seal_that_a_journal_brings_back_are_cut_and_are_no_damage() {
     sim::run(1, async |world| {
         let stamp = Stamp::start(&world, 3).await;
         stamp.write_one_extent(3).await;
-        stamp.until_tidy(1..=3).await;
+        // Until the replicas are settled, nobody expects a length of them.
+        stamp.run(wasctl_stream::Chore::Repair).await.unwrap();
         let copy = stamp.extents().await.remove(0).copies.remove(0);
         let sealed = stamp.contents(&copy);
         stamp.disk(copy.node.0).damage(crate::stamp::file_name(&copy), |bytes| bytes.extend([7; 100]));
