@@ -208,6 +208,8 @@ def test_a_listing_starts_at_a_name_and_encodes_what_xml_cannot_hold(container):
     for key in ["a", "b\uffff", "c\x01"]:
         container.upload_blob(key, b"")
     assert names(container.list_blobs(start_from="b\uffff")) == ["b\uffff", "c\x01"]
+    container.upload_blob("c\x01d", b"")
+    assert names(container.list_blobs("c\x01", results_per_page=1)) == ["c\x01", "c\x01d"]
 
 
 def test_each_part_of_a_batch_stands_alone(container):

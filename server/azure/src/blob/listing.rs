@@ -1,5 +1,7 @@
 //! List Blobs.
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use wasctl_objects::blobs::{BlobInfo, Listed, Marker, Query};
 
@@ -38,6 +40,20 @@ fn name(xml: Xml, name: &str) -> Xml {
     })
 }
 
+/// Python's SDK asks for the next page with the prefix that the reply repeats. So one that XML cannot hold
+/// travels in the marker.
+fn token(next: &Marker, prefix: &str) -> String {
+    match prefix.chars().all(xml::can_hold) {
+        true => next.token(),
+        false => format!("{}.{}", next.token(), URL_SAFE_NO_PAD.encode(prefix)),
+    }
+}
+
+fn parse_token(token: &str) -> Option<(Marker, Option<String>)> {
+    let Some((marker, prefix)) = token.split_once('.') else { return Some((Marker::from_token(token)?, None)) };
+    Some((Marker::from_token(marker)?, Some(String::from_utf8(URL_SAFE_NO_PAD.decode(prefix).ok()?).ok()?)))
+}
+
 impl Job<'_> {
     pub(super) async fn list_blobs(self) -> Outcome<Reply> {
         let (call, blobs) = (self.call, self.blobs(Need::any(Level::Container, "l").or_public())?);
@@ -45,11 +61,12 @@ impl Job<'_> {
         if with_tags {
             self.grant.require(Need::any(Level::Container, "t"))?;
         }
-        let marker = call.parameter_with("marker", Marker::from_token)?;
+        let (marker, carried) = call.parameter_with("marker", parse_token)?.unzip();
+        let prefix = carried.flatten().unwrap_or_else(|| call.parameter("prefix").unwrap_or_default().into());
         let mut left = call.number_within("maxresults", 1..=u32::MAX)?.unwrap_or(MAX_PAGE).min(MAX_PAGE) as usize;
         let mut next = Some(marker.or(call.parameter("startfrom").map(Marker::at)).unwrap_or_default());
         let query = |from, limit| Query {
-            prefix: call.parameter("prefix").unwrap_or_default().into(),
+            prefix: prefix.clone(),
             delimiter: call.parameter("delimiter").unwrap_or_default().into(),
             from,
             limit,
@@ -79,7 +96,7 @@ impl Job<'_> {
             (left, next) = (left.saturating_sub(step.items.len()), step.next);
             entries = entries.each(step.items, entry);
         }
-        Ok(service::enumeration(call, next.map(|next| next.token()), |xml| {
+        Ok(service::enumeration(call, next.map(|next| token(&next, &prefix)), |xml| {
             xml.nest("Blobs", |xml| xml.append(&entries))
         }))
     }
