@@ -114,15 +114,16 @@ def test_strangers_read_a_public_object_and_nothing_else(bucket):
 
 
 @NO_ACLS
-def test_strangers_list_and_read_a_public_bucket_but_cannot_write(bucket):
+def test_strangers_list_a_public_bucket_but_read_only_its_public_objects(bucket):
     bucket.put("key")
-    bucket.put("private", ACL="private")
+    bucket.put("public", ACL="public-read")
     bucket.put_bucket_acl(ACL="public-read")
     assert [grant["Permission"] for grant in bucket.get_bucket_acl()["Grants"]] == ["FULL_CONTROL", "READ"]
-    assert [status(bucket.address + path) for path in ("", "/key", "/missing", "/private")] == [200, 200, 404, 403]
-    assert [status(f"{bucket.address}/key", method) for method in ("PUT", "DELETE")] == [403, 403]
+    assert [grant["Permission"] for grant in bucket.get_object_acl(Key="key")["Grants"]] == ["FULL_CONTROL"]
+    assert [status(bucket.address + path) for path in ("", "/public", "/missing", "/key")] == [200, 200, 404, 403]
+    assert [status(f"{bucket.address}/public", method) for method in ("PUT", "DELETE")] == [403, 403]
     bucket.put_bucket_acl(ACL="private")
-    assert status(f"{bucket.address}/key") == 403
+    assert [status(bucket.address + path) for path in ("", "/public")] == [403, 200]
 
 
 @pytest.mark.differs(minio="it has one CORS setting for the whole server")

@@ -65,6 +65,8 @@ def test_completing_again_gives_the_same_answer(bucket):
     upload = Upload(bucket)
     part = upload.part(1, LAST)
     assert [upload.complete(part, IfNoneMatch="*")["ETag"] for _ in range(2)] == [tag_of(LAST)] * 2
+    with fails(404, "NoSuchUpload"):
+        upload.complete(part, {**part, "PartNumber": 2})
 
 
 def test_a_bad_list_of_parts_leaves_the_upload_as_it_is(bucket):

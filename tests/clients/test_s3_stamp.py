@@ -1,15 +1,22 @@
 """The S3 API beside the rest of a stamp: the mount, Azure, other nodes and accounts, and what is not implemented."""
 
+import base64
 import errno
+import hashlib
 import os
 import random
 import re
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
+from xml.etree import ElementTree
 
 import pytest
 from azure_clients import eventually, fetch
+from botocore.auth import S3SigV4QueryAuth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from botocore.exceptions import ClientError
 from s3_clients import Bucket, Signed, connect, fails, md5_tag
 
@@ -140,13 +147,95 @@ def test_another_account_has_its_own_buckets_and_copies_only_what_is_public(stam
         guest.copy_object(Key="copy", CopySource=f"home.{bucket.name}/secret")
     with fails(404, "NoSuchBucket"):
         Bucket(guest.client, f"home.{bucket.name}").put("public", b"defaced")
-    guest.copy_object(Key="copy", CopySource=f"home.{bucket.name}/public")
+    with fails(403, "AccessDenied"):
+        guest.copy_object(Key="copy", CopySource=f"home.{bucket.name}/public", ExpectedSourceBucketOwner=bucket.name)
+    guest.copy_object(Key="copy", CopySource=f"home.{bucket.name}/public", ExpectedSourceBucketOwner="home")
     assert (guest.read("copy"), guest.get_object_tagging(Key="copy")["TagSet"]) == (DIGITS, [])
 
-    # The first account to publish under a name keeps its short URLs.
-    guest.put("public", b"guest", ACL="public-read")
-    assert fetch(f"{bucket.address}/public")[1] == DIGITS
-    assert fetch(f"{bucket.address}.{bucket.name}/public")[1] == b"guest"
+
+def test_a_name_with_no_account_never_leads_to_another_than_the_one_that_published_under_it(stamp, bucket):
+    stamp.run(f"account create {bucket.name}")
+    guest = Bucket(connect(stamp.environment(bucket.name)), bucket.name)
+    in_full = Bucket(guest.client, f"{bucket.name}.{bucket.name}")
+    rules = {"CORSRules": [{"AllowedOrigins": ["*"], "AllowedMethods": ["GET"]}]}
+    bucket.put_bucket_acl(ACL="public-read")
+    with fails(409, "BucketAlreadyExists"):
+        guest.create_bucket(ACL="public-read")
+    guest.create_bucket()
+    guest.put("key", b"guest")
+    for publish in [
+        lambda: guest.put("key", ACL="public-read"),
+        lambda: guest.copy_object(Key="copy", CopySource=f"{bucket.name}/key", ACL="public-read"),
+        lambda: guest.create_multipart_upload(Key="key", ACL="public-read"),
+        lambda: guest.put_object_acl(Key="key", ACL="public-read"),
+        lambda: guest.put_bucket_acl(ACL="public-read"),
+        lambda: guest.put_bucket_cors(CORSConfiguration=rules),
+    ]:
+        with fails(409, "BucketAlreadyExists"):
+            publish()
+    in_full.put_object_acl(Key="key", ACL="public-read")
+    in_full.put_bucket_cors(CORSConfiguration=rules)
+    assert fetch(f"{in_full.address}/key")[1] == b"guest"
+    listing, _ = fetch(bucket.address, headers={"Origin": "https://a.example"})
+    assert (listing.status, listing.headers["Access-Control-Allow-Origin"]) == (200, None)
+    for withdraw in (lambda: bucket.put_bucket_acl(ACL="private"), bucket.delete_bucket):
+        withdraw()
+        assert fetch(f"{bucket.address}/key")[0].status == 403
+    guest.put_object_acl(Key="key", ACL="public-read")
+    assert fetch(f"{bucket.address}/key")[1] == b"guest"
+
+
+def test_a_renamed_bucket_gives_up_its_name(bucket, directory):
+    bucket.put("key", ACL="public-read")
+    directory.rename(f"{directory}-new")
+    bucket.create_bucket()
+    bucket.put("key", b"second", ACL="public-read")
+    assert [fetch(f"{bucket.address}{end}/key")[1] for end in ("-new", "")] == [DIGITS, b"second"]
+
+
+def test_only_azure_opens_all_the_objects_of_a_bucket(stamp, bucket, account):
+    container = account.blobs.get_container_client(bucket.name)
+    bucket.put("key")
+    bucket.put("private", ACL="private")
+    bucket.put_bucket_acl(ACL="public-read")
+    assert fetch(f"{container.url}/key")[0].status == 404
+    container.set_container_access_policy({}, public_access="blob")
+    assert [fetch(bucket.address + path)[0].status for path in ("/key", "/private", "")] == [200, 403, 403]
+
+
+def test_nothing_can_be_added_to_a_url_of_version_2(stamp, bucket, environment):
+    bucket.put("key", Tagging="secret=1")
+    signer = Bucket(connect(environment, signature_version="s3"), bucket.name)
+    assert fetch(signer.presign("get_object", "key") + "&tagging&tagging")[0].status == 400
+    assert fetch(signer.presign("put_object", "key"), "PUT", {"x-amz-meta-more": "\xff"}, b"x")[0].status == 400
+    assert bucket.read("key") == DIGITS
+
+
+def test_a_checksum_in_a_presigned_url_is_checked_unless_it_is_an_sdks_crc_of_nothing(stamp, bucket, environment):
+    def put(query, body):
+        key = Credentials(environment["AWS_ACCESS_KEY_ID"], environment["AWS_SECRET_ACCESS_KEY"])
+        request = AWSRequest("PUT", f"{bucket.address}/key?{query}")
+        S3SigV4QueryAuth(key, "s3", environment["AWS_REGION"]).add_auth(request)
+        return fetch(request.url, "PUT", body=body)[0].status
+
+    pinned = "x-amz-checksum-sha256=" + quote(base64.b64encode(hashlib.sha256(DIGITS).digest()), safe="")
+    assert (put(pinned, b"other"), bucket.listed(), put(pinned, DIGITS)) == (400, [], 200)
+    assert put("x-amz-checksum-crc32=AAAAAA%3D%3D&x-amz-sdk-checksum-algorithm=CRC32", b"any") == 200
+
+
+def test_a_strangers_settings_are_refused_unread(stamp, bucket):
+    url = urlsplit(bucket.address)
+    with socket.create_connection((url.hostname, url.port)) as connection:
+        head = f"PUT {url.path}?acl HTTP/1.1\r\nHost: {url.netloc}\r\nContent-Length: 4000000\r\n\r\n"
+        connection.sendall(head.encode())
+        assert connection.makefile("rb").readline().split()[1] == b"403"
+
+
+def test_a_carriage_return_in_a_key_survives_xml(stamp, bucket, environment):
+    bucket.put("Icon\r", b"\r\n")
+    listing = ElementTree.fromstring(Signed(environment, "GET", f"/{bucket.name}", {}).send()[1])
+    assert (listing.findtext("{*}Contents/{*}Key"), bucket.read("Icon\r")) == ("Icon\r", b"\r\n")
+    assert bucket.delete_objects(Delete={"Objects": [{"Key": "Icon\r"}]})["Deleted"] == [{"Key": "Icon\r"}]
 
 
 def test_what_is_not_implemented_is_refused_and_changes_nothing(stamp, bucket, environment):
@@ -163,6 +252,7 @@ def test_what_is_not_implemented_is_refused_and_changes_nothing(stamp, bucket, e
         lambda: bucket.create_multipart_upload(Key="key", ServerSideEncryption="aws:kms"),
         lambda: bucket.delete_object(Key="key", VersionId="1"),
         lambda: bucket.create_bucket(ObjectLockEnabledForBucket=True),
+        lambda: bucket.create_bucket(CreateBucketConfiguration={"Tags": [{"Key": "a", "Value": "b"}]}),
         lambda: bucket.put_bucket_policy(Policy="{}"),
         lambda: bucket.put_bucket_versioning(VersioningConfiguration={"Status": "Enabled"}),
         lambda: bucket.put_bucket_encryption(ServerSideEncryptionConfiguration=encryption),

@@ -207,7 +207,7 @@ fn snapshots_parts_and_blocks_outlive_collection_and_conversion_and_go_with_thei
         stamp.check().await;
         blobs.delete_container(true, none()).await.unwrap();
         stamp.until("all is freed", async || stamp.live_bytes().await <= before + 8).await;
-        assert!(objects.openers("other").await.unwrap().is_empty());
+        assert_eq!(objects.name_holder("other").await.unwrap(), None);
     });
 }
 

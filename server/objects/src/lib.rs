@@ -61,7 +61,14 @@ impl Objects {
         host.serve(Service::Recall, mailboxes.clone());
         host.spawn(files::keep_reaping(partitions.clone()));
         host.spawn(collections::keep_sweeping(partitions.clone()));
-        Self { host: host.clone(), streams, partitions, numbers: accounts::Numbers::default(), blobs: blobs::Shared::default(), mailboxes }
+        Self {
+            host: host.clone(),
+            streams,
+            partitions,
+            numbers: accounts::Numbers::default(),
+            blobs: blobs::Shared::default(),
+            mailboxes,
+        }
     }
 }
 

@@ -4,13 +4,29 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use s3s::auth::{Credentials, S3Auth, SecretKey};
-use s3s::{S3Result, s3_error};
-use wasctl_objects::blobs::{BlobError, Blobs, Conditions, Public, Refusal, Settings};
+use s3s::{S3Error, S3Result, s3_error};
+use wasctl_objects::blobs::{BlobError, Blobs, Conditions, Refusal, Settings};
 use wasctl_objects::{AccountId, AccountRecord};
 use wasctl_proto::{ErrorKind, Secret};
 
 use crate::Buckets;
 use crate::errors::{denied, failed, refused};
+
+/// For a call that opens anything in `bucket` to strangers. They will ask for it by the name that the call has, so
+/// that must not lead to another account.
+pub(crate) async fn claim_name(blobs: &Blobs, bucket: &str, opens: bool) -> S3Result<()> {
+    if !opens || bucket.contains('.') || Box::pin(blobs.claim_name()).await.map_err(refused)? {
+        return Ok(());
+    }
+    Err(name_taken(bucket))
+}
+
+pub(crate) fn name_taken(bucket: &str) -> S3Error {
+    s3_error!(
+        BucketAlreadyExists,
+        "To requests with no key, {bucket} is another account's bucket. Call yours ACCOUNT.{bucket}, here and in its URLs."
+    )
+}
 
 /// A bucket that a request may read from.
 pub(crate) struct Readable {
@@ -68,39 +84,29 @@ impl Buckets {
                 return Ok(Readable { blobs: self.bucket_of(&account, bucket), owner: Some(account), may_list: true });
             }
         }
-        match Box::pin(self.find(bucket, None, Settings::is_open)).await? {
-            Some((blobs, settings)) => {
-                Ok(Readable { blobs, owner: None, may_list: settings.public == Public::Container })
-            }
+        match Box::pin(self.find(bucket, None)).await?.filter(|(_, settings)| settings.is_open()) {
+            Some((blobs, settings)) => Ok(Readable { blobs, owner: None, may_list: settings.public.shows_keys() }),
             None if credentials.is_some() => Err(refused(Refusal::NoContainer.into())),
             None => Err(denied()),
         }
     }
 
-    /// The first `wanted` bucket of this name: in the account that the name starts with, or else in the one that
-    /// is given, or else in those that have opened one to strangers.
-    pub(crate) async fn find(
-        &self,
-        bucket: &str,
-        account: Option<AccountId>,
-        wanted: impl Fn(&Settings) -> bool,
-    ) -> S3Result<Option<(Blobs, Settings)>> {
-        let (accounts, name) = match (bucket.split_once('.'), account) {
+    /// The bucket in the account that its name starts with, or else in the one that is given, or else in the one
+    /// that holds the name.
+    pub(crate) async fn find(&self, bucket: &str, account: Option<AccountId>) -> S3Result<Option<(Blobs, Settings)>> {
+        let (account, name) = match (bucket.split_once('.'), account) {
             (Some((owner, name)), _) => match self.front_end.account(owner).await {
-                Err(error) if error.kind == ErrorKind::Denied => return Ok(None),
-                found => (vec![found.map_err(failed)?.id], name),
+                Err(error) if error.kind == ErrorKind::Denied => (None, name),
+                found => (Some(found.map_err(failed)?.id), name),
             },
-            (None, Some(account)) => (vec![account], bucket),
-            (None, None) => (self.front_end.objects().openers(bucket).await.map_err(failed)?, bucket),
+            (None, Some(_)) => (account, bucket),
+            (None, None) => (self.front_end.objects().name_holder(bucket).await.map_err(failed)?, bucket),
         };
-        for account in accounts {
-            let blobs = self.front_end.blobs(account, name);
-            match blobs.container(Conditions::default()).await {
-                Ok(container) if wanted(&container.settings) => return Ok(Some((blobs, container.settings))),
-                Err(BlobError::Failed(error)) => return Err(failed(error)),
-                _ => {}
-            }
+        let Some(blobs) = account.map(|account| self.front_end.blobs(account, name)) else { return Ok(None) };
+        match blobs.container(Conditions::default()).await {
+            Ok(container) => Ok(Some((blobs, container.settings))),
+            Err(BlobError::Refused(_)) => Ok(None),
+            Err(BlobError::Failed(error)) => Err(failed(error)),
         }
-        Ok(None)
     }
 }

@@ -7,6 +7,7 @@ use wasctl_objects::AccountRecord;
 use wasctl_objects::blobs::{Access, Conditions, ContainerUpdate, Public, Update};
 
 use crate::Buckets;
+use crate::access::claim_name;
 use crate::attributes::text;
 use crate::errors::{not_implemented, refused};
 use crate::screening::headers;
@@ -31,8 +32,9 @@ pub(crate) fn of_bucket(headers: &HeaderMap) -> S3Result<Public> {
     of_object(headers).map(for_bucket)
 }
 
+/// As in S3, reading a bucket is listing it. Each object has its own list.
 fn for_bucket(access: Access) -> Public {
-    if access == Access::Public { Public::Container } else { Public::Nothing }
+    if access == Access::Public { Public::Keys } else { Public::Nothing }
 }
 
 /// What a request sets, by a canned list or by grants.
@@ -78,7 +80,7 @@ impl Buckets {
         let account = self.signer(request.credentials.as_ref()).await?;
         let public = self.settings(request.credentials.as_ref(), &request.input.bucket).await?.public;
         Ok(S3Response::new(GetBucketAclOutput {
-            grants: grants(&account, public == Public::Container),
+            grants: grants(&account, public.shows_keys()),
             owner: Some(owner(&account)),
         }))
     }
@@ -105,7 +107,7 @@ impl Buckets {
         let blob = self.bucket_of(&account, &input.bucket).info(&input.key, None, Conditions::default()).await;
         let is_public = match blob.map_err(refused)?.attributes.access {
             Access::AsContainer => {
-                self.settings(request.credentials.as_ref(), &input.bucket).await?.public != Public::Nothing
+                self.settings(request.credentials.as_ref(), &input.bucket).await?.public.shows_blobs()
             }
             access => access == Access::Public,
         };
@@ -123,6 +125,7 @@ impl Buckets {
         let account = self.signer(request.credentials.as_ref()).await?;
         let access = Some(asked(&account, &headers(&mut request), request.input.access_control_policy)?);
         let (blobs, update) = (self.bucket_of(&account, &request.input.bucket), Update { access, ..Update::default() });
+        claim_name(&blobs, &request.input.bucket, access == Some(Access::Public)).await?;
         blobs.update(&request.input.key, update, Conditions::default()).await.map_err(refused)?;
         Ok(S3Response::new(PutObjectAclOutput::default()))
     }

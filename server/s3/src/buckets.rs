@@ -3,8 +3,9 @@
 use s3s::auth::Credentials;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
-use wasctl_objects::blobs::{Conditions, ContainerInfo, ContainerUpdate, Settings};
+use wasctl_objects::blobs::{Conditions, ContainerInfo, ContainerUpdate, Public, Settings};
 
+use crate::access::{claim_name, name_taken};
 use crate::attributes::time;
 use crate::errors::{failed, not_implemented, refused};
 use crate::screening::headers;
@@ -24,7 +25,10 @@ impl Buckets {
         bucket: &str,
         update: ContainerUpdate,
     ) -> S3Result<S3Response<T>> {
-        self.own(credentials, bucket).await?.update_container(update, Conditions::default()).await.map_err(refused)?;
+        let blobs = self.own(credentials, bucket).await?;
+        let has_rules = update.cors.as_ref().is_some_and(|rules| !rules.is_empty());
+        claim_name(&blobs, bucket, has_rules || update.public == Some(Public::Keys)).await?;
+        blobs.update_container(update, Conditions::default()).await.map_err(refused)?;
         Ok(S3Response::new(T::default()))
     }
 
@@ -37,8 +41,16 @@ impl Buckets {
         if input.create_bucket_configuration.is_some_and(|asked| asked.bucket.is_some() || asked.location.is_some()) {
             return Err(not_implemented("directory buckets"));
         }
-        let blobs = self.own(request.credentials.as_ref(), &input.bucket).await?;
+        let (account, opens) = (self.signer(request.credentials.as_ref()).await?, public != Public::Nothing);
+        let blobs = self.bucket_of(&account, &input.bucket);
+        if opens
+            && let Some(holder) = self.front_end.objects().name_holder(&input.bucket).await.map_err(failed)?
+            && holder != account.id
+        {
+            return Err(name_taken(&input.bucket));
+        }
         blobs.create_container(Vec::new(), public).await.map_err(refused)?;
+        claim_name(&blobs, &input.bucket, opens).await?;
         Ok(S3Response::new(CreateBucketOutput { location: Some(format!("/{}", input.bucket)) }))
     }
 

@@ -63,8 +63,9 @@ impl Cutter {
         let line = std::mem::take(&mut self.line);
         let text = str::from_utf8(&line).ok().and_then(|line| line.strip_suffix("\r\n")).unwrap_or_default();
         let (size, is_signed) = text.split_once(';').map_or((text, false), |(size, _)| (size, true));
-        let size =
-            u64::from_str_radix(size, 16).map_err(|_| ErrorKind::Invalid.because("a chunk starts with no size"))?;
+        // `s3s` reads only eight digits, and would take the rest of a longer size's chunk for more chunks.
+        let size = u64::from_str_radix(size, 16).ok().filter(|_| size.len() <= 8 || !is_signed);
+        let size = size.ok_or_else(|| ErrorKind::Invalid.because("a chunk starts with no size"))?;
         (self.to_cut, self.to_pass) = match size {
             0 => (0, u64::MAX),
             _ if !is_signed => (size, LINE_END.len() as u64),
@@ -96,6 +97,7 @@ mod tests {
         assert_eq!(cut(unsigned, 5).unwrap(), "2\r\nab\r\n3\r\n\ncd\r\n0\r\nsum:1\r\n\r\n");
         (1..50).for_each(|frame| assert_eq!(cut(signed, frame).unwrap(), signed));
         assert_eq!(cut("1000001;signature=1\r\n", 3).unwrap_err().kind, ErrorKind::TooLarge);
+        assert_eq!(cut("000000100;signature=1\r\n", 3).unwrap_err().kind, ErrorKind::Invalid);
         assert_eq!(cut(&"1".repeat(2000), 3).unwrap_err().kind, ErrorKind::Invalid);
     }
 }

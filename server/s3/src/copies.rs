@@ -5,10 +5,10 @@ use http::HeaderMap;
 use s3s::auth::Credentials;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
-use wasctl_objects::blobs::{self, Attributes, BlobInfo, Conditions, Portion, Properties};
+use wasctl_objects::blobs::{self, Access, Attributes, BlobInfo, Conditions, Portion, Properties};
 
 use crate::Buckets;
-use crate::access::Readable;
+use crate::access::{Readable, claim_name};
 use crate::attributes::{attributes, conditions, etag, tag_conditions, text, time};
 use crate::checksums::{Algorithm, MAX_BODY_BYTES, Promised, Summer, type_of, with_checksum};
 use crate::errors::{failed, not_implemented, refused};
@@ -74,6 +74,7 @@ impl Buckets {
         if is_itself && !new_metadata && algorithm.is_none() && input.storage_class.is_none() {
             return Err(s3_error!(InvalidRequest, "An object can be copied onto itself only to change its metadata."));
         }
+        claim_name(&blobs, &input.bucket, given.access == Access::Public).await?;
         let summed = match algorithm {
             Some(algorithm) => source.sum(algorithm).await?,
             None => None,

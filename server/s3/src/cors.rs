@@ -8,7 +8,7 @@ use s3s::dto::{
     PutBucketCorsInput, PutBucketCorsOutput,
 };
 use s3s::{HttpResponse, S3Request, S3Response, S3Result, s3_error};
-use wasctl_objects::blobs::{ContainerUpdate, CorsRule, Settings};
+use wasctl_objects::blobs::{ContainerUpdate, CorsRule};
 
 use crate::Buckets;
 use crate::attributes::{set, text};
@@ -83,13 +83,11 @@ impl Buckets {
             }
             None => None,
         };
-        let find =
-            |settings: &Settings| settings.cors.iter().find(|rule| rule.allows(&origin, &method, &asked)).cloned();
-        let found =
-            self.find(&hosts.split(&head.headers, &head.uri).0, account, |settings| find(settings).is_some()).await?;
+        let found = self.find(&hosts.split(&head.headers, &head.uri).0, account).await?;
+        let mut rules = found.into_iter().flat_map(|(_, settings)| settings.cors);
         let mut granted = HeaderMap::new();
         set(&mut granted, VARY, "Origin, Access-Control-Request-Headers, Access-Control-Request-Method");
-        let Some(rule) = found.and_then(|(_, settings)| find(&settings)) else { return Ok(granted) };
+        let Some(rule) = rules.find(|rule| rule.allows(&origin, &method, &asked)) else { return Ok(granted) };
         let is_for_all = rule.origins.iter().any(|origin| origin == "*");
         let values = [
             (ACCESS_CONTROL_ALLOW_ORIGIN, if is_for_all { "*".into() } else { origin }),

@@ -19,9 +19,10 @@ use s3s::xml::{Serialize, Serializer};
 use s3s::{HttpResponse, S3Error, S3Result, s3_error};
 use wasctl_http::Request;
 use wasctl_objects::AccountRecord;
-use wasctl_objects::blobs::Conditions;
+use wasctl_objects::blobs::{Access, Conditions};
 use wasctl_proto::Error;
 
+use crate::access::claim_name;
 use crate::attributes::{attributes, set, text, time};
 use crate::checksums::{MAX_BODY_BYTES, Promised};
 use crate::errors::{broken, denied, not_implemented};
@@ -209,9 +210,10 @@ impl Buckets {
         fields.extend([("key".into(), key.clone()), ("bucket".into(), bucket.into())]);
         check_policy(&policy, &fields)?;
         let (headers, blobs) = (as_headers(&fields)?, self.bucket_of(&account, bucket));
-        check_settings(&headers, Some(&account.name))?;
+        check_settings(&headers, bucket, Some(&account.name))?;
         let (attributes, (least, most)) =
             (attributes(&headers, None)?, policy.content_length_range().unwrap_or((0, u64::MAX)));
+        claim_name(&blobs, bucket, attributes.access == Access::Public).await?;
         let body =
             Promised::by(&headers)?.receive(&blobs, file.map_err(malformed), most.min(MAX_BODY_BYTES), None).await?;
         if body.0.length < least {

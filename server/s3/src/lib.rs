@@ -19,10 +19,12 @@ mod operations;
 mod screening;
 mod tags;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::TryStreamExt;
+use bytes::Bytes;
+use futures::channel::oneshot;
+use futures::{Stream, TryStreamExt, stream};
 use http::header::{CONTENT_RANGE, ORIGIN};
 use http::{HeaderValue, Method, StatusCode};
 use http_body::Body as _;
@@ -63,28 +65,40 @@ pub fn door(front_end: Arc<FrontEnd>, domain: Option<&str>) -> Arc<dyn Service> 
     Arc::new(Door { buckets, hosts, service: service.build() })
 }
 
+/// `s3s` does not say why a body failed, so the cause goes to `note`.
+fn watched(body: impl Stream<Item = S3Result<Bytes>> + Send + 'static, note: oneshot::Sender<S3Error>) -> Body {
+    let mut note = Some(note);
+    Body::http_body_unsync(streamed(body.map_err(move |error| {
+        drop(note.take().map(|note| note.send(error)));
+        ErrorKind::Invalid.because("the body of the request failed")
+    })))
+}
+
 impl Door {
     async fn route(&self, request: Request) -> S3Result<HttpResponse> {
         // `s3s` would hold a whole form in memory.
         if forms::is_form(&request) {
             return Box::pin(self.buckets.post_form(&self.hosts, request)).await;
         }
-        let ((head, body), broke) = (request.into_parts(), Arc::new(OnceLock::new()));
+        let ((head, body), (note, mut broke)) = (request.into_parts(), oneshot::channel());
+        let is_of_bucket = || head.method == Method::PUT && self.hosts.split(&head.headers, &head.uri).1.is_empty();
         let body = if body.is_end_stream() {
             Body::empty()
-        } else if screening::brings_settings(&head) && !chunks::is_chunked(&head.headers) {
-            let whole = body.whole(MAX_XML_BYTES).await.map_err(errors::broken)?;
-            checksums::Promised::by(&head.headers)?.check_whole(&whole)?;
-            Body::from(whole)
+        } else if (screening::brings_settings(&head) || is_of_bucket()) && !chunks::is_chunked(&head.headers) {
+            // Nothing is read until `s3s` has checked the signature, and asks for it.
+            let promised = checksums::Promised::by(&head.headers)?;
+            let checked = async move {
+                let whole = body.whole(MAX_XML_BYTES).await.map_err(errors::broken)?;
+                promised.check_whole(&whole).and_then(|()| screening::check_xml(&whole)).map(|()| whole)
+            };
+            watched(stream::once(checked), note)
         } else {
-            let note = broke.clone();
-            let body = chunks::bounded(&head.headers, body).inspect_err(move |error| drop(note.set(error.clone())));
-            Body::http_body_unsync(streamed(body))
+            watched(chunks::bounded(&head.headers, body).map_err(errors::broken), note)
         };
         let is_head = head.method == Method::HEAD;
         let answered = self.service.call(http::Request::from_parts(head, body)).await;
-        if let Some(error) = broke.get() {
-            return Err(errors::broken(error.clone()));
+        if let Ok(Some(error)) = broke.try_recv() {
+            return Err(error);
         }
         let mut response = answered.map_err(|error| s3_error!(InternalError, "{error:?}"))?;
         if is_head && response.status() == StatusCode::OK && response.headers().contains_key(CONTENT_RANGE) {
@@ -99,6 +113,10 @@ impl Door {
             *response.status_mut() = StatusCode::INTERNAL_SERVER_ERROR;
             response
         });
+        // An object is always a stream, so this is XML, whose parsers take a bare carriage return for a line feed.
+        if let Some(xml) = response.body().bytes().filter(|xml| xml.contains(&b'\r')) {
+            *response.body_mut() = String::from_utf8_lossy(&xml).replace('\r', "&#13;").into();
+        }
         let id = self.buckets.front_end.request_id();
         response.headers_mut().insert("x-amz-request-id", HeaderValue::from(id.client.wrapping_add(id.sequence)));
         response.map(|body| BodyExt::map_err(body, |error| ErrorKind::Io.because(error)).boxed_unsync())

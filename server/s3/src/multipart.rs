@@ -2,9 +2,12 @@
 
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
-use wasctl_objects::blobs::{self, BlobError, Blobs, Conditions, Parts, Refusal, Summary, UploadId};
+use wasctl_objects::blobs::{
+    self, Access, BlobError, BlobInfo, Blobs, Conditions, Parts, Refusal, Summary, UploadId, tag_of_parts,
+};
 
 use crate::Buckets;
+use crate::access::claim_name;
 use crate::acl::owner;
 use crate::attributes::{attributes, etag, tag_conditions, time};
 use crate::checksums::{Algorithm, Promised, combine, length, type_of, with_checksum};
@@ -117,6 +120,15 @@ async fn complete(
     Ok((summary.map_err(refused)?, checksum))
 }
 
+/// Whether the blob is what this very list of parts has made.
+fn is_made_by(blob: &BlobInfo, input: &CompleteMultipartUploadInput) -> bool {
+    let named = input.multipart_upload.iter().flat_map(|upload| upload.parts.iter().flatten());
+    let digests: Option<Vec<[u8; 16]>> =
+        named.map(|part| hex::FromHex::from_hex(part.e_tag.as_ref()?.value()).ok()).collect();
+    blob.upload.is_some_and(|upload| upload.0.to_string() == input.upload_id)
+        && digests.is_some_and(|digests| tag_of_parts(&digests) == blob.summary.content_tag)
+}
+
 impl Buckets {
     pub(crate) async fn create_multipart_upload(
         &self,
@@ -126,6 +138,7 @@ impl Buckets {
         let (headers, input) = (headers(&mut request), request.input);
         let checksum = Promised::by(&headers)?.algorithm.map(|algorithm| algorithm.for_upload(&headers)).transpose()?;
         let attributes = blobs::Attributes { checksum: checksum.clone(), ..attributes(&headers, input.metadata)? };
+        claim_name(&blobs, &input.bucket, attributes.access == Access::Public).await?;
         let upload = blobs.begin_upload(&input.key, attributes).await.map_err(refused)?;
         Ok(S3Response::new(CreateMultipartUploadOutput {
             bucket: Some(input.bucket),
@@ -156,17 +169,15 @@ impl Buckets {
 
     pub(crate) async fn complete_multipart_upload(
         &self,
-        request: S3Request<CompleteMultipartUploadInput>,
+        mut request: S3Request<CompleteMultipartUploadInput>,
     ) -> S3Result<S3Response<CompleteMultipartUploadOutput>> {
-        let input = request.input;
+        let (headers, input) = (headers(&mut request), request.input);
         let blobs = self.own(request.credentials.as_ref(), &input.bucket).await?;
-        let (summary, checksum) = match complete(&blobs, &input, &request.headers).await {
+        let (summary, checksum) = match complete(&blobs, &input, &headers).await {
             Ok(completed) => completed,
             // The client may be trying again, having missed the answer.
             Err(error) => match blobs.info(&input.key, None, Conditions::default()).await {
-                Ok(blob) if blob.upload == Some(upload_id(&input.upload_id)?) => {
-                    (blob.summary, blob.attributes.checksum)
-                }
+                Ok(blob) if is_made_by(&blob, &input) => (blob.summary, blob.attributes.checksum),
                 _ => return Err(error),
             },
         };

@@ -9,11 +9,11 @@ use s3s::dto::{self, *};
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_http::streamed;
 use wasctl_objects::blobs::{
-    self, Attributes, BlobError, BlobInfo, Blobs, Body, Conditions, Deletion, Portion, Reading, Refusal,
+    self, Access, Attributes, BlobError, BlobInfo, Blobs, Body, Conditions, Deletion, Portion, Reading, Refusal,
 };
 
 use crate::Buckets;
-use crate::access::Readable;
+use crate::access::{Readable, claim_name};
 use crate::attributes::{PROPERTIES, attributes, conditions, describe, set, tag_conditions, text, time};
 use crate::checksums::{Promised, length, set_checksum, type_of, with_checksum};
 use crate::errors::{custom, not_implemented, not_read, refused};
@@ -100,6 +100,7 @@ impl Buckets {
         let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
         let (headers, input) = (headers(&mut request), request.input);
         let attributes = attributes(&headers, input.metadata)?;
+        claim_name(&blobs, &input.bucket, attributes.access == Access::Public).await?;
         let body = Promised::by(&headers)?
             .receive_body(&blobs, (input.body, length(&headers)), request.trailing_headers)
             .await?;

@@ -1,6 +1,7 @@
 //! What is refused before any operation sees it: what was not signed, and settings that would have no effect.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use http::header::AUTHORIZATION;
@@ -8,17 +9,19 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderName, Method, Uri};
 use percent_encoding::percent_decode_str;
 use s3s::access::{S3Access, S3AccessContext};
+use s3s::dto::CopySource;
 use s3s::{S3Request, S3Result, s3_error};
 
 use crate::attributes::{set, text};
 use crate::errors::{denied, not_implemented};
 
 /// The starts of the names of headers, each with the values that ask for nothing.
-const UNIMPLEMENTED: [(&str, &[&str]); 12] = [
+const UNIMPLEMENTED: [(&str, &[&str]); 13] = [
     ("x-amz-server-side-encryption", &[]),
     ("x-amz-copy-source-server-side-encryption", &[]),
     ("x-amz-object-lock-", &[]),
     ("x-amz-bucket-object-lock-", &["false"]),
+    ("x-amz-bucket-namespace", &["global"]),
     ("x-amz-object-ownership", &["ObjectWriter", "BucketOwnerPreferred"]),
     ("x-amz-storage-class", &["STANDARD"]),
     ("x-amz-grant-", &[]),
@@ -32,13 +35,14 @@ const UNIMPLEMENTED: [(&str, &[&str]); 12] = [
 const FALLBACKS: [&str; 5] = ["PutObject", "CopyObject", "DeleteObject", "CreateBucket", "DeleteBucket"];
 const HARMLESS: [&str; 6] = ["AWSAccessKeyId", "Signature", "Expires", "content-type", "content-md5", "versionId"];
 const OF_LISTINGS: [&str; 4] = ["prefix", "delimiter", "marker", "encoding-type"];
+const COPY_SOURCE: &str = "x-amz-copy-source";
 const LONGEST_PRESIGNED_SECONDS: u64 = 7 * 24 * 3600;
 
 pub(crate) struct Screening;
 
-/// The headers that a presigned URL has in its query.
+/// With those that a presigned URL has in its query.
 #[derive(Clone)]
-struct Hoisted(HeaderMap);
+struct AllHeaders(HeaderMap);
 
 /// Names and values, decoded.
 pub(crate) fn pairs(query: &str) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
@@ -67,27 +71,40 @@ pub(crate) fn brings_settings(head: &Parts) -> bool {
     matches!(head.method, Method::PUT | Method::POST) && pairs(head.uri.query().unwrap_or_default()).any(is_setting)
 }
 
-/// Takes all the headers of a request, wherever it had them.
-pub(crate) fn headers<T>(request: &mut S3Request<T>) -> HeaderMap {
-    let mut headers = std::mem::take(&mut request.headers);
-    headers.extend(request.extensions.remove().map(|Hoisted(hoisted)| hoisted).unwrap_or_default());
-    headers
+/// `s3s` skips the elements that it does not know.
+pub(crate) fn check_xml(xml: &[u8]) -> S3Result<()> {
+    match String::from_utf8_lossy(xml).contains("<Tags>") {
+        true => Err(not_implemented("tags in CreateBucket; use PutBucketTagging")),
+        false => Ok(()),
+    }
 }
 
-/// `access_key` is the id of the key that signed the request.
-pub(crate) fn check_settings(headers: &HeaderMap, access_key: Option<&str>) -> S3Result<()> {
+/// Takes all the headers of a request, wherever it had them.
+pub(crate) fn headers<T>(request: &mut S3Request<T>) -> HeaderMap {
+    request.extensions.remove().map_or_else(|| std::mem::take(&mut request.headers), |AllHeaders(all)| all)
+}
+
+/// `signer` is the name of the account that signed the request.
+pub(crate) fn check_settings(headers: &HeaderMap, bucket: &str, signer: Option<&str>) -> S3Result<()> {
     for (name, value) in headers.iter().filter(|(name, _)| name.as_str().starts_with("x-amz-")) {
         let is_harmless =
             |values: &[&str]| values.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(value.as_bytes()));
         if UNIMPLEMENTED.iter().any(|(start, harmless)| name.as_str().starts_with(start) && !is_harmless(harmless)) {
             return Err(not_implemented(format_args!("what the header {name} asks for")));
         }
-        let account = access_key.and_then(|id| id.split('-').next());
-        if name.as_str().ends_with("expected-bucket-owner") && account.is_none_or(|account| value != account) {
-            return Err(denied());
+        // `s3s` checks a signature as if such a header were not there.
+        if str::from_utf8(value.as_bytes()).is_err() {
+            return Err(s3_error!(InvalidArgument, "The header {name} is not UTF-8."));
         }
     }
-    Ok(())
+    let check_owner = |name: &str, bucket: &str| {
+        let owner = bucket.split_once('.').map(|(owner, _)| owner).or(signer);
+        if text(headers, name).is_none_or(|expected| Some(&*expected) == owner) { Ok(()) } else { Err(denied()) }
+    };
+    if let Some(Ok(CopySource::Bucket { bucket, .. })) = text(headers, COPY_SOURCE).as_deref().map(CopySource::parse) {
+        check_owner("x-amz-source-expected-bucket-owner", &bucket)?;
+    }
+    check_owner("x-amz-expected-bucket-owner", bucket)
 }
 
 #[async_trait]
@@ -99,6 +116,10 @@ impl S3Access for Screening {
             return Err(denied());
         }
         let query: Vec<_> = pairs(request.uri().query().unwrap_or_default()).collect();
+        // A signature of version 2 leaves out a parameter that comes twice, so `&acl&acl` would go unnoticed.
+        if query.iter().map(|(name, _)| name).collect::<BTreeSet<_>>().len() < query.len() {
+            return Err(s3_error!(InvalidArgument, "The query has two parameters of one name."));
+        }
         let find = |name| query.iter().find(|(other, _)| other == name).map(|(_, value)| &**value);
         let mut hoisted = HeaderMap::new();
         // In the order in which `s3s` looks for a signature. One of version 2 covers all the headers that matter.
@@ -116,10 +137,7 @@ impl S3Access for Screening {
                 if find("X-Amz-Expires").and_then(|seconds| seconds.parse().ok()) > Some(LONGEST_PRESIGNED_SECONDS) {
                     return Err(s3_error!(AuthorizationQueryParametersError, "A presigned URL lasts a week at most."));
                 }
-                // SDKs put the checksum of no bytes into a URL for bytes that they have not seen.
-                for (name, value) in
-                    query.iter().filter(|(name, _)| name.starts_with("x-amz-") && !name.contains("checksum"))
-                {
+                for (name, value) in query.iter().filter(|(name, value)| is_header(name, value)) {
                     set(
                         &mut hoisted,
                         HeaderName::try_from(&**name).map_err(|error| s3_error!(error, InvalidArgument))?,
@@ -129,15 +147,28 @@ impl S3Access for Screening {
             }
         }
         query.iter().try_for_each(|(name, value)| check_parameter(operation, name, value))?;
-        [headers, &hoisted].into_iter().try_for_each(|headers| check_settings(headers, access_key))?;
-        if hoisted.contains_key("x-amz-copy-source") {
+        if hoisted.contains_key(COPY_SOURCE) {
             return Err(not_implemented("a copy whose source is in the query"));
         }
-        if !hoisted.is_empty() {
-            request.extensions_mut().insert(Hoisted(hoisted));
+        // An id of a key starts with the name of its account.
+        let signer = access_key.and_then(|id| id.split('-').next());
+        let bucket = request.s3_path().get_bucket_name().unwrap_or_default();
+        if hoisted.is_empty() {
+            return check_settings(headers, bucket, signer);
         }
+        let mut all = headers.clone();
+        all.extend(hoisted);
+        check_settings(&all, bucket, signer)?;
+        request.extensions_mut().insert(AllHeaders(all));
         Ok(())
     }
+}
+
+/// Whether a parameter of a presigned URL counts as a header. Some SDKs add the CRC of no bytes, which is zero, to a
+/// URL for bytes that they have not seen.
+fn is_header(name: &str, value: &str) -> bool {
+    let is_zero = name.starts_with("x-amz-checksum-crc") && value.trim_matches(['A', '=']).is_empty();
+    name.starts_with("x-amz-") && !is_zero && name != "x-amz-sdk-checksum-algorithm"
 }
 
 /// Or whoever holds a URL for one put could make it a copy of any object, or make its object public.

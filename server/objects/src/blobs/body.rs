@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::{Bytes, BytesMut};
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 use md5::{Digest, Md5};
 use serde::de::DeserializeOwned;
 use tokio::task::JoinHandle;
@@ -93,9 +93,12 @@ impl Blobs {
         content: impl Stream<Item = Result<Bytes, E>> + Send,
         most_bytes: u64,
     ) -> Result<Body, E> {
-        self.take_in(content, most_bytes, true).await
+        let mut md5 = Md5::new();
+        let body = self.take_in(content.inspect_ok(|data| md5.update(data)), most_bytes, true).await?;
+        Ok(Body { md5: md5.finalize().into(), ..body })
     }
 
+    /// Works out no MD5.
     pub(super) async fn take_in<E: From<BlobError> + Send>(
         &self,
         content: impl Stream<Item = Result<Bytes, E>> + Send,
@@ -103,14 +106,13 @@ impl Blobs {
         may_attach: bool,
     ) -> Result<Body, E> {
         let policy = self.policy().await?;
-        let (mut body, mut md5, mut content) = (Body::default(), Md5::new(), pin!(content));
+        let (mut body, mut content) = (Body::default(), pin!(content));
         let (mut chunk, mut uploads) = (BytesMut::new(), VecDeque::new());
         while let Some(mut data) = content.next().await.transpose()? {
             body.length += data.len() as u64;
             if body.length > most_bytes {
                 return Err(BlobError::from(Refusal::BodyTooLarge(most_bytes)).into());
             }
-            md5.update(&data);
             while chunk.len() + data.len() > CHUNK_BYTES {
                 chunk.extend_from_slice(&data.split_to(CHUNK_BYTES - chunk.len()));
                 if let Some(oldest) = (uploads.len() == CHUNKS_IN_FLIGHT).then(|| uploads.pop_front()).flatten() {
@@ -130,7 +132,7 @@ impl Blobs {
         for upload in uploads {
             body.add(upload).await?;
         }
-        (body.md5, body.bytes.policy) = (md5.finalize().into(), Some(policy));
+        body.bytes.policy = Some(policy);
         Ok(body)
     }
 

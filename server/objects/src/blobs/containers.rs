@@ -9,7 +9,7 @@ use super::operation::Operation;
 use super::{Blobs, Conditions, CorsRule, LeaseAction, LeaseState, Leased, Outcome, Pairs};
 
 /// What strangers may do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Public {
     #[default]
     Nothing,
@@ -17,6 +17,18 @@ pub enum Public {
     Blobs,
     /// Also list them.
     Container,
+    /// Only list them, through S3. This is what `public-read` means on a bucket.
+    Keys,
+}
+
+impl Public {
+    pub fn shows_blobs(self) -> bool {
+        matches!(self, Self::Blobs | Self::Container)
+    }
+
+    pub fn shows_keys(self) -> bool {
+        matches!(self, Self::Container | Self::Keys)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +36,8 @@ pub struct Settings {
     pub public: Public,
     /// Whether any of its blobs was ever made public by itself.
     pub has_public_blobs: bool,
+    /// Whether a request that names no account means this container.
+    pub holds_name: bool,
     /// Azure's stored access policies, as that door encodes them.
     pub access_policies: Bytes,
     pub cors: Vec<CorsRule>,
@@ -72,6 +86,13 @@ impl Blobs {
 
     pub async fn update_container(&self, update: ContainerUpdate, conditions: Conditions) -> Outcome<ContainerInfo> {
         self.call("", Operation::UpdateContainer { conditions, update }).await
+    }
+
+    /// Makes this the container that its name means with no account, until it is deleted or renamed. False if
+    /// another account's is.
+    pub async fn claim_name(&self) -> Outcome<bool> {
+        Ok(self.container(Conditions::default()).await?.settings.holds_name
+            || self.call("", Operation::ClaimName).await?)
     }
 
     /// It guards only against the deletion and the renaming of the container.

@@ -33,7 +33,7 @@ pub use info::{Access, Attributes, BlobInfo, Checksum, CopyRecord, Kind, Pairs, 
 pub(crate) use lease::Lease;
 pub use lease::{LeaseAction, LeaseId, LeaseState, Leased};
 pub use listing::{Listed, Listing, Marker, Query};
-pub use multipart::{Part, Parts, UploadId};
+pub use multipart::{Part, Parts, UploadId, tag_of_parts};
 use operation::{Call, Operation, Reply};
 pub use pages::{PageRange, PageRanges};
 pub use reads::{Portion, Reading};

@@ -33,6 +33,11 @@ fn name(number: u32) -> String {
     format!("{number:05}")
 }
 
+/// S3's ETag of a blob whose parts have these MD5s.
+pub fn tag_of_parts(digests: &[[u8; 16]]) -> String {
+    format!("{}-{}", hex::encode(<md5::Md5 as md5::Digest>::digest(digests.as_flattened())), digests.len())
+}
+
 impl Blobs {
     pub async fn begin_upload(&self, key: &str, attributes: Attributes) -> Outcome<UploadId> {
         self.call(key, Operation::BeginUpload(attributes.into())).await
@@ -77,8 +82,7 @@ impl Blobs {
         attributes: Attributes,
         conditions: Conditions,
     ) -> Outcome<Summary> {
-        let digests: Vec<u8> = parts.iter().flat_map(|part| part.md5).collect();
-        let content_tag = format!("{}-{}", hex::encode(<md5::Md5 as md5::Digest>::digest(digests)), parts.len());
+        let content_tag = tag_of_parts(&parts.iter().map(|part| part.md5).collect::<Vec<_>>());
         let record = Record { attributes, content_tag: Some(content_tag), upload: Some(upload), ..Record::default() };
         let blocks = parts.iter().map(|part| Block { id: Bytes::new(), size: part.size }).collect();
         let body = Body::of(parts.iter().map(|part| part.source.clone()).collect());

@@ -114,6 +114,8 @@ pub(crate) enum Operation {
         conditions: Conditions,
         with_contents: bool,
     },
+    /// Whether the container now holds its name.
+    ClaimName,
     /// `Leased`
     LeaseContainer {
         conditions: Conditions,

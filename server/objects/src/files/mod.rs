@@ -125,7 +125,7 @@ enum Request {
         from: String,
         limit: usize,
     },
-    Openers(String),
+    NameHolder(String),
 }
 
 pub(crate) struct FileProcedure {
@@ -179,7 +179,7 @@ impl Procedure for FileProcedure {
             Request::ListContainers { prefix, from, limit } => {
                 Message::pack(&tree.list_containers(&prefix, &from, limit).await?)
             }
-            Request::Openers(name) => Message::pack(&tree.openers(&name).await?),
+            Request::NameHolder(name) => Message::pack(&tree.name_holder(name.as_bytes()).await?),
         }
     }
 }

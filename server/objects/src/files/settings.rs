@@ -1,11 +1,12 @@
 //! What a container's directory holds about the container, and the register of those that strangers may ask for.
 //!
-//! S3 has no account in its URLs, so a request with no key names only a bucket. The register says which accounts have
-//! opened a container of that name to strangers, and since when.
+//! S3 has no account in its URLs, so a request with no key names only a bucket. The register says whose that is:
+//! the first container of the name to be opened to strangers holds it until it is deleted or renamed. Nobody waits in
+//! line, so a URL that was handed out never passes to another account by itself.
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use wasctl_partition::{PartitionName, RowRange};
+use wasctl_partition::PartitionName;
 use wasctl_proto::api::{DirectoryEntry, DirectoryId};
 use wasctl_proto::{Result, Timestamp};
 use wasctl_stream::DEFAULT_POLICY;
@@ -15,9 +16,6 @@ use super::{LABEL, Request, SETTINGS, TABLE};
 use crate::blobs::Settings;
 use crate::encoding::{from_row, to_row};
 use crate::{AccountId, Objects, ask};
-
-const NAMESAKES_READ: usize = 1024;
-const NAMESAKES_TOLD: usize = 8;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct SettingsRow {
@@ -37,9 +35,9 @@ fn register() -> PartitionName {
     TABLE.name("p")
 }
 
-/// Whether strangers may read anything, and whether their browsers may ask about it.
-fn openness(settings: &Settings) -> (bool, bool) {
-    (settings.is_open(), !settings.cors.is_empty())
+/// Whether strangers may read anything, or their browsers ask about it.
+fn needs_name(settings: &Settings) -> bool {
+    settings.is_open() || !settings.cors.is_empty()
 }
 
 impl Tree<'_> {
@@ -61,43 +59,51 @@ impl Tree<'_> {
         } else {
             self.delete_unread(container, LABEL).await?;
         }
-        let is_open = openness(&self.settings(container).await?.settings) != (false, false);
-        if is_open { self.register(&name, has_come).await } else { Ok(()) }
+        let mut row = self.settings(container).await?;
+        if has_come && needs_name(&row.settings) {
+            self.save_settings(container, &name, row).await?;
+        } else if !has_come && std::mem::take(&mut row.settings.holds_name) {
+            self.name_holder(&name).await?;
+            self.tx.delete(&register(), name);
+            self.put(container, SETTINGS, to_row(&row)?);
+        }
+        Ok(())
     }
 
     pub(super) async fn settings(&mut self, container: DirectoryId) -> Result<SettingsRow> {
         self.get(container, SETTINGS).await?.as_ref().map_or_else(|| Ok(SettingsRow::default()), from_row)
     }
 
-    /// A container that becomes readable joins the end of the line for its name, so it takes over no URL that worked.
-    pub(super) async fn save_settings(&mut self, container: DirectoryId, name: &str, row: &SettingsRow) -> Result<()> {
-        let (was, is) = (openness(&self.settings(container).await?.settings), openness(&row.settings));
-        self.put(container, SETTINGS, to_row(row)?);
-        if was == is || was.0 && is.0 { Ok(()) } else { self.register(name.as_bytes(), is != (false, false)).await }
-    }
-
-    async fn register(&mut self, name: &[u8], is_open: bool) -> Result<()> {
-        let key = [name, &[0], &self.account.0.to_be_bytes()].concat();
-        self.tx.get(&register(), key.clone()).await?;
-        match is_open.then(|| (self.tx.timestamp(), self.account)) {
-            Some(claim) => self.tx.put(&register(), key, to_row(&claim)?),
-            None => self.tx.delete(&register(), key),
+    /// A container that has a use for its name takes it, if it is free.
+    pub(super) async fn save_settings(
+        &mut self,
+        container: DirectoryId,
+        name: &[u8],
+        mut row: SettingsRow,
+    ) -> Result<()> {
+        if !row.settings.holds_name && needs_name(&row.settings) {
+            row.settings.holds_name = self.claim(name).await?;
         }
-        Ok(())
+        to_row(&row).map(|row| self.put(container, SETTINGS, row))
     }
 
-    pub(super) async fn openers(&mut self, name: &str) -> Result<Vec<AccountId>> {
-        let page = self.tx.scan(&register(), RowRange::with_prefix(format!("{name}\0")), NAMESAKES_READ).await?;
-        let mut claims =
-            page.rows.iter().map(|(_, row)| from_row(row)).collect::<Result<Vec<(Timestamp, AccountId)>>>()?;
-        claims.sort();
-        Ok(claims.into_iter().map(|(_, account)| account).take(NAMESAKES_TOLD).collect())
+    /// Says whether the name is now this account's. The caller notes that in the container's settings.
+    pub(super) async fn claim(&mut self, name: &[u8]) -> Result<bool> {
+        let holder = self.name_holder(name).await?;
+        if holder.is_none() {
+            self.tx.put(&register(), Bytes::copy_from_slice(name), to_row(&self.account)?);
+        }
+        Ok(holder.is_none_or(|holder| holder == self.account))
+    }
+
+    pub(super) async fn name_holder(&mut self, name: &[u8]) -> Result<Option<AccountId>> {
+        self.tx.get(&register(), Bytes::copy_from_slice(name)).await?.as_ref().map(from_row).transpose()
     }
 }
 
 impl Objects {
-    /// The first few accounts to have made a container of this name public, or given it rules for CORS.
-    pub async fn openers(&self, container: &str) -> Result<Vec<AccountId>> {
-        ask(&self.partitions, &register(), None, &Request::Openers(container.into())).await
+    /// Whose container this name means in a request that names no account.
+    pub async fn name_holder(&self, container: &str) -> Result<Option<AccountId>> {
+        ask(&self.partitions, &register(), None, &Request::NameHolder(container.into())).await
     }
 }

@@ -1,5 +1,5 @@
 //! How a part of a key is spelled on a mount, and a name of a mount in a key. These are first choices:
-//! `aliases` finds another where one is taken.
+//! `entries` finds another where one is taken.
 
 use bytes::Bytes;
 use md5::{Digest, Md5};

@@ -120,8 +120,16 @@ impl Walk<'_, '_> {
         row.settings.access_policies = access_policies.unwrap_or(row.settings.access_policies);
         row.settings.cors = cors.unwrap_or(row.settings.cors);
         row.settings.tags = tags.unwrap_or(row.settings.tags);
-        self.tree.save_settings(self.container, &self.name, &row).await?;
+        self.tree.save_settings(self.container, self.name.as_bytes(), row).await?;
         Ok(self.described().await?.1)
+    }
+
+    pub(super) async fn claim_name(&mut self) -> Outcome<bool> {
+        let mut row = self.tree.settings(self.container).await?;
+        let holds_name = self.tree.claim(self.name.as_bytes()).await?;
+        row.settings.holds_name = holds_name;
+        self.tree.save_settings(self.container, self.name.as_bytes(), row).await?;
+        Ok(holds_name)
     }
 
     pub(super) async fn lease_container(&mut self, conditions: &Conditions, action: LeaseAction) -> Outcome<Leased> {

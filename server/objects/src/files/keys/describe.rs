@@ -10,8 +10,8 @@ use wasctl_proto::{Result, Timestamp};
 use super::Walk;
 use crate::blobs::operation::{Hidden, Opened};
 use crate::blobs::{
-    Access, Attributes, BlobInfo, Block, Conditions, Lease, MAX_METADATA_BYTES, Outcome, Pairs, Portion, Public,
-    Refusal, Summary,
+    Access, Attributes, BlobInfo, Block, Conditions, Lease, MAX_METADATA_BYTES, Outcome, Pairs, Portion, Refusal,
+    Summary,
 };
 use crate::encoding::{from_row, key};
 use crate::files::BLOCKS;
@@ -138,14 +138,14 @@ impl Walk<'_, '_> {
         Ok(Opened { info, range, located })
     }
 
+    /// Whoever may list the keys may also learn that one is missing.
     async fn is_public(&mut self, blob: Option<&Node>) -> Result<bool> {
-        Ok(
-            match blob.and_then(|node| node.record.as_ref()).map(|record| record.attributes.access).unwrap_or_default()
-            {
-                Access::AsContainer => self.tree.settings(self.container).await?.settings.public != Public::Nothing,
-                access => access == Access::Public,
-            },
-        )
+        let access = blob.and_then(|node| node.record.as_ref()).map(|record| record.attributes.access);
+        if let Some(access @ (Access::Private | Access::Public)) = access {
+            return Ok(access == Access::Public);
+        }
+        let public = self.tree.settings(self.container).await?.settings.public;
+        Ok(public.shows_blobs() || blob.is_none() && public.shows_keys())
     }
 
     async fn range(&mut self, blob: &BlobInfo, portion: Portion) -> Outcome<Range<u64>> {

@@ -102,6 +102,7 @@ impl Walk<'_, '_> {
             Operation::DeleteContainer { conditions, with_contents } => {
                 pack(self.delete_container(&conditions, with_contents).await)
             }
+            Operation::ClaimName => pack(self.claim_name().await),
             Operation::LeaseContainer { conditions, action } => pack(self.lease_container(&conditions, action).await),
         }
     }

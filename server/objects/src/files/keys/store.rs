@@ -124,12 +124,12 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    /// Strangers find a public blob only if its container is registered.
+    /// Strangers find a public blob only if its container says that it has some.
     pub(super) async fn allow_access(&mut self, access: Access) -> Result<()> {
         if access == Access::Public {
             let mut row = self.tree.settings(self.container).await?;
             if !std::mem::replace(&mut row.settings.has_public_blobs, true) {
-                self.tree.save_settings(self.container, &self.name, &row).await?;
+                self.tree.save_settings(self.container, self.name.as_bytes(), row).await?;
             }
         }
         Ok(())
