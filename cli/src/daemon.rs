@@ -84,7 +84,8 @@ pub(crate) fn report(outcome: &Result<()>) {
 
 /// Readies this process to serve for a long time: logs to standard error, and all the files it may open.
 pub(crate) fn settle_in() {
-    let filter = EnvFilter::try_from_env("WASCTL_LOG").unwrap_or_else(|_| "warn,wasctl=info,openraft=off,s3s=off".into());
+    let filter =
+        EnvFilter::try_from_env("WASCTL_LOG").unwrap_or_else(|_| "warn,wasctl=info,openraft=off,s3s=off".into());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(io::stderr)

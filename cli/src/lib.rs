@@ -8,8 +8,8 @@ mod input;
 mod local;
 mod mounts;
 mod output;
-mod progress;
 mod ports;
+mod progress;
 mod session;
 mod token;
 
