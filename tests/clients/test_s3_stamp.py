@@ -195,12 +195,15 @@ def test_a_renamed_bucket_gives_up_its_name(bucket, directory):
 
 def test_only_azure_opens_all_the_objects_of_a_bucket(stamp, bucket, account):
     container = account.blobs.get_container_client(bucket.name)
-    bucket.put("key")
-    bucket.put("private", ACL="private")
+    bucket.put("key", Metadata={"note": "for-all"})
+    bucket.put("private", ACL="private", Metadata={"note": "for-us"}, ContentType="text/for-us")
     bucket.put_bucket_acl(ACL="public-read")
     assert fetch(f"{container.url}/key")[0].status == 404
     container.set_container_access_policy({}, public_access="blob")
     assert [fetch(bucket.address + path)[0].status for path in ("/key", "/private", "")] == [200, 403, 403]
+    container.set_container_access_policy({}, public_access="container")
+    _, listing = fetch(f"{container.url}?restype=container&comp=list&include=metadata")
+    assert b"for-all" in listing and b"<Name>private</Name>" in listing and b"for-us" not in listing
 
 
 def test_nothing_can_be_added_to_a_url_of_version_2(stamp, bucket, environment):

@@ -34,6 +34,20 @@ fn an_open_sees_the_last_close_even_at_the_same_size_and_time_and_else_keeps_the
 }
 
 #[test]
+fn an_open_that_has_to_wait_for_the_stamp_still_sees_that_its_name_was_replaced() {
+    simulate(1, async |stamp| {
+        let (one, two) = two_mounts(&stamp).await;
+        for (name, text) in [("file", b"old"), ("next", b"new")] {
+            one.put(name, text).await.unwrap();
+        }
+        two.stat("file").await.unwrap();
+        one.rename("next", "file", Replacement::Exchange).await.unwrap();
+        two.tap.stall(Duration::from_secs(3));
+        assert_eq!(two.get("file").await.unwrap(), b"new");
+    });
+}
+
+#[test]
 fn an_open_does_not_follow_a_directory_that_was_replaced() {
     simulate(2, async |stamp| {
         let (one, two) = two_mounts(&stamp).await;

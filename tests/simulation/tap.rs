@@ -20,6 +20,7 @@ pub(crate) struct Tap {
 struct State {
     counts: Counts,
     held_until: Option<Instant>,
+    stalled_until: Option<Instant>,
     is_unplugged: bool,
     /// When the last renewal of the session that succeeded was sent.
     renewed: Option<Instant>,
@@ -44,6 +45,11 @@ impl Tap {
         self.state.lock().held_until = Some(Instant::now() + time);
     }
 
+    /// For this long, no call leaves.
+    pub(crate) fn stall(&self, time: Duration) {
+        self.state.lock().stalled_until = Some(Instant::now() + time);
+    }
+
     /// Those since the last time.
     pub(crate) fn take(&self) -> Counts {
         std::mem::take(&mut self.state.lock().counts)
@@ -64,6 +70,10 @@ impl Tap {
 #[async_trait]
 impl Network for Tap {
     async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message> {
+        let stalled_until = self.state.lock().stalled_until;
+        if let Some(until) = stalled_until {
+            sleep_until(until).await;
+        }
         let (call, sent) = (request.to_proto::<FrontRequest>()?.call, Instant::now());
         {
             let state = &mut *self.state.lock();

@@ -113,6 +113,7 @@ impl Blobs {
             return Ok(found);
         }
         self.start_ticking();
+        let began = self.moment();
         for tries in 0..MOST_TRIES {
             let _no_changes = if tries < PLAIN_TRIES { None } else { Some(self.changing.write().await) };
             let request = ViewDirectory { directory: id, lease: true, ..request(self.state.lock().cache.peek(id)) };
@@ -120,6 +121,7 @@ impl Blobs {
             let (view, front_end) = self.client.call_noting_endpoint(request.clone()).await.map_err(errno)?;
             let now = self.moment();
             let mut state = self.state.lock();
+            state.stall.note_wait(began..now);
             if view.lease_millis > 0 && state.listening.insert(front_end.clone(), now).is_none() {
                 tokio::spawn(obey_recalls(Arc::downgrade(&self.0), front_end));
             }

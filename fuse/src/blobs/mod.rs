@@ -62,6 +62,7 @@ struct State {
     cache: cache::Cache,
     nodes: nodes::Nodes,
     retries: paths::Retries,
+    stall: paths::Stall,
     files: BTreeMap<u64, files::OpenFile>,
     listings: BTreeMap<u64, listing::Listing>,
     last_handle: u64,
@@ -82,6 +83,7 @@ impl Blobs {
     pub(crate) fn new(context: Arc<Context>, client: Client, root: Ino) -> Self {
         let mut state = State {
             latest: Moment::ZERO,
+            stall: paths::Stall::default(),
             cache: cache::Cache::default(),
             nodes: nodes::Nodes::default(),
             retries: paths::Retries::default(),
@@ -161,7 +163,11 @@ impl Blobs {
                 })
             })
         };
-        self.session.get_or_try_init(begin).await.map_err(errno)
+        let began = self.moment();
+        let session = self.session.get_or_try_init(begin).await;
+        let wait = began..self.moment();
+        self.state.lock().stall.note_wait(wait);
+        session.map_err(errno)
     }
 
     /// Spares what is open, and what a call may be about to come by.

@@ -10,6 +10,8 @@
 //! kernel may cache no new name, and it is told to expire the old names of what is excused.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::time::Duration;
 
 use bytes::Bytes;
 
@@ -19,6 +21,26 @@ use crate::tree::{Caller, Errno, Result};
 
 /// Enough for the longest path.
 const MAX_EXCUSED: usize = 4096;
+
+/// A wait for the stamp of this length counts as a stall, and for as long again it may have led to a call.
+const STALL: Duration = Duration::from_millis(250);
+
+/// The last run of stalls. The kernel may have walked a path before it, waited in it for attributes or a
+/// session, and only now come to the call that the path was for.
+#[derive(Default)]
+pub(super) struct Stall(Range<Moment>);
+
+impl Stall {
+    pub(super) fn note_wait(&mut self, wait: Range<Moment>) {
+        if wait.end >= wait.start + STALL {
+            self.0 = self.earliest_walk(wait.start)..wait.end;
+        }
+    }
+
+    fn earliest_walk(&self, call: Moment) -> Moment {
+        if call < self.0.end + STALL { call.min(self.0.start) } else { call }
+    }
+}
 
 /// The threads whose call was answered with `ESTALE`.
 #[derive(Default)]
@@ -155,12 +177,12 @@ impl Blobs {
     /// The parents from which the caller may have come to the inode, each with the name if that has to be checked.
     fn ways_to(&self, caller: Caller, number: u64, now: Moment) -> Vec<(u64, Option<Bytes>)> {
         let state = self.state.lock();
-        let excuse = state.retries.excuse(caller, number, now);
+        let (excuse, walked) = (state.retries.excuse(caller, number, now), state.stall.earliest_walk(now));
         let names = state.nodes.get(number).into_iter().flat_map(|node| &node.names);
         let in_use =
-            names.filter(|name| name.told + NAME_IN_USE > now && excuse.is_none_or(|since| name.told >= since));
+            names.filter(|name| name.told + NAME_IN_USE > walked && excuse.is_none_or(|since| name.told >= since));
         in_use
-            .map(|name| (name.parent, (excuse.is_none() && name.cached_until > now).then(|| name.name.clone())))
+            .map(|name| (name.parent, (excuse.is_none() && name.cached_until > walked).then(|| name.name.clone())))
             .collect()
     }
 

@@ -20,6 +20,11 @@ pub(super) trait Model: Clone + Debug + Default + Eq + Hash {
     type Answer: Debug + PartialEq;
 
     fn apply(&mut self, call: &Self::Call) -> Self::Answer;
+
+    /// Whether the answer could be owed to the call. A failed call to which none is owed is left out of the search.
+    fn may_show(_: &Self::Answer, _: &Self::Call) -> bool {
+        true
+    }
 }
 
 pub(super) enum Outcome<A> {
@@ -88,7 +93,16 @@ impl<M: Model> History<M> {
 
     fn explain(&self) -> Result<(), String> {
         let all = self.events.borrow();
-        let events: Vec<&Event<M>> = all.iter().filter(|event| !matches!(event.outcome, Outcome::Void)).collect();
+        let shows =
+            |event: &Event<M>, call| matches!(&event.outcome, Outcome::Answered(answer) if M::may_show(answer, call));
+        let mut events: Vec<&Event<M>> = Vec::new();
+        for event in all.iter() {
+            match event.outcome {
+                Outcome::Void => {}
+                Outcome::Unknown if !all.iter().any(|other| shows(other, &event.call)) => {}
+                _ => events.push(event),
+            }
+        }
         let (mut states, mut seen) = (vec![(vec![false; events.len()], M::default())], HashSet::new());
         let (mut promising, mut furthest) = (BinaryHeap::from([(0, 0)]), (0, 0, M::default()));
         while let Some((score, state)) = promising.pop().filter(|_| states.len() < MOST_STATES) {

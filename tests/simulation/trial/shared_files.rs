@@ -51,6 +51,10 @@ impl Model for Log {
         }
         Vec::new()
     }
+
+    fn may_show(records: &Vec<u32>, call: &LogCall) -> bool {
+        !matches!(call, LogCall::Append(record) if !records.contains(record))
+    }
 }
 
 fn numbers(bytes: &[u8]) -> Vec<u32> {

@@ -23,8 +23,12 @@ async fn settle_in(client: &Client, length: usize) -> Result<()> {
     Table::new(client, NAME).write("key", vec![operation(EntityAction::Insert, "row", Vec::new())]).await?;
     let brief = SendMessages { life_millis: Some(3000), ..SendMessages::default() };
     Queue::new(client, NAME).send_with(&["brief".into()], brief).await?;
-    let refusal = Collections::new(client, CollectionKind::Table).delete(NAME, false).await;
-    assert_eq!(refusal.map_err(|error| error.kind), Err(ErrorKind::NotEmpty));
+    let deleted = Collections::new(client, CollectionKind::Table).delete(NAME, false).await;
+    let refusal = deleted.expect_err("a table with a row was taken for empty");
+    // To find out whether a table is empty takes a write, which a full stamp can refuse.
+    if refusal.kind != ErrorKind::NotEmpty {
+        return Err(refusal);
+    }
     let read: Vec<_> = client.read_blob(&client.blob(NAME, path).await?).try_collect().await?;
     assert!(read.concat() == bytes, "a blob holds other bytes than were put");
     Ok(())

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use wasctl_objects::blobs::{BlobInfo, Listed, Marker, Query};
+use wasctl_objects::blobs::{Access, Attributes, BlobInfo, Listed, Marker, Query};
 
 use super::describe::{Fact, copy_facts, facts};
 use super::{Job, tags};
@@ -81,7 +81,11 @@ impl Job<'_> {
         };
         let entry = |xml: Xml, item: Listed<BlobInfo>| match item {
             Listed::Prefix(prefix) => xml.nest("BlobPrefix", |xml| name(xml, &prefix)),
-            Listed::Item(blob) => xml.nest("Blob", |xml| {
+            Listed::Item(mut blob) => xml.nest("Blob", |xml| {
+                // What was said of an object with S3's ACL `private` is as private as its bytes.
+                if blob.attributes.access == Access::Private && self.is_anonymous() {
+                    blob.attributes = Attributes::default();
+                }
                 let own_tags = Some(&blob.attributes.tags[..]).filter(|own| with_tags && !own.is_empty());
                 name(xml, &blob.key)
                     .some("Snapshot", blob.snapshot.map(time::iso))
