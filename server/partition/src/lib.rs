@@ -7,6 +7,7 @@ mod client;
 mod clock;
 mod engine;
 mod manager;
+mod moment;
 mod name;
 mod outcome;
 pub mod points;
@@ -18,8 +19,9 @@ mod store;
 mod transaction;
 mod tuning;
 
-pub use client::{Evacuation, MAX_SNAPSHOT_LIFETIME, Partitions};
+pub use client::{Changes, Evacuation, MAX_SNAPSHOT_LIFETIME, Partitions};
 pub use manager::{Balancing, PartitionMap, Step, start_manager};
+pub use moment::{ANCHOR_GRACE, Anchor, Change, Guard, Kind, Moment, Ranges, Side};
 pub use name::{MAX_NAME_BYTES, MAX_ROW_KEY_BYTES, NameRange, PartitionName, RowRange, Table};
 pub use outcome::OUTCOME_LIFETIME;
 pub use report::{Collected, PartitionReport, PartitionStats, Problem};

@@ -66,6 +66,10 @@ impl NameRange {
         self.start <= name && self.end.as_ref().is_none_or(|end| name < end)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.contains(&self.start)
+    }
+
     pub(crate) fn intersect(&self, other: &Self) -> Self {
         let end = self.end.iter().chain(&other.end).min().cloned();
         Self { start: (&self.start).max(&other.start).clone(), end }
@@ -193,6 +197,12 @@ impl KeyRange {
     pub(crate) fn clip(&self, names: &NameRange) -> Self {
         let other = Self::of_names(self.start.space, names);
         Self { end: self.end.iter().chain(&other.end).min().cloned(), start: other.start.max(self.start.clone()) }
+    }
+
+    /// The names that have keys in the range.
+    pub(crate) fn names(&self) -> NameRange {
+        let end = self.end.as_ref().map(|end| if end.row.is_empty() { end.name.clone() } else { successor(&end.name) });
+        NameRange { start: self.start.name.clone(), end }
     }
 
     pub(crate) fn touches(&self, name: &Bytes) -> bool {

@@ -23,6 +23,7 @@ wasctl_host::points! {
     press TWO_PHASE_BEFORE_FORGET = "two-phase.before-forget": "all participants are told, and the decision still kept";
     reach TWO_PHASE_ASKED_COMMITTED = "two-phase.asked-committed": "a participant had to ask, and learns of a commit";
     reach TWO_PHASE_ASKED_ABORTED = "two-phase.asked-aborted": "a participant had to ask, and learns of an abort";
+    press MOMENT_BEFORE_KEEP = "moment.before-keep": "a moment has its time, and no partition has logged it";
     press COLLECT_BEFORE_SWAP = "collect.before-swap": "live bytes are copied, and no row points to the copy yet";
     press COLLECT_BEFORE_UNLIST = "collect.before-unlist": "the live bytes are summed, and dead extents still listed";
 }

@@ -12,7 +12,7 @@ use crate::engine::{NoteChange, ReadSet, TransactionId, Verdict};
 use crate::manager::{Command, Placement};
 use crate::name::{Key, KeyRange};
 use crate::row::Write;
-use crate::{PartitionName, PartitionStats, Table};
+use crate::{Change, Guard, Kind, Moment, NameRange, PartitionName, PartitionStats, Side, Table};
 
 /// Every request is safe to repeat. Beside each is its reply.
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,11 +74,11 @@ pub(crate) enum Request {
     /// `(Timestamp, Option<Bytes>)`: the time that was pinned, and the end of the partition
     Pin(Duration),
     /// `(View, Option<Row>)`
-    Get(Moment, Key),
+    Get(When, Key),
     /// `(View, Scanned)`
-    Scan(Moment, KeyRange, usize),
+    Scan(When, KeyRange, usize),
     /// `(View, Note)`
-    Note(Moment),
+    Note(When),
     /// `()`
     LendTurn(TransactionId),
     /// `()`
@@ -89,6 +89,41 @@ pub(crate) enum Request {
     Resolve(TransactionId, Verdict),
     /// `Verdict`
     Verdict(TransactionId),
+    /// The survey's answer for the names from this one up to that, and the end of the partition: `(T, Option<Bytes>)`
+    Survey(Option<Bytes>, Survey),
+    /// `Option<Timestamp>`
+    TimeOf(String),
+    /// `Portion<Difference>`
+    Changes(KeyRange, Side, Side),
+    /// `usize`: how many were written
+    Apply(Vec<Change>, Option<Box<Guard>>),
+    /// `Vec<Option<Row>>`, for the first of these names and keys
+    Rows(Vec<(Bytes, Bytes)>, Option<Timestamp>),
+}
+
+/// What is asked of every partition of some names. Beside each is its answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Survey {
+    /// `Timestamp`
+    Promise(String),
+    /// `()`
+    Keep(Box<Moment>),
+    /// `()`
+    Release(Which),
+    /// `Vec<Moment>`, of those whose names start so
+    Moments(String),
+    /// `bool`
+    Changed(Vec<Kind>, Timestamp),
+    /// `()`
+    ForgetNotes,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Which {
+    /// The moment of this name and time.
+    One(String, Timestamp),
+    /// Those whose names start so, from before this time.
+    Before(String, Timestamp),
 }
 
 /// Work on a whole partition, which takes as long as it takes. Beside each is its reply.
@@ -105,7 +140,7 @@ pub(crate) enum Chore {
     /// `Usage`
     Tidy,
     /// `Usage`
-    Weigh,
+    Weigh(NameRange),
     /// `(u64, Option<Key>)`: the bytes that were copied, and where to go on if it stopped at `most_bytes`
     /// With `frees`, the victims are garbage otherwise, so the copies may use the disks' reserve.
     Evacuate { victims: BTreeSet<ExtentId>, policy: String, rows: Box<KeyRange>, most_bytes: u64, frees: bool },
@@ -121,7 +156,7 @@ pub(crate) struct View {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) enum Moment {
+pub(crate) enum When {
     Now,
     Again(View),
     Pinned(Timestamp),

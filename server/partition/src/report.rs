@@ -32,6 +32,8 @@ pub struct PartitionStats {
     pub checkpoints: u64,
     /// Since the partition was loaded.
     pub requests: u64,
+    /// Whether a snapshot that held garbage back in the last collection has been deleted since.
+    pub has_loosened: bool,
 }
 
 /// What one pass of garbage collection did. Bytes are counted once, not for each copy.

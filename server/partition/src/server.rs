@@ -17,10 +17,10 @@ use wasctl_stream::{Member, Streams};
 
 use crate::engine::{Context, Partition, Room, Snapshot, conflict};
 use crate::manager::{LEASE, Placement};
-use crate::protocol::{Chore, Heartbeat, ManagerRequest, Moment, Request, ServerRequest, Serving, View};
+use crate::protocol::{Chore, Heartbeat, ManagerRequest, Request, ServerRequest, Serving, Survey, View, When};
 use crate::store::Reader;
-use crate::transaction::{Call, execute};
-use crate::{PartitionName, Partitions, Procedure, Table, Tuning};
+use crate::transaction::{Apply, Call, execute};
+use crate::{NameRange, PartitionName, Partitions, Procedure, Table, Tuning};
 
 const HEARTBEAT_PERIOD: Duration = Duration::from_millis(300);
 const HEARTBEAT_RETRY: Duration = Duration::from_millis(20);
@@ -221,6 +221,10 @@ impl Server {
                     let call = Call { id, resent, pinned, message: Message { head, data } };
                     execute(&partition, &*partition.procedure, name, call).await
                 }
+                Request::Apply(changes, guard) => {
+                    let apply = Apply { changes, guard: guard.map(|guard| *guard) };
+                    Box::pin(execute(&partition, &apply, name, Call::default())).await
+                }
                 request => Box::pin(take_part(&partition, &name.bytes, request)).await,
             }
         };
@@ -241,7 +245,7 @@ impl Server {
                     middle => Message::pack(&middle),
                 },
                 Chore::Tidy => Message::pack(&partition.tidy().await?),
-                Chore::Weigh => Message::pack(&partition.weigh().await?),
+                Chore::Weigh(names) => Message::pack(&partition.weigh(&names).await?),
                 Chore::Evacuate { victims, policy, rows, most_bytes, frees } => {
                     Message::pack(&partition.evacuate(&victims, &policy, &rows, most_bytes, frees).await?)
                 }
@@ -265,7 +269,7 @@ impl Server {
 async fn take_part(partition: &Arc<Partition>, name: &Bytes, request: Request) -> Result<Message> {
     let view = |snapshot: &Snapshot| View { run: partition.run, at: snapshot.at };
     match request {
-        Request::Call { .. } => Err(ErrorKind::Invalid.because("a call needs a procedure")),
+        Request::Call { .. } | Request::Apply(..) => Err(ErrorKind::Invalid.because("a call needs a procedure")),
         Request::Pin(lifetime) => {
             let at = partition.change(|state| state.pin(lifetime))?;
             partition.synced(at).await.and_then(|()| Message::pack(&(at, &partition.names.end)))
@@ -289,15 +293,37 @@ async fn take_part(partition: &Arc<Partition>, name: &Bytes, request: Request) -
         Request::Prepare(prepare) => Message::pack(&partition.prepare(name, prepare).await?),
         Request::Resolve(owner, verdict) => Message::pack(&partition.resolve(name, owner, verdict).await?),
         Request::Verdict(owner) => Message::pack(&partition.verdict(name, owner).await?),
+        Request::Survey(end, survey) => {
+            let names = NameRange { start: name.clone(), end }.intersect(&partition.names);
+            Box::pin(answer_survey(partition, &names, survey)).await
+        }
+        Request::TimeOf(moment) => {
+            let at = partition.time_of(&moment, name);
+            partition.confirm_lease().await.and_then(|()| Message::pack(&at))
+        }
+        Request::Changes(range, from, to) => Message::pack(&Box::pin(partition.changes(&range, from, to)).await?),
+        Request::Rows(keys, at) => Message::pack(&Box::pin(partition.rows(&keys, at)).await?),
     }
 }
 
-async fn snapshot(partition: &Partition, name: &Bytes, moment: Moment) -> Result<Snapshot> {
+async fn answer_survey(partition: &Partition, names: &NameRange, survey: Survey) -> Result<Message> {
+    let end = &partition.names.end;
+    match survey {
+        Survey::Promise(moment) => Message::pack(&(partition.promise(moment, names).await?, end)),
+        Survey::Keep(moment) => Message::pack(&(partition.keep(*moment).await?, end)),
+        Survey::Release(which) => Message::pack(&(partition.release(&which, names).await?, end)),
+        Survey::Moments(prefix) => Message::pack(&(partition.moments(&prefix, names).await?, end)),
+        Survey::Changed(kinds, since) => Message::pack(&(partition.changed_since(names, &kinds, since).await?, end)),
+        Survey::ForgetNotes => Message::pack(&(partition.forget_notes(names).await?, end)),
+    }
+}
+
+async fn snapshot(partition: &Partition, name: &Bytes, moment: When) -> Result<Snapshot> {
     match moment {
-        Moment::Again(View { run, at }) if run == partition.run => Ok(Snapshot { at, doubtful: Vec::new() }),
-        Moment::Again(_) => Err(conflict()),
-        Moment::Now => partition.until_free(name).await.map(|()| partition.look(|state| state.snapshot())),
-        Moment::Pinned(at) => partition.until_free(name).await.and_then(|()| partition.pinned(at)),
+        When::Again(View { run, at }) if run == partition.run => Ok(Snapshot { at, doubtful: Vec::new() }),
+        When::Again(_) => Err(conflict()),
+        When::Now => partition.until_free(name).await.map(|()| partition.look(|state| state.snapshot())),
+        When::Pinned(at) => partition.snapshot_at(name, at).await,
     }
 }
 

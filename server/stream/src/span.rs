@@ -58,6 +58,28 @@ impl Span {
         }
     }
 
+    /// The range that [`Span::slice`] would cut out of `outer` to make this span, if there is one.
+    pub fn within(&self, outer: &Self) -> Option<Range<u32>> {
+        let start = self.distance_from(outer)?;
+        start.checked_add(self.length).filter(|end| *end <= outer.length).map(|end| start..end)
+    }
+
+    /// The span of the bytes of both, if `later` starts at one of this span's bytes, or where it does.
+    pub fn join(&self, later: &Self) -> Option<Self> {
+        let start = later.distance_from(self).filter(|start| *start < self.length.max(1))?;
+        Some(Self { length: self.length.max(start.checked_add(later.length)?), ..*self })
+    }
+
+    /// How many bytes after the start of `earlier` this span starts, if they are of one record.
+    fn distance_from(&self, earlier: &Self) -> Option<u32> {
+        let apart = self.offset.checked_sub(earlier.offset)?;
+        if self.extent != earlier.extent || !apart.is_multiple_of(BLOCK_BYTES as u64) {
+            return None;
+        }
+        let start = apart / BLOCK_BYTES as u64 * PAYLOAD_BYTES as u64 + u64::from(self.skip);
+        start.checked_sub(earlier.skip.into())?.try_into().ok()
+    }
+
     fn reach(&self) -> usize {
         self.skip as usize + self.length as usize
     }

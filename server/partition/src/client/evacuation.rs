@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use wasctl_proto::{ErrorKind, ExtentId, Result};
+use wasctl_proto::{ExtentId, Result};
 
 use super::Partitions;
 use crate::name::{Key, KeyRange, Space};
 use crate::protocol::Chore;
 use crate::{NameRange, Table};
 
-/// One pass over the rows. A blob that cannot be read, or whose row changes meanwhile, may be left where it is.
+/// One pass over the rows, and over their kept versions. A blob that cannot be read, or that a commit brings to
+/// a row which the pass has left behind, stays where it is.
 pub struct Evacuation {
     partitions: Partitions,
     table: Table,
@@ -30,10 +31,7 @@ impl Evacuation {
     /// Copies about `most_bytes`, or fewer, and says how many. None once the pass is over.
     pub async fn step(&mut self, most_bytes: u64) -> Result<Option<u64>> {
         let Some(rows) = self.rest.clone() else { return Ok(None) };
-        let map = self.partitions.fetch_map().await?;
-        let mut placements = map.iter().map(|route| &route.placement);
-        let placement = placements.find(|found| found.table == self.table && found.names.contains(&rows.start.name));
-        let placement = placement.ok_or_else(|| ErrorKind::Unavailable.because("the table has no partition yet"))?;
+        let placement = self.partitions.placement_of(self.table, &rows.start.name).await?;
         let (victims, policy) = (self.victims.clone(), self.policy.clone());
         let chore = Chore::Evacuate { victims, policy, rows: rows.clone().into(), most_bytes, frees: false };
         let (copied, next): (u64, Option<Key>) = match self.partitions.chore(placement.id, chore).await {

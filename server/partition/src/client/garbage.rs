@@ -11,9 +11,10 @@ use wasctl_stream::{CopyHealth, ExtentReport};
 
 use super::{CALL_LIMIT, Partitions};
 use crate::engine::{Usage, owner_of_stream, stream_names};
+use crate::manager::Placement;
 use crate::name::{Key, KeyRange, Space};
 use crate::protocol::{Chore, ManagerRequest};
-use crate::{Collected, NameRange};
+use crate::{Collected, NameRange, Table};
 
 /// An extent is emptied once no more than this many hundredths of it are live.
 const MOST_LIVE_PERCENT: u64 = 50;
@@ -113,8 +114,32 @@ impl Partitions {
 
     /// The extents that a collection would free once their writers had let go, each with the bytes to copy out of it.
     pub async fn plan_collection(&self) -> Result<Vec<(ExtentId, u64)>> {
-        let victims = self.mostly_dead(&self.usages(|| Chore::Weigh).await?).await?;
+        let victims = self.mostly_dead(&self.usages(|| Chore::Weigh(NameRange::default())).await?).await?;
         Ok(victims.into_iter().map(|(extent, live)| (extent.id, live)).collect())
+    }
+
+    /// The bytes in each extent that the rows of these names point to, in their current versions or in kept ones.
+    pub async fn usage_of(&self, table: Table, names: &NameRange) -> Result<BTreeMap<ExtentId, u64>> {
+        let (mut usage, mut rest) = (Usage::new(), names.clone());
+        loop {
+            let placement = self.placement_of(table, &rest.start).await?;
+            match self.chore::<Usage>(placement.id, Chore::Weigh(rest.clone())).await {
+                // It was split or merged meanwhile.
+                Err(error) if error.kind == ErrorKind::NotFound => continue,
+                more => more?.into_iter().for_each(|(extent, bytes)| *usage.entry(extent).or_default() += bytes),
+            }
+            match placement.names.end.filter(|end| rest.contains(end)) {
+                Some(end) => rest.start = end,
+                None => return Ok(usage.into_iter().filter(|(_, bytes)| *bytes > 0).collect()),
+            }
+        }
+    }
+
+    pub(super) async fn placement_of(&self, table: Table, name: &[u8]) -> Result<Placement> {
+        let map = self.fetch_map().await?;
+        let mut placements = map.iter().map(|route| &route.placement);
+        let placement = placements.find(|found| found.table == table && found.names.contains(name));
+        placement.cloned().ok_or_else(|| ErrorKind::Unavailable.because("the table has no partition yet"))
     }
 
     async fn usages(&self, chore: impl Fn() -> Chore) -> Result<BTreeMap<PartitionId, Usage>> {

@@ -1,8 +1,10 @@
 //! How the layers above reach partitions.
 
 mod admin;
+mod changes;
 mod evacuation;
 mod garbage;
+mod moments;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
@@ -19,6 +21,7 @@ use wasctl_host::Host;
 use wasctl_proto::{Address, Backoff, Error, ErrorKind, Message, RequestId, Result, Service, Timestamp};
 use wasctl_stream::Streams;
 
+pub use self::changes::Changes;
 pub use self::evacuation::Evacuation;
 use crate::clock::HybridClock;
 use crate::name::{Key, KeyRange, Space, successor};
@@ -79,7 +82,7 @@ impl Partitions {
         self.send(name, Request::Call { id, resent: false, pinned: None, head: request.head }, request.data).await
     }
 
-    /// Runs a procedure that only reads, at the time of a snapshot. Fails with `Expired` once that is gone.
+    /// Runs a procedure that only reads, at the time of a snapshot or a kept moment. Fails with `Expired` once that is gone.
     pub async fn call_at(&self, name: &PartitionName, snapshot: Timestamp, request: Message) -> Result<Message> {
         let call = Request::Call { id: None, resent: false, pinned: Some(snapshot), head: request.head };
         self.send(name, call, request.data).await

@@ -7,17 +7,17 @@ use wasctl_proto::{ErrorKind, ExtentId, Result};
 use wasctl_stream::{ExtentReport, Span};
 
 use super::Partition;
+use super::versions::Needed;
 use crate::Problem;
 use crate::name::{Key, KeyRange, Space};
 
 const MOST_PROBLEMS: usize = 1000;
-const PAGE_ROWS: usize = 1000;
 
 /// What the stream manager knows of each extent; None if it is gone.
 type Reports = BTreeMap<ExtentId, Option<ExtentReport>>;
 
 impl Partition {
-    /// Reads every checkpoint, and follows every pointer of every row to its extent.
+    /// Reads every checkpoint, and follows every pointer of every version that is kept to its extent.
     pub(crate) async fn audit(&self) -> Result<Vec<Problem>> {
         // While this is held no extent leaves the blob stream.
         let _collecting = self.collecting.lock().await;
@@ -46,10 +46,11 @@ impl Partition {
     async fn audit_rows(&self, problems: &mut Vec<Problem>) -> Result<()> {
         let (mut rest, mut reports) = (KeyRange::of_names(Space::Rows, &self.names), Reports::new());
         loop {
-            let page = self.glance(&rest, PAGE_ROWS).await?;
-            for (Key { name, row: key, .. }, row) in page.rows {
+            let page = self.needed(&rest).await?;
+            for Needed { key: Key { name, row: key, .. }, row, is_old } in page.found {
                 for span in row.spans() {
                     if let Some(fault) = self.fault_of(span, &mut reports).await? {
+                        let fault = if is_old { format!("in a snapshot, {fault}") } else { fault };
                         problems.push(Problem { partition: self.id, row: Some((self.table.name(name), key)), fault });
                         break;
                     }

@@ -11,7 +11,7 @@ use wasctl_proto::{Epoch, ErrorKind, ExtentId, PartitionId, Result, Timestamp};
 
 use super::log::{self, Log};
 use super::manifest::{Manifest, Writers, ids};
-use super::state::Listing;
+use super::state::{Listing, Pinning};
 use super::upkeep::Upkeep;
 use super::{Context, Partition, State};
 use crate::manager::Placement;
@@ -39,7 +39,7 @@ struct Recovered {
 impl Recovered {
     /// Adds what one partition's streams hold for these names.
     async fn add(&mut self, context: &Context, from: &Writers, manifest: Manifest, names: &NameRange) -> Result<()> {
-        let Manifest { checkpoints, checkpointed, horizon, outcome_floor, pins } = manifest;
+        let Manifest { checkpoints, checkpointed, horizon, outcome_floor, pins, mut keeps } = manifest;
         let (whole, mut replayed) = (&mut self.manifest, checkpointed);
         whole.checkpoints.extend(checkpoints);
         whole.pins.add_all(pins);
@@ -54,7 +54,12 @@ impl Recovered {
                         continue;
                     }
                     replayed = commit.at;
-                    commit.pin.into_iter().for_each(|pin| whole.pins.add(pin));
+                    match commit.pin {
+                        Some(Pinning::Pin(pin)) => whole.pins.add(pin),
+                        Some(Pinning::Keep(kept)) => keeps.add(*kept),
+                        Some(Pinning::Release(names)) => keeps.release(&names, commit.at),
+                        None => {}
+                    }
                     for entry in commit.entries.into_iter().filter(|entry| names.contains(&entry.key.name)) {
                         self.pointed.extend(entry.version.row.iter().flat_map(Row::spans).map(|span| span.extent()));
                         self.memtable.insert(entry);
@@ -63,6 +68,7 @@ impl Recovered {
             }
         }
         self.latest = self.latest.max(replayed);
+        whole.keeps.inherit(keeps, names);
         whole.checkpointed = whole.checkpointed.max(checkpointed);
         whole.horizon = whole.horizon.max(horizon);
         whole.outcome_floor = whole.outcome_floor.max(outcome_floor);
@@ -144,7 +150,8 @@ impl Partition {
         let checkpoints = manifest.checkpoints.clone();
         let layers = Layers { memtable: memtable.into(), frozen: None, checkpoints, horizon: manifest.horizon };
         let (log, flights) = Log::new(writers.log.clone(), log_bytes);
-        let mut state = State::new(clock, layers, log);
+        let mut state = State::new(clock, layers, log, loaded_at);
+        state.keeps = manifest.keeps.clone();
         (state.outcome_floor, state.pins) = (manifest.outcome_floor, manifest.pins.clone());
         let used = state.latest;
         state.listed.extend(linked.into_iter().map(|extent| (extent, Listing { used, linked: true })));
@@ -160,7 +167,6 @@ impl Partition {
             names: placement.names.clone(),
             procedure,
             run: context.host.random(|rng| rng.random()),
-            loaded_at,
             state: Mutex::new(state),
             synced: watch::Sender::new(Some(used)),
             closing: Notify::new(),
@@ -182,6 +188,7 @@ impl Partition {
         }
         partition.spawn(partition.clone().keep_up(in_pieces));
         partition.spawn(partition.clone().follow_up());
+        partition.spawn(partition.clone().keep_sweeping());
         Ok(loaded)
     }
 }

@@ -19,7 +19,7 @@ use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 use wasctl_stream::{Span, Writer};
 
 use super::Partition;
-use super::state::Pin;
+use super::state::Pinning;
 use crate::name::Key;
 use crate::points;
 use crate::row::{Blob, Entry, Row};
@@ -35,7 +35,7 @@ pub(super) struct Commit {
     pub(super) at: Timestamp,
     /// Those that resolve an intent are older than `at`.
     pub(super) entries: Vec<Entry>,
-    pub(super) pin: Option<Pin>,
+    pub(super) pin: Option<Pinning>,
 }
 
 #[derive(Default)]

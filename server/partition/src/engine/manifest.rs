@@ -7,7 +7,7 @@ use wasctl_proto::{Epoch, ErrorKind, ExtentId, PartitionId, Result, Timestamp, d
 use wasctl_stream::{DEFAULT_POLICY, Listed, Streams, Writer};
 
 use super::state::Pins;
-use crate::store::Checkpoint;
+use crate::store::{Checkpoint, Keeps};
 
 const VERSION: u8 = 1;
 const METADATA_EXTENT_BYTES: u64 = 256 << 10;
@@ -68,6 +68,8 @@ pub(super) struct Manifest {
     pub(super) horizon: Timestamp,
     pub(super) outcome_floor: Timestamp,
     pub(super) pins: Pins,
+    /// A rewrite goes by these, and not by the state's, whose releases a crash could still undo.
+    pub(super) keeps: Keeps,
 }
 
 impl Manifest {

@@ -6,17 +6,20 @@
 
 mod audit;
 mod collect;
+mod evacuate;
 mod gaps;
 mod intents;
 mod load;
 mod log;
 mod manifest;
+mod moments;
 mod read;
 mod room;
 mod state;
 mod traffic;
 mod turns;
 mod upkeep;
+mod versions;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -33,6 +36,7 @@ pub(crate) use state::{NoteChange, ReadSet, Snapshot, State, TransactionId};
 use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 pub(crate) use turns::Turn;
+pub(crate) use versions::{Difference, Portion};
 use wasctl_host::Host;
 use wasctl_proto::{Epoch, Error, ErrorKind, ExtentId, PartitionId, Result, Timestamp};
 use wasctl_stream::{Streams, Writer};
@@ -66,8 +70,6 @@ pub(crate) struct Partition {
     pub(crate) procedure: Arc<dyn Procedure>,
     /// Drawn at random for each load. A snapshot means nothing to another load.
     pub(crate) run: u64,
-    /// The lease time by which every earlier owner was fenced.
-    loaded_at: Duration,
     state: Mutex<State>,
     /// Everything committed up to this time is synced. None once the partition is closed.
     synced: watch::Sender<Option<Timestamp>>,
@@ -221,6 +223,7 @@ impl Partition {
             log_bytes: state.log.bytes() as u64,
             checkpoints: state.layers.checkpoints.len() as u64,
             requests: state.traffic.requests(),
+            has_loosened: state.keeps.has_loosened,
         })
     }
 }

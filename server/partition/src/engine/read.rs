@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 
 use super::gaps::Gap;
+use super::state::not_kept;
 use super::{Partition, Snapshot, conflict};
 use crate::Note;
 use crate::name::{Key, KeyRange, NameRange, Space, successor};
@@ -33,7 +34,7 @@ impl Partition {
             return Err(conflict());
         }
         loop {
-            let layers = self.layers_at(snapshot.at)?;
+            let layers = self.layers_at(snapshot.at, || NameRange::only(key.name.clone()))?;
             match layers.get(&self.context.reader, key, snapshot.at).await {
                 Ok(None) => return Ok((None, Timestamp(0))),
                 Ok(Some(found)) if found.row.as_ref().is_some_and(Row::has_attached) => self.synced(found.at).await?,
@@ -50,7 +51,7 @@ impl Partition {
         limit: usize,
     ) -> Result<(Scanned, Timestamp)> {
         loop {
-            let layers = self.layers_at(snapshot.at)?;
+            let layers = self.layers_at(snapshot.at, || range.names())?;
             match self.scan_layers(&layers, snapshot.at, range, limit).await {
                 Ok((found, newest)) if found.rows.iter().any(|(_, row)| row.has_attached()) => {
                     self.synced(newest).await?
@@ -84,17 +85,35 @@ impl Partition {
         let value = state.notes.get(name).filter(|(_, until)| *until > Instant::now()).map(|(value, _)| value.clone());
         Ok(Note {
             value: value.unwrap_or_default(),
-            kept_for: self.context.host.lease_time().saturating_sub(self.loaded_at),
+            kept_for: self.context.host.lease_time().saturating_sub(state.noted_since(name)),
         })
     }
 
-    /// The snapshot at a time that was pinned.
+    pub(crate) async fn forget_notes(&self, names: &NameRange) -> Result<()> {
+        self.change(|state| {
+            state.forget_notes(names.clone(), self.context.host.lease_time());
+            Ok(())
+        })?;
+        self.confirm_lease().await
+    }
+
+    /// The snapshot at a time that was pinned or kept.
     pub(crate) fn pinned(&self, at: Timestamp) -> Result<Snapshot> {
         let state = self.state.lock();
-        if !(state.layers.horizon..=state.latest).contains(&at) {
-            return Err(ErrorKind::Expired.because("the snapshot is no longer kept; start the query again"));
+        if !(state.layers.horizon..=state.latest).contains(&at) && state.keeps.between(at, at.next()).next().is_none() {
+            return Err(not_kept());
         }
-        Ok(Snapshot { at, ..state.snapshot() })
+        Ok(Snapshot { at, doubtful: state.doubtful_at(at).cloned().collect() })
+    }
+
+    /// As [`Self::pinned`], once the name is not in doubt.
+    pub(crate) async fn snapshot_at(&self, name: &Bytes, at: Timestamp) -> Result<Snapshot> {
+        self.until_certain(&NameRange::only(name.clone()), at).await?;
+        self.pinned(at)
+    }
+
+    pub(super) async fn until_certain(&self, names: &NameRange, at: Timestamp) -> Result<()> {
+        self.until(|state| !state.doubtful_at(at).any(|name| names.contains(name))).await
     }
 
     pub(super) async fn second_name(&self) -> Result<Option<Bytes>> {
@@ -104,13 +123,12 @@ impl Partition {
         Ok(self.glance(&KeyRange::of_names(Space::Rows, &rest), 0).await?.next.map(|key| key.name))
     }
 
-    fn layers_at(&self, at: Timestamp) -> Result<Arc<Layers>> {
-        let layers = self.look(|state| state.layers.clone());
-        if at < layers.horizon { Err(conflict()) } else { Ok(layers) }
+    pub(super) fn layers_at(&self, at: Timestamp, names: impl FnOnce() -> NameRange) -> Result<Arc<Layers>> {
+        self.look(|state| state.check_kept(at, names).map(|()| state.layers.clone()))
     }
 
     /// Succeeds if a read failed only because compaction has replaced what it was reading.
-    async fn excuse(&self, layers: &Arc<Layers>, error: Error) -> Result<()> {
+    pub(super) async fn excuse(&self, layers: &Arc<Layers>, error: Error) -> Result<()> {
         if error.is_transient() {
             return Err(error);
         }

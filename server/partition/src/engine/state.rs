@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
-use wasctl_proto::{ExtentId, Result, Timestamp};
+use wasctl_proto::{Error, ErrorKind, ExtentId, Result, Timestamp};
 
 use super::conflict;
 use super::gaps::Gaps;
@@ -16,12 +16,14 @@ use super::log::{Commit, Log};
 use super::traffic::Traffic;
 use crate::Tuning;
 use crate::clock::HybridClock;
-use crate::name::{Key, KeyRange, PartitionName, Space};
+use crate::name::{Key, KeyRange, NameRange, PartitionName, Space};
 use crate::row::{Entry, Row, Write};
-use crate::store::Layers;
+use crate::store::{Keeps, Kept, Layers, Moves};
 
 /// A transaction runs again if more keys than this changed while it ran.
 const RECENT_KEYS: usize = 1 << 15;
+/// Beyond this many ranges whose notes were forgotten, all of a partition's are.
+const MOST_FRESH_RANGES: usize = 64;
 /// Pins within about a second of each other are kept as one.
 const PIN_GRAIN: u64 = 1 << 30;
 
@@ -67,6 +69,14 @@ pub(crate) struct NoteChange {
 pub(crate) struct Pin {
     pub(crate) at: Timestamp,
     pub(crate) until: Timestamp,
+}
+
+/// What a commit does to the old versions that are kept.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Pinning {
+    Pin(Pin),
+    Keep(Box<Kept>),
+    Release(Vec<String>),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -116,16 +126,27 @@ pub(crate) struct State {
     pub(super) closed: bool,
     /// The time of the last change, to a row or to a note.
     pub(super) latest: Timestamp,
+    /// The time of the last commit.
+    pub(super) logged: Timestamp,
     pub(super) layers: Arc<Layers>,
     pub(super) log: Log,
     /// Outcomes of requests issued before this may be gone.
     pub(crate) outcome_floor: Timestamp,
     pub(super) pins: Pins,
+    pub(super) keeps: Keeps,
+    /// For the moments that are being taken, by their names. These are never logged.
+    pub(super) promises: BTreeMap<String, Pin>,
+    /// The horizon of the last checkpoint that was begun. No earlier moment can be kept any more.
+    pub(super) floor: Timestamp,
+    /// While bytes are being moved, commits point to their copies.
+    pub(super) moves: Option<Arc<Moves>>,
     pub(super) listed: BTreeMap<ExtentId, Listing>,
     /// These two mirror the rows of intents and of decisions.
     pub(super) holds: BTreeMap<Bytes, Hold>,
     pub(super) decisions: BTreeMap<Key, (Decision, Instant)>,
     pub(super) notes: BTreeMap<Bytes, (Bytes, Instant)>,
+    /// Since what lease time names have had their notes. The first range holds them all, and later ones override it.
+    noted_since: Vec<(NameRange, Duration)>,
     /// Every key that changed after `recent_floor`, oldest first.
     recent: VecDeque<(Timestamp, Key)>,
     recent_floor: Timestamp,
@@ -134,20 +155,27 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub(super) fn new(clock: Arc<HybridClock>, layers: Layers, log: Log) -> Self {
+    /// By the lease time `loaded_at`, every earlier owner was fenced.
+    pub(super) fn new(clock: Arc<HybridClock>, layers: Layers, log: Log, loaded_at: Duration) -> Self {
         let latest = clock.tick();
         Self {
             clock,
             closed: false,
             latest,
+            logged: latest,
+            floor: layers.horizon,
             layers: layers.into(),
             log,
             outcome_floor: Timestamp(0),
             pins: Pins::default(),
+            keeps: Keeps::default(),
+            promises: BTreeMap::new(),
+            moves: None,
             listed: BTreeMap::new(),
             holds: BTreeMap::new(),
             decisions: BTreeMap::new(),
             notes: BTreeMap::new(),
+            noted_since: vec![(NameRange::default(), loaded_at)],
             recent: VecDeque::new(),
             recent_floor: latest,
             gaps: Gaps::default(),
@@ -157,6 +185,25 @@ impl State {
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         Snapshot { at: self.latest, doubtful: self.holds.keys().cloned().collect() }
+    }
+
+    /// The names whose holders may yet commit at this time or before. Any other is decided after its intent's time,
+    /// or by this partition's clock.
+    pub(super) fn doubtful_at(&self, at: Timestamp) -> impl Iterator<Item = &Bytes> {
+        let is_older = move |hold: &Hold| hold.prepared.as_ref().is_some_and(|prepared| prepared.at < at);
+        self.holds.iter().filter(move |(_, hold)| is_older(hold)).map(|(name, _)| name)
+    }
+
+    /// Fails unless the layers have what these names held at that time.
+    pub(super) fn check_kept(&self, at: Timestamp, names: impl FnOnce() -> NameRange) -> Result<()> {
+        if at >= self.layers.horizon {
+            return Ok(());
+        }
+        let (names, mut keeps) = (names(), self.keeps.between(at, at.next()).peekable());
+        if keeps.peek().is_none() {
+            return Err(conflict());
+        }
+        if keeps.any(|kept| kept.covers(&names)) { Ok(()) } else { Err(not_kept()) }
     }
 
     pub(crate) fn latest(&self) -> Timestamp {
@@ -211,6 +258,26 @@ impl State {
         }
     }
 
+    pub(super) fn noted_since(&self, name: &[u8]) -> Duration {
+        self.noted_since.iter().rfind(|(names, _)| names.contains(name)).map(|(_, since)| *since).unwrap_or_default()
+    }
+
+    pub(super) fn forget_notes(&mut self, mut names: NameRange, lease_time: Duration) {
+        if self.noted_since.len() > MOST_FRESH_RANGES {
+            names = NameRange::default();
+        }
+        self.notes.retain(|name, _| !names.contains(name));
+        self.noted_since.retain(|(older, _)| names.intersect(older) != *older);
+        self.noted_since.push((names, lease_time));
+        self.interrupt();
+    }
+
+    /// Has every transaction that is under way run again.
+    pub(super) fn interrupt(&mut self) {
+        self.recent_floor = self.tick();
+        self.recent.clear();
+    }
+
     /// Starts a change. One that goes into the log has to do so before the lock is let go.
     pub(crate) fn tick(&mut self) -> Timestamp {
         self.latest = self.clock.tick();
@@ -226,11 +293,17 @@ impl State {
         let at = self.tick();
         let pin = Pin { at, until: at.plus(lifetime) };
         self.pins.add(pin);
-        self.append(Commit { at, entries: Vec::new(), pin: Some(pin) })
+        self.append(Commit { at, entries: Vec::new(), pin: Some(Pinning::Pin(pin)) })
     }
 
     pub(super) fn append(&mut self, mut commit: Commit) -> Result<Timestamp> {
+        if let Some(moves) = &self.moves {
+            for row in commit.entries.iter_mut().filter_map(|entry| entry.version.row.as_mut()) {
+                moves.repoint(row);
+            }
+        }
         self.log.push(&mut commit, &self.layers.memtable)?;
+        self.logged = commit.at;
         for entry in commit.entries {
             let entry = entry.detached();
             self.mirror(&entry)?;
@@ -286,4 +359,8 @@ impl State {
         }
         self.recent.shrink_to(2 * self.recent.len());
     }
+}
+
+pub(super) fn not_kept() -> Error {
+    ErrorKind::Expired.because("the snapshot is no longer kept; start the query again")
 }

@@ -20,7 +20,7 @@ const QUIET: Duration = Duration::from_secs(60);
 pub(super) struct Upkeep {
     metadata: Writer,
     log: Writer,
-    rows: Writer,
+    pub(super) rows: Writer,
     /// The last one written.
     pub(super) manifest: Manifest,
     manifest_extent: ExtentId,
@@ -77,7 +77,7 @@ impl Partition {
     }
 
     /// A table that was frozen and not written out cannot be thawed, so a failure closes the partition.
-    async fn flush(&self, upkeep: &mut Upkeep) -> Result<()> {
+    pub(super) async fn flush(&self, upkeep: &mut Upkeep) -> Result<()> {
         self.try_flush(upkeep).await.map_err(|error| self.fail(error))
     }
 
@@ -90,7 +90,8 @@ impl Partition {
             let now = state.tick();
             let retried_since = Timestamp(now.0.saturating_sub(OUTCOME_LIFETIME.as_nanos() as u64));
             manifest.checkpointed = now;
-            manifest.horizon = manifest.horizon.max(state.pins.oldest(now).unwrap_or(now));
+            Retention { horizon: manifest.horizon, keeps: manifest.keeps, .. } = state.retention();
+            state.floor = manifest.horizon;
             manifest.outcome_floor = manifest.outcome_floor.max(retried_since);
             manifest.pins = state.pins.clone();
             Ok((frozen, state.log.cut()))
@@ -135,7 +136,7 @@ impl Partition {
         trim(&rows, |extent| !needed.contains(&extent)).await
     }
 
-    async fn install(&self, upkeep: &mut Upkeep, manifest: Manifest) -> Result<()> {
+    pub(super) async fn install(&self, upkeep: &mut Upkeep, manifest: Manifest) -> Result<()> {
         let extent = manifest.write(&upkeep.metadata).await?;
         self.change(|state| {
             let (memtable, checkpoints) = (state.layers.memtable.clone(), manifest.checkpoints.clone());
@@ -152,6 +153,7 @@ impl Partition {
     }
 }
 
-fn retention(manifest: &Manifest, is_bottom: bool) -> Retention {
-    Retention { horizon: manifest.horizon, outcome_floor: manifest.outcome_floor, is_bottom }
+fn retention(manifest: &Manifest, is_bottom: bool) -> (Retention, bool) {
+    let Manifest { horizon, outcome_floor, ref keeps, .. } = *manifest;
+    (Retention { horizon, keeps: keeps.clone(), outcome_floor }, is_bottom)
 }

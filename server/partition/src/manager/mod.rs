@@ -203,7 +203,11 @@ impl Manager {
             let Some((_, last)) = owned.last() else { return Ok(()) };
             after.clone_from(last);
             for (_, name) in owned.iter().filter(|(owner, _)| self.map.peek(|map| map.is_retired(*owner))) {
-                self.streams.delete(name, Epoch(u64::MAX)).await?;
+                match self.streams.delete(name, Epoch(u64::MAX)).await {
+                    // Another sweep is deleting it at this moment.
+                    Err(error) if error.kind == ErrorKind::Fenced => {}
+                    deleted => deleted?,
+                }
             }
         }
     }
@@ -223,7 +227,8 @@ impl Manager {
         loop {
             sleep(GARBAGE_PERIOD).await;
             let Ok((garbage, live)) = self.weigh_garbage().await else { continue };
-            leftover = garbage.min(leftover);
+            let has_loosened = self.with_reign(|reign, _| reign.has_loosened()).unwrap_or(false);
+            leftover = if has_loosened { 0 } else { garbage.min(leftover) };
             let is_full = self.streams.capacity().await.is_ok_and(|capacity| capacity.free_bytes == 0);
             if garbage - leftover > if is_full { LEAST_GARBAGE_BYTES } else { LEAST_GARBAGE_BYTES.max(live / 4) } {
                 let outcome = self.partitions.collect_garbage().await;

@@ -103,6 +103,10 @@ impl Reign {
         map.in_key_order().into_iter().filter_map(load).collect()
     }
 
+    pub(super) fn has_loosened(&self) -> bool {
+        self.samples.values().filter_map(VecDeque::back).any(|(_, serving)| serving.stats.has_loosened)
+    }
+
     pub(super) fn live_bytes(&self) -> u64 {
         self.samples.values().filter_map(VecDeque::back).map(|(_, serving)| serving.stats.live_bytes).sum()
     }

@@ -3,9 +3,11 @@ use std::cmp::Reverse;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp, decode};
+use wasctl_stream::Writer;
 
-use super::Reader;
-use super::segment::{self, Segment, position};
+use super::segment::{self, Segment, SegmentBuilder, position};
+use super::{Moves, Reader};
+use crate::Tuning;
 use crate::name::{Key, KeyRange, NameRange, Space};
 use crate::row::{Entry, Version};
 
@@ -56,6 +58,38 @@ impl Checkpoint {
             }
         }
         Ok(Self { segments, names })
+    }
+
+    /// The numbers of the segments that can have keys of the range.
+    pub(crate) fn segments_in(&self, range: &KeyRange) -> Vec<usize> {
+        let range = range.clip(&self.names);
+        let has_some = |segment: &Segment| overlaps(&range, &segment.first, &segment.summary.last);
+        (0..self.segments.len()).filter(|&number| has_some(&self.segments[number])).collect()
+    }
+
+    /// Writes a segment anew, if any of its rows point to bytes that have moved.
+    pub(crate) async fn repoint(
+        &mut self,
+        number: usize,
+        moves: &Moves,
+        (reader, rows, tuning): (&Reader, &Writer, &Tuning),
+    ) -> Result<()> {
+        let mut entries = segment::entries(&reader.streams.read(self.segments[number].blocks()).await?)?;
+        entries.retain(|entry| self.names.contains(&entry.key.name));
+        let stored = entries.iter_mut().filter_map(|entry| entry.version.row.as_mut());
+        if !stored.fold(false, |has_moved, row| has_moved | moves.repoint(row)) {
+            return Ok(());
+        }
+        let mut builder = SegmentBuilder::default();
+        for entry in entries {
+            builder.add(entry, tuning.block_bytes)?;
+            tokio::task::consume_budget().await;
+        }
+        if let Some((segment, index)) = builder.write(rows).await? {
+            reader.keep_index(&segment, index);
+            self.segments[number] = segment;
+        }
+        Ok(())
     }
 
     /// Reads every byte, and fails unless the entries are in order and their indexes find them.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use wasctl_proto::{Result, Timestamp};
 
+use super::segment::Summary;
 use super::{Checkpoint, Memtable, Reader, segment};
 use crate::name::KeyRange;
 use crate::row::Entry;
@@ -17,8 +18,16 @@ const LARGEST_PAGE_KEYS: usize = 512;
 pub(crate) enum Reading {
     /// For each key the version that was newest at this time, through the caches.
     At(Timestamp),
+    /// Every version from after the first time up to the second, through the caches. Blocks with none are not read.
+    Between(Timestamp, Timestamp),
     /// Every version, a whole segment at a time, past the caches.
     Everything,
+}
+
+impl Reading {
+    fn skips(self, run: &Summary) -> bool {
+        matches!(self, Self::Between(after, until) if !run.reaches_into(after, until))
+    }
 }
 
 pub(crate) struct Cursor<'a> {
@@ -75,6 +84,10 @@ impl<'a> Cursor<'a> {
             let Some(entry) = self.take().await? else { return Ok(None) };
             match self.reading {
                 Reading::Everything => return Ok(Some(entry)),
+                Reading::Between(after, until) if after < entry.version.at && entry.version.at <= until => {
+                    return Ok(Some(entry));
+                }
+                Reading::Between(..) => {}
                 Reading::At(at) if entry.version.at > at => {}
                 Reading::At(_) => {
                     for source in &mut self.sources {
@@ -116,8 +129,7 @@ impl Source<'_> {
     async fn turn_page(&mut self, reader: &Reader, reading: Reading) -> Result<()> {
         match &mut self.feed {
             Feed::Memory { table, keys } => {
-                let at = if let Reading::At(at) = reading { Some(at) } else { None };
-                (self.page, self.next) = (table.page(&self.range, at, *keys).into(), 0);
+                (self.page, self.next) = (table.page(&self.range, reading, *keys).into(), 0);
                 match self.page.last().filter(|_| self.page.len() >= *keys) {
                     Some(last) => (self.range.start, *keys) = (last.key.successor(), LARGEST_PAGE_KEYS.min(*keys * 2)),
                     None => self.feed = Feed::Ended,
@@ -129,12 +141,20 @@ impl Source<'_> {
                     self.feed = Feed::Ended;
                     return Ok(());
                 };
+                if reading.skips(&segment.summary) {
+                    *number += 1;
+                    return Ok(());
+                }
                 if let Reading::Everything = reading {
                     self.page = segment::entries(&Box::pin(reader.streams.read(segment.blocks())).await?)?.into();
                     *number += 1;
                 } else {
                     let index = reader.index(segment).await?;
-                    let wanted = block.unwrap_or_else(|| index.seek((&self.range.start, Reverse(Timestamp(u64::MAX)))));
+                    let first = || index.seek((&self.range.start, Reverse(Timestamp(u64::MAX))));
+                    let mut wanted = block.unwrap_or_else(first);
+                    while let Some(skipped) = index.blocks.get(wanted).filter(|block| reading.skips(block)) {
+                        wanted = if self.range.reaches(&skipped.last) { wanted + 1 } else { index.blocks.len() };
+                    }
                     let Some(place) = index.place(wanted) else {
                         (*number, *block) = (*number + 1, None);
                         return Ok(());

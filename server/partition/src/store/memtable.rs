@@ -4,6 +4,7 @@ use bytes::Bytes;
 use parking_lot::RwLock;
 use wasctl_proto::Timestamp;
 
+use super::Reading;
 use crate::name::{Key, KeyRange, Space};
 use crate::row::{Entry, Row, Version};
 
@@ -17,10 +18,15 @@ struct Contents {
     rows: BTreeMap<Key, Vec<Version>>,
     bytes: usize,
     growth: i64,
+    newest: Timestamp,
+}
+
+fn up_to(versions: &[Version], at: Timestamp) -> &[Version] {
+    &versions[..versions.partition_point(|version| version.at <= at)]
 }
 
 fn visible(versions: &[Version], at: Timestamp) -> Option<&Version> {
-    versions[..versions.partition_point(|version| version.at <= at)].last()
+    up_to(versions, at).last()
 }
 
 impl Memtable {
@@ -29,6 +35,7 @@ impl Memtable {
         let contents = &mut *self.0.write();
         contents.bytes += entry.size();
         contents.growth += entry.version.growth;
+        contents.newest = contents.newest.max(entry.version.at);
         contents.rows.entry(entry.key).or_insert_with(|| Vec::with_capacity(1)).push(entry.version);
     }
 
@@ -44,14 +51,19 @@ impl Memtable {
         visible(self.0.read().rows.get(key)?, at).cloned()
     }
 
-    /// The first `keys` keys of the range that have a version: the one visible `at` that time, or all.
-    pub(super) fn page(&self, range: &KeyRange, at: Option<Timestamp>, keys: usize) -> Vec<Entry> {
+    /// The first `keys` keys of the range that have versions to read, with those.
+    pub(super) fn page(&self, range: &KeyRange, reading: Reading, keys: usize) -> Vec<Entry> {
         let contents = self.0.read();
+        if matches!(reading, Reading::Between(after, _) if contents.newest <= after) {
+            return Vec::new();
+        }
         let rows = contents.rows.range(&range.start..).take_while(|(key, _)| range.reaches(key));
-        let wanted = rows.filter_map(|(key, versions)| match at {
-            Some(at) => visible(versions, at).map(|version| (key, std::slice::from_ref(version))),
-            None => Some((key, &versions[..])),
+        let wanted = rows.map(|(key, versions)| match reading {
+            Reading::At(at) => (key, visible(versions, at).map(std::slice::from_ref).unwrap_or_default()),
+            Reading::Between(after, until) => (key, &up_to(versions, until)[up_to(versions, after.min(until)).len()..]),
+            Reading::Everything => (key, &versions[..]),
         });
+        let wanted = wanted.filter(|(_, versions)| !versions.is_empty());
         let mut page = Vec::new();
         for (key, versions) in wanted.take(keys) {
             page.extend(versions.iter().rev().map(|version| Entry { key: key.clone(), version: version.clone() }));

@@ -8,8 +8,10 @@ mod cache;
 mod checkpoint;
 mod cursor;
 mod memtable;
+mod retention;
 mod rewrite;
 mod segment;
+mod spans;
 
 use std::sync::Arc;
 
@@ -17,7 +19,9 @@ pub(crate) use cache::Reader;
 pub(crate) use checkpoint::Checkpoint;
 pub(crate) use cursor::{Cursor, Reading};
 pub(crate) use memtable::Memtable;
-pub(crate) use rewrite::{Retention, Rewrite, worth_compacting};
+pub(crate) use retention::{Keeps, Kept, Retention};
+pub(crate) use rewrite::{Rewrite, worth_compacting};
+pub(crate) use spans::{Cover, Moves};
 use wasctl_proto::{Result, Timestamp};
 
 use crate::name::Key;
@@ -30,7 +34,7 @@ pub(crate) struct Layers {
     /// The memory table that is being written out.
     pub(crate) frozen: Option<Arc<Memtable>>,
     pub(crate) checkpoints: Vec<Arc<Checkpoint>>,
-    /// Versions that only a read before this time would see may be gone.
+    /// Versions that only a read before this time would see may be gone, unless a moment keeps them.
     pub(crate) horizon: Timestamp,
 }
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use wasctl_proto::{Result, Timestamp};
+use wasctl_proto::Result;
 use wasctl_stream::Writer;
 
 use super::segment::SegmentBuilder;
-use super::{Checkpoint, Cursor, Memtable, Reader, Reading};
+use super::{Checkpoint, Cursor, Memtable, Reader, Reading, Retention};
 use crate::name::{KeyRange, NameRange, Space};
 use crate::row::{Entry, Row};
 use crate::{Tuning, outcome};
@@ -30,17 +30,6 @@ pub(crate) fn worth_compacting(sizes: &[u64]) -> Option<usize> {
     (run >= TIER).then_some(run).or((sizes.len() > MOST_CHECKPOINTS).then_some(TIER))
 }
 
-/// What a rewrite may leave out.
-#[derive(Clone, Copy)]
-pub(crate) struct Retention {
-    /// No read will be at an earlier time.
-    pub(crate) horizon: Timestamp,
-    /// Outcomes of requests issued before this are not needed.
-    pub(crate) outcome_floor: Timestamp,
-    /// No layer lies below those being rewritten, so a deletion hides nothing.
-    pub(crate) is_bottom: bool,
-}
-
 pub(crate) struct Rewrite<'a> {
     reader: &'a Reader,
     rows: &'a Writer,
@@ -48,6 +37,8 @@ pub(crate) struct Rewrite<'a> {
     memtable: Option<&'a Arc<Memtable>>,
     inputs: &'a [Arc<Checkpoint>],
     retention: Retention,
+    /// No layer lies below those being rewritten, so a deletion hides nothing there.
+    is_bottom: bool,
     spaces: std::array::IntoIter<Space, { Space::STORED.len() }>,
     cursor: Option<Cursor<'a>>,
     /// The last entry that was kept. Older versions may yet be folded into it.
@@ -61,7 +52,7 @@ impl<'a> Rewrite<'a> {
         (reader, rows, tuning): (&'a Reader, &'a Writer, &'a Tuning),
         (memtable, inputs): (Option<&'a Arc<Memtable>>, &'a [Arc<Checkpoint>]),
         names: NameRange,
-        retention: Retention,
+        (retention, is_bottom): (Retention, bool),
     ) -> Self {
         let (spaces, output) = (Space::STORED.into_iter(), Checkpoint { segments: Vec::new(), names });
         Self {
@@ -71,6 +62,7 @@ impl<'a> Rewrite<'a> {
             memtable,
             inputs,
             retention,
+            is_bottom,
             spaces,
             cursor: None,
             kept: None,
@@ -98,7 +90,8 @@ impl<'a> Rewrite<'a> {
     }
 
     async fn next_kept(&mut self) -> Result<Option<Entry>> {
-        let Retention { horizon, outcome_floor, is_bottom } = self.retention;
+        let (horizon, outcome_floor, is_bottom) =
+            (self.retention.horizon, self.retention.outcome_floor, self.is_bottom);
         loop {
             let mut next = self.next_input().await?;
             if let Some(entry) = &mut next {
@@ -108,7 +101,9 @@ impl<'a> Rewrite<'a> {
                     let counts = newer.is_none() && entry.key.space == Space::Rows;
                     entry.version.growth = entry.version.row.as_ref().filter(|_| counts).map_or(0, Row::live_bytes);
                 }
-                if let Some(newer) = newer.filter(|newer| newer.version.at <= horizon) {
+                if let Some(newer) =
+                    newer.filter(|newer| !self.retention.needs(&entry.key, entry.version.at, newer.version.at))
+                {
                     newer.version.growth += entry.version.growth;
                     continue;
                 }
@@ -119,7 +114,8 @@ impl<'a> Rewrite<'a> {
                     None => return Ok(None),
                 }
             };
-            let hides_nothing = is_bottom && entry.version.row.is_none() && entry.version.at <= horizon;
+            let is_oldest = is_bottom && self.kept.as_ref().is_none_or(|older| older.key != entry.key);
+            let hides_nothing = is_oldest && entry.version.row.is_none() && entry.version.at <= horizon;
             if !hides_nothing && !outcome::is_older(&entry.key, outcome_floor) {
                 return Ok(Some(entry));
             }

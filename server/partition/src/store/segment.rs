@@ -16,7 +16,7 @@ use wasctl_stream::{Span, Writer};
 
 use super::bloom::{self, Bloom};
 use crate::name::Key;
-use crate::row::Entry;
+use crate::row::{Entry, Version};
 
 /// A place in the order of entries.
 pub(super) type Position<'a> = (&'a Key, Reverse<Timestamp>);
@@ -33,9 +33,22 @@ pub(super) struct Summary {
     /// Where the run ends in its segment.
     end: u32,
     pub(super) growth: i64,
+    oldest: Timestamp,
+    newest: Timestamp,
 }
 
 impl Summary {
+    /// Whether the run can have a version from after one time, up to and including the other.
+    pub(super) fn reaches_into(&self, after: Timestamp, until: Timestamp) -> bool {
+        self.newest > after && self.oldest <= until
+    }
+
+    /// Sums up this run and the one that follows it.
+    fn and(self, next: Self) -> Self {
+        let (oldest, newest) = (self.oldest.min(next.oldest), self.newest.max(next.newest));
+        Self { growth: self.growth + next.growth, oldest, newest, ..next }
+    }
+
     pub(super) fn is_before(&self, wanted: Position) -> bool {
         (&self.last, Reverse(self.last_at)) < wanted
     }
@@ -109,8 +122,12 @@ impl SegmentBuilder {
             .map_err(|error| ErrorKind::Io.because(error).context("cannot encode"))?;
         self.first.get_or_insert_with(|| entry.key.clone());
         self.hashes.push(bloom::hash(&entry.key));
-        let growth = self.open.take().map_or(0, |block| block.growth) + entry.version.growth;
-        let block = Summary { last: entry.key, last_at: entry.version.at, end: self.bytes.len() as u32, growth };
+        let (Version { at, growth, .. }, end) = (entry.version, self.bytes.len() as u32);
+        let added = Summary { last: entry.key, last_at: at, end, growth, oldest: at, newest: at };
+        let block = match self.open.take() {
+            Some(open) => open.and(added),
+            None => added,
+        };
         if (block.end - self.blocks.last().map_or(0, |before| before.end)) as usize >= block_bytes {
             self.blocks.push(block);
         } else {
@@ -126,8 +143,8 @@ impl SegmentBuilder {
     /// Appends the segment to a stream, unless it is empty.
     pub(super) async fn write(mut self, rows: &Writer) -> Result<Option<(Segment, Index)>> {
         self.blocks.extend(self.open);
-        let (Some(first), Some(last)) = (self.first, self.blocks.last()) else { return Ok(None) };
-        let summary = Summary { growth: self.blocks.iter().map(|block| block.growth).sum(), ..last.clone() };
+        let summary = self.blocks.iter().cloned().reduce(Summary::and);
+        let (Some(first), Some(summary)) = (self.first, summary) else { return Ok(None) };
         let index = Index { blocks: self.blocks, bloom: Bloom::of(&self.hashes) };
         self.bytes.extend_from_slice(&encode(&index)?);
         let record = rows.append(Bytes::from(self.bytes)).await?;

@@ -1,12 +1,15 @@
 //! What a procedure sees: rows at one moment, and its own changes over them.
 
+mod apply;
 mod commit;
 mod execute;
+mod past;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use apply::Apply;
 use async_trait::async_trait;
 use bytes::Bytes;
 pub(crate) use execute::{Call, execute};
@@ -17,7 +20,7 @@ use wasctl_proto::{Error, ErrorKind, Message, Result, Timestamp};
 
 use crate::engine::{NoteChange, Partition, ReadSet, Scanned, Snapshot, TransactionId};
 use crate::name::{Key, KeyRange, Space};
-use crate::protocol::{Moment, Request, View};
+use crate::protocol::{Request, View, When};
 use crate::{NameRange, PartitionName, Row, RowRange};
 
 /// The most that one transaction may write: keys, values, attachments and its reply.
@@ -37,6 +40,12 @@ pub struct Page {
     pub rows: Vec<(Bytes, Row)>,
     /// Whether the range has rows after these.
     pub more: bool,
+}
+
+impl Page {
+    fn of(found: Scanned) -> Self {
+        Self { more: found.next.is_some(), rows: found.rows.into_iter().map(|(key, row)| (key.row, row)).collect() }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -104,6 +113,11 @@ impl Transaction {
         self.partition.context.partitions.clock().tick()
     }
 
+    /// This node's calendar. Unlike a timestamp, no client can push it ahead.
+    pub fn wall_time(&self) -> Timestamp {
+        self.partition.context.host.wall_time()
+    }
+
     /// Whether there is still time until `deadline`. If so, the run commits by then or is repeated: whoever reads
     /// what it writes, with a clock that is past the deadline, either sees the commit or never will.
     pub fn commits_by(&mut self, deadline: Timestamp) -> bool {
@@ -118,8 +132,7 @@ impl Transaction {
 
     /// The first `limit` rows of a range, or as many as make about 4 MiB.
     pub async fn scan(&mut self, name: &PartitionName, rows: RowRange, limit: usize) -> Result<Page> {
-        let found = self.scan_keys(name, KeyRange::of_rows(&name.bytes, rows), limit).await?;
-        Ok(Page { more: found.next.is_some(), rows: found.rows.into_iter().map(|(key, row)| (key.row, row)).collect() })
+        self.scan_keys(name, KeyRange::of_rows(&name.bytes, rows), limit).await.map(Page::of)
     }
 
     /// As [`Transaction::scan`], from a row of the home name on through later names, up to but not
@@ -207,13 +220,13 @@ impl Transaction {
     async fn read_remote<T: DeserializeOwned>(
         &mut self,
         name: &PartitionName,
-        request: impl FnOnce(Moment) -> Request,
+        request: impl FnOnce(When) -> Request,
     ) -> Result<T> {
         let view = self.part(name).view;
         let moment = match view {
-            _ if self.is_pinned => Moment::Pinned(self.snapshot.at),
-            Some(view) => Moment::Again(view),
-            None => Moment::Now,
+            _ if self.is_pinned => When::Pinned(self.snapshot.at),
+            Some(view) => When::Again(view),
+            None => When::Now,
         };
         let (view, found) = Box::pin(self.partition.context.partitions.ask(name, request(moment))).await?;
         self.part(name).view = Some(view);

@@ -10,16 +10,18 @@ use futures::future::join_all;
 use rand::RngExt;
 use tokio::time::{sleep, timeout};
 use wasctl_host::sim::{self, Weather};
-use wasctl_partition::{Balancing, NameRange, PartitionName, Row};
+use wasctl_partition::{Balancing, Moment, NameRange, PartitionName, Row};
 use wasctl_proto::{Epoch, ErrorKind, Message, NodeId, RequestId, Result};
 use wasctl_stream::{DEFAULT_POLICY, Writer};
 
 use crate::model::{self, Event};
+use crate::moments::{Shown, anchor, check_changes, read_all_at, set_anchor, shown_at};
 use crate::script::{COUNTER, MAIN, Op, Rows, SIDE, numbered, with_blobs};
 use crate::stamp::{Stamp, address, run_on, simulate};
 
 const CLIENTS: usize = 4;
 const FAULTS: usize = 8;
+const KEPT_MOMENTS: usize = 3;
 const KEYS: u32 = 10;
 
 fn names() -> Vec<PartitionName> {
@@ -31,6 +33,8 @@ struct Trial {
     over: Cell<bool>,
     history: RefCell<Vec<Event>>,
     snapshots: RefCell<Vec<Event>>,
+    /// Kept moments, each with what it showed when it was new.
+    kept: RefCell<Vec<(Moment, Shown)>>,
     /// The operator's splits, merges, moves and collections that succeeded.
     operations: Cell<usize>,
 }
@@ -152,6 +156,48 @@ impl Trial {
         Ok(())
     }
 
+    /// Only the last few stay, and one whose taking or release fails is left to its anchor.
+    async fn keep_moment(&self) -> Result<()> {
+        let (partitions, began) = (&self.stamp.partitions, self.stamp.world.elapsed());
+        let ranges = [MAIN, SIDE].map(|table| (table, NameRange::default()));
+        let moment = partitions.keep_moment(&format!("{began:?}"), &ranges, anchor()).await?;
+        let mut event = Event { began, ended: self.stamp.world.elapsed(), ops: Vec::new(), found: Vec::new() };
+        let shown = shown_at(&self.stamp, &moment, &names())
+            .await
+            .inspect_err(|error| assert!(error.is_transient(), "{error:?}"))?;
+        for name in names() {
+            let rows = shown.iter().filter(|((of, _), _)| *of == name);
+            event.found.push(rows.map(|((_, key), value)| (*key, Row::new(value.clone()))).collect());
+            event.ops.push(Op::Scan(name, COUNTER, 99));
+        }
+        self.snapshots.borrow_mut().push(event);
+        self.kept.borrow_mut().push((moment, shown));
+        let (one, other) = (self.pick(&self.kept.borrow()), self.pick(&self.kept.borrow()));
+        check_changes(&self.stamp, &one, &other)
+            .await
+            .inspect_err(|error| assert!(error.is_transient(), "{error:?}"))?;
+        if self.kept.borrow().len() > KEPT_MOMENTS {
+            let (moment, _) = self.kept.borrow_mut().remove(self.below(KEPT_MOMENTS as u64) as usize);
+            partitions.release_moment(&moment).await?;
+        }
+        self.pause(3000).await;
+        Ok(())
+    }
+
+    async fn check_kept(&self) {
+        let stamp = &self.stamp;
+        stamp.until("collected", async || stamp.partitions.collect_garbage().await.is_ok()).await;
+        let kept = self.kept.take();
+        for (one, other) in kept.iter().zip(kept.iter().cycle().skip(1)) {
+            stamp.until("compared", async || check_changes(stamp, one, other).await.is_ok()).await;
+            stamp
+                .until("read", async || read_all_at(stamp, &one.0, &names()).await.is_ok_and(|shown| shown == one.1))
+                .await;
+        }
+        stamp.check_all().await;
+        set_anchor(stamp, false).await;
+    }
+
     async fn operate_once(&self) -> Result<()> {
         let partitions = &self.stamp.partitions;
         let all = partitions.list().await?;
@@ -221,12 +267,14 @@ impl Trial {
         let stamp = &self.stamp;
         stamp.partitions.set_balancing(Balancing { enabled: false, ..Balancing::default() }).await.unwrap();
         stamp.cut_at("f").await;
+        set_anchor(stamp, true).await;
         let operate = async || self.operate_once().await.inspect(|()| self.operations.update(|count| count + 1));
         let clients = join_all((0..CLIENTS).map(|client| self.work(client)));
         tokio::join!(
             clients,
             self.repeat(operate),
             self.repeat(async || self.take_snapshot().await),
+            self.repeat(async || self.keep_moment().await),
             self.cause_faults()
         );
 
@@ -236,13 +284,14 @@ impl Trial {
             self.transact(&name, false, vec![Op::Scan(name.clone(), COUNTER, 99)]).await;
         }
         model::check(&self.history.borrow(), &self.snapshots.borrow());
+        self.check_kept().await;
         self.check_whole_and_tidy().await;
     }
 
     async fn check_whole_and_tidy(&self) {
         let stamp = &self.stamp;
-        // Until every pin has run out, by the clock that is furthest ahead.
-        (1..=stamp.nodes).for_each(|node| stamp.world.set_clock_error(&address(node), 60_000_000_000));
+        // Until every pin, and every moment's grace, has run out by the clock that is furthest ahead.
+        (1..=stamp.nodes).for_each(|node| stamp.world.set_clock_error(&address(node), 120_000_000_000));
         stamp.until("collected", async || stamp.partitions.collect_garbage().await.is_ok()).await;
         let mut live_bytes = 0;
         for name in names() {
@@ -274,8 +323,8 @@ impl Trial {
 fn run(seed: u64) {
     println!("seed {seed}: replay it with WASCTL_SEEDS={seed}");
     simulate(seed, 3 + seed % 2, async |stamp| {
-        let (history, snapshots) = Default::default();
-        let trial = Trial { stamp, over: Cell::new(false), history, snapshots, operations: Cell::new(0) };
+        let (history, snapshots, kept) = Default::default();
+        let trial = Trial { stamp, over: Cell::new(false), history, snapshots, kept, operations: Cell::new(0) };
         tokio::select! {
             () = trial.run() => {}
             () = trial.keep_alive() => {}

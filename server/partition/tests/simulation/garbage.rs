@@ -134,7 +134,7 @@ fn a_full_stamp_refuses_more_but_reads_deletes_restarts_and_collects() {
 }
 
 /// Overwrites every copy of an extent.
-async fn lose(stamp: &Stamp, extent: wasctl_proto::ExtentId) {
+pub(crate) async fn lose(stamp: &Stamp, extent: wasctl_proto::ExtentId) {
     for copy in stamp.streams.extent(extent).await.unwrap().copies {
         let disk = stamp.world.raw_disk(&address(copy.node.0), "data");
         disk.damage(copy.path.file_name().unwrap().to_str().unwrap(), |bytes| bytes.fill(0));

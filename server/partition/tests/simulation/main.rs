@@ -5,6 +5,7 @@ mod failover;
 mod faults;
 mod garbage;
 mod model;
+mod moments;
 mod reshaping;
 mod script;
 mod stamp;

@@ -43,7 +43,7 @@ pub(crate) fn name(text: &str) -> PartitionName {
     MAIN.name(text.to_owned())
 }
 
-fn key(number: u32) -> Vec<u8> {
+pub(crate) fn key(number: u32) -> Vec<u8> {
     number.to_be_bytes().into()
 }
 
