@@ -28,6 +28,9 @@ pub(crate) struct Home {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Profile {
     pub(crate) endpoints: Vec<Address>,
+    /// The nodes of the stamps that it is joined to, where its accounts may have gone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) elsewhere: Vec<Address>,
     pub(crate) region: Option<String>,
     /// The certificate of the stamp's authority, as PEM.
     pub(crate) authority: String,
@@ -41,6 +44,7 @@ impl Profile {
     pub(crate) fn of_operator(stamp: &StampIdentity, endpoints: Vec<Address>) -> Self {
         Self {
             endpoints,
+            elsewhere: Vec::new(),
             region: stamp.region.clone(),
             authority: stamp.authority.clone(),
             admin_key: Some(stamp.admin_key.clone()),
@@ -110,7 +114,7 @@ impl Home {
                     self.profile_path(stamp).display()
                 )));
             }
-            profile.endpoints = news.endpoints;
+            (profile.endpoints, profile.elsewhere) = (news.endpoints, news.elsewhere);
             profile.admin_key = news.admin_key.or(profile.admin_key.take());
             profile.accounts.extend(news.accounts);
             Ok(())

@@ -3,6 +3,7 @@
 mod commands;
 mod daemon;
 mod exit;
+mod following;
 mod home;
 mod input;
 mod local;

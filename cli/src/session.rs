@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wasctl_proto::admin::AdminClient;
-use wasctl_proto::api::{Hello, ListNodes, NodeInfo};
+use wasctl_proto::api::{ListNodes, NodeInfo};
 use wasctl_proto::front::Client;
 use wasctl_proto::net::{Grpc, Links, Trust};
 use wasctl_proto::{Address, Credential, ErrorKind, Network, Result, Secret};
@@ -30,7 +30,7 @@ pub(crate) struct Stamp {
     pub(crate) name: String,
     pub(crate) profile: Profile,
     pub(crate) local: Option<LocalStamp>,
-    home: Home,
+    pub(crate) home: Home,
 }
 
 impl Session {
@@ -47,11 +47,7 @@ impl Session {
     /// The chosen stamp, or else all that are known, which may be none.
     pub(crate) fn known_stamps(&self) -> Result<Vec<Stamp>> {
         let names = self.chosen.clone().map_or_else(|| self.home.stamps(), |name| Ok(vec![name]))?;
-        let open = |name: String| {
-            let local = Some(LocalStamp::named(&self.home, &name)).filter(LocalStamp::exists);
-            Ok(Stamp { profile: self.home.profile(&name)?, local, name, home: self.home.clone() })
-        };
-        names.into_iter().map(open).collect()
+        names.into_iter().map(|name| Stamp::open(&self.home, name)).collect()
     }
 
     /// As [`Self::known_stamps`], but at least one.
@@ -106,6 +102,11 @@ fn only(stamps: Vec<Stamp>) -> Result<Stamp> {
 }
 
 impl Stamp {
+    pub(crate) fn open(home: &Home, name: String) -> Result<Self> {
+        let local = Some(LocalStamp::named(home, &name)).filter(LocalStamp::exists);
+        Ok(Self { profile: home.profile(&name)?, local, name, home: home.clone() })
+    }
+
     /// A stamp to try out before its profile is kept.
     pub(crate) fn unrecorded(home: &Home, name: String, profile: Profile) -> Self {
         Self { name, profile, local: None, home: home.clone() }
@@ -160,17 +161,21 @@ impl Stamp {
 
     pub(crate) fn client(&self, account: &str, key: &Secret, patience: Duration) -> Client {
         let network = self.network(Credential::Account { name: account.into(), key: key.clone() });
-        Client::new(network, self.profile.endpoints.clone(), patience)
+        let client = Client::new(network, self.profile.endpoints.clone(), patience);
+        client.also_try(self.others());
+        client
     }
 
     /// A client whose key the stamp has just accepted.
     pub(crate) async fn account(&self, account: &str) -> Result<Client> {
-        self.check_running()?;
+        self.check_reachable()?;
         let client = self.client(account, &self.key_of(account).await?, PATIENCE);
-        match client.call(Hello {}).await {
-            Err(error) if error.kind == ErrorKind::Denied => Err(self.wrong_key(account)),
-            greeted => greeted.map(|_| client),
+        match client.learn_endpoints().await {
+            Err(error) if error.kind == ErrorKind::Denied => return Err(self.wrong_key(account)),
+            Err(error) => return self.check_running().and(Err(error)),
+            Ok(()) => client.learnt().iter().for_each(|learnt| self.note_stamps(learnt)),
         }
+        Ok(client)
     }
 
     fn wrong_key(&self, account: &str) -> wasctl_proto::Error {

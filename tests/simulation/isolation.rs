@@ -78,7 +78,10 @@ impl Estate {
         let steps = [
             (file, link(own.directory)),
             (own.file, link(directory)),
-            (own.file, Action::Copy(CopyStep { source: file, source_offset: 0, offset: 3, length: 99 })),
+            (
+                own.file,
+                Action::Copy(CopyStep { source: file, source_offset: 0, offset: 3, length: 99, snapshot: None }),
+            ),
             (file, Action::Allocate(AllocateStep { offset: 1, length: 3, punch: true, grow: false })),
             (file, Action::Resize(ResizeStep { size: 9 })),
             (file, Action::SetStatus(SetStatusStep { mode: Some(0o777), uid: Some(5), ..SetStatusStep::default() })),
@@ -128,8 +131,8 @@ impl Estate {
             SetLock { inode, lock: FileLock { kind: LockKind::None.into(), ..lock } }.into_request(),
             Walk { names: vec![name().into(), "directory".into()] }.into_request(),
             ViewDirectory { directory, limit: 9, numbers, ..ViewDirectory::default() }.into_request(),
-            ReadFile { inode, offset: 0, length: 99 }.into_request(),
-            MapFile { inode, offset: 0 }.into_request(),
+            ReadFile { inode, offset: 0, length: 99, snapshot: None }.into_request(),
+            MapFile { inode, offset: 0, snapshot: None }.into_request(),
             Upload { container: directory.container }.into_request(),
             FindBlob { container: name(), key: "file".into() }.into_request(),
             ListBlobs { container: name(), snapshots: true, ..Default::default() }.into_request(),
@@ -205,7 +208,8 @@ impl Intruder {
             _ => "",
         };
         let once = Some(Once { issued: self.client.now().await.unwrap().0, sequence: self.sequence });
-        let request = Message::from_proto(&FrontRequest { client: 1, seen: 0, once, call }).with_data(data.into());
+        let request = Message::from_proto(&FrontRequest { client: 1, once, call, ..FrontRequest::default() })
+            .with_data(data.into());
         let reply = self.network.call(&address(node), Service::FrontEnd, request, LIMIT).await;
         let said = reply
             .as_ref()
@@ -242,7 +246,10 @@ fn no_call_reaches_what_belongs_to_another_account() {
             for key in ["file", "link", "taken"] {
                 if let Ok(found) = intruder.client.blob("own", key.as_bytes()).await {
                     intruder
-                        .send(Some(ReadFile { inode: found.id, offset: 0, length: 99 }.into_request()), 1)
+                        .send(
+                            Some(ReadFile { inode: found.id, offset: 0, length: 99, snapshot: None }.into_request()),
+                            1,
+                        )
                         .await
                         .unwrap();
                 }

@@ -13,6 +13,7 @@ Mount options:
   ro, rw        Refuse or allow changes (default: rw)
   allow_other   Let other users in, as modes and ACLs decide
   suid, dev     Honour set-id bits and device files; for root only
+  secondary     Read a secondary, and not the primary; secondary=STAMP says which
   noexec        Run no programs from the mount
   timeout=TIME  How long a call waits for a stamp that is away before it fails (at most, and by default, 5m)
   home=DIR      As --home, for /etc/fstab
@@ -21,6 +22,7 @@ Mount options:
 Examples:
   wasctl mount ~/was
   wasctl mount home/files /mnt/files -o ro,allow_other
+  wasctl mount home /mnt/copy -o secondary
 
 In /etc/fstab, where the source all-accounts stands for every account:
   home/files  /mnt/files  fuse.wasctl  home=/etc/wasctl,allow_other,_netdev,nofail  0 0";

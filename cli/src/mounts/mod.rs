@@ -22,6 +22,7 @@ use crate::session::Session;
 
 /// How long a mount that has left the tree is given to commit what it still holds.
 const COMMIT_LIMIT: Duration = Duration::from_secs(60);
+const ANSWER_LIMIT: Duration = Duration::from_secs(2);
 const EXIT_LIMIT: Duration = Duration::from_secs(5);
 
 /// What a mount's process records when it starts, and removes once it has committed everything.
@@ -40,6 +41,30 @@ impl Mount {
             None => session.stamps()?.into_iter().map(|stamp| stamp.name).collect(),
         };
         Ok(Self { point: point.into(), source: source.to_string(), options: options.to_string(), stamps })
+    }
+
+    /// Whether all that it shows is served by these stamps. An account may have moved since it was mounted.
+    pub(crate) async fn needs_only(&self, session: &Session, stamps: &[String]) -> bool {
+        let (Ok(source), Ok(options)) = (self.source.parse::<Source>(), self.options.parse::<Options>()) else {
+            return false;
+        };
+        for stamp in self.stamps.iter().filter_map(|name| session.about(name).stamp().ok()) {
+            if stamp.joined().is_empty() && stamp.profile.elsewhere.is_empty() {
+                if !stamps.contains(&stamp.name) {
+                    return false;
+                }
+                continue;
+            }
+            let is_shown = |account: &str| source.account().is_none_or(|own| own == account);
+            for (account, key) in stamp.profile.accounts.iter().filter(|(account, _)| is_shown(account)) {
+                let client = options.reading(stamp.client(account, key, ANSWER_LIMIT));
+                client.learn_endpoints().await.ok();
+                if client.learnt().and_then(|learnt| learnt.stamp).is_none_or(|serving| !stamps.contains(&serving)) {
+                    return false;
+                }
+            }
+        }
+        true
     }
 
     /// The mounts of this home that are in the tree, with the process of each that still has one.

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use wasctl_fuse::PATIENCE;
+use wasctl_proto::front::Client;
 
 use crate::input;
 
@@ -60,6 +61,8 @@ pub(crate) struct Options {
     pub(crate) suid: bool,
     pub(crate) dev: bool,
     pub(crate) no_exec: bool,
+    /// Whether a secondary is read in place of the primary, and if so whether it has to be that of one stamp.
+    pub(crate) secondary: Option<Option<String>>,
     timeout: Option<Duration>,
     /// As `--home` and `--stamp`, which a line of `/etc/fstab` has no place for.
     pub(crate) home: Option<PathBuf>,
@@ -72,6 +75,14 @@ impl Options {
         self.timeout.unwrap_or(PATIENCE)
     }
 
+    /// Points a new client at the copy that is to be mounted.
+    pub(crate) fn reading(&self, client: Client) -> Client {
+        match &self.secondary {
+            Some(stamp) => client.of_secondary(stamp.as_deref()),
+            None => client,
+        }
+    }
+
     fn set(&mut self, option: &str) -> Result<(), String> {
         match option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value))) {
             (name @ ("ro" | "rw"), None) => self.read_only = name == "ro",
@@ -79,6 +90,7 @@ impl Options {
             (name @ ("dev" | "nodev"), None) => self.dev = name == "dev",
             (name @ ("exec" | "noexec"), None) => self.no_exec = name == "noexec",
             ("allow_other", None) => self.allow_other = true,
+            ("secondary", stamp) => self.secondary = Some(stamp.map(input::name).transpose()?),
             ("timeout", Some(time)) => match input::duration(time)? {
                 time if (Duration::from_secs(1)..=PATIENCE).contains(&time) => self.timeout = Some(time),
                 _ => return Err(format!("timeout has to be from 1s to {PATIENCE:?}")),
@@ -105,6 +117,8 @@ impl FromStr for Options {
     fn from_str(text: &str) -> Result<Self, String> {
         let mut options = Self::default();
         text.split(',').try_for_each(|option| options.set(option.trim()))?;
+        // mount(8) adds `rw` by itself, so that is no reason to refuse.
+        options.read_only |= options.secondary.is_some();
         Ok(options)
     }
 }
@@ -116,6 +130,11 @@ impl fmt::Display for Options {
         let flags =
             [(self.allow_other, "allow_other"), (self.suid, "suid"), (self.dev, "dev"), (self.no_exec, "noexec")];
         flags.iter().filter(|(set, _)| *set).try_for_each(|(_, name)| write!(f, ",{name}"))?;
+        match &self.secondary {
+            Some(Some(stamp)) => write!(f, ",secondary={stamp}")?,
+            Some(None) => f.write_str(",secondary")?,
+            None => {}
+        }
         self.timeout.map_or(Ok(()), |timeout| write!(f, ",timeout={}ms", timeout.as_millis()))
     }
 }
@@ -150,7 +169,9 @@ mod tests {
 
     #[test]
     fn an_option_that_would_have_no_effect_is_refused() {
-        for option in ["sync", "uid=5", "ro=1", "strictatime", "timeout=5", "timeout=0s", "home=", "stamp=../x"] {
+        for option in
+            ["sync", "uid=5", "ro=1", "strictatime", "timeout=5", "timeout=0s", "home=", "stamp=../x", "secondary="]
+        {
             assert!(option.parse::<Options>().is_err(), "{option}");
         }
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::time::{sleep, timeout};
 use wasctl_fuse::Root;
 use wasctl_node::{ProcessLock, at_path, create_private_directory, write_toml};
 use wasctl_proto::front::Client;
@@ -15,9 +16,11 @@ use wasctl_proto::{ErrorKind, Result, Secret};
 use super::rotation::Following;
 use super::{Files, Mount, Options, Source, check_usable, clear_if_dead};
 use crate::daemon;
-use crate::session::Session;
+use crate::session::{PATIENCE, Session, Stamp};
 
 const ENDPOINTS_PERIOD: Duration = Duration::from_secs(2);
+/// A mount with no file open has no session, which would keep it told of other stamps. It asks after this many periods.
+const PERIODS_A_QUESTION: u64 = 8;
 
 /// Serves the mount until it is unmounted or this process is told to stop. `point` is resolved.
 pub(crate) async fn serve(session: &Session, source: &Source, point: &Path, options: &Options) -> Result<()> {
@@ -25,7 +28,7 @@ pub(crate) async fn serve(session: &Session, source: &Source, point: &Path, opti
     clear_if_dead(&files, point).await?;
     check_usable(point, options)?;
     let record = Mount::of(session, source, point, options)?;
-    let root = check_source(session, source).await?;
+    let root = check_source(session, source, options).await?;
     create_private_directory(&session.home.mounts())?;
     let _lock = ProcessLock::try_take(&files.lock)?.ok_or_else(|| {
         let holder = ProcessLock::holder(&files.lock).ok().flatten().unwrap_or_default();
@@ -38,7 +41,7 @@ pub(crate) async fn serve(session: &Session, source: &Source, point: &Path, opti
 
     daemon::settle_in();
     let stop = daemon::told_to_stop()?;
-    let keyring = Arc::new(Keyring { session: session.clone(), patience: options.timeout(), held: Mutex::default() });
+    let keyring = Arc::new(Keyring { session: session.clone(), options: options.clone(), held: Mutex::default() });
     let Options { read_only, allow_other, suid, dev, no_exec, .. } = *options;
     let options = wasctl_fuse::Options { source: record.source, read_only, allow_other, suid, dev, exec: !no_exec };
     let asked = keyring.clone();
@@ -47,16 +50,26 @@ pub(crate) async fn serve(session: &Session, source: &Source, point: &Path, opti
     if session.detached {
         daemon::report(&Ok(()));
     }
-    tokio::spawn(keyring.share_endpoints());
+    tokio::spawn(keyring.share_endpoints(source.account().map(Into::into)));
     mount.serve_until(stop).await?;
     tracing::info!("unmounted, with everything committed");
     fs::remove_file(&files.record).map_err(at_path(&files.record))
 }
 
 /// Finds out now, while there is someone to tell, whether the stamp answers and takes the keys.
-async fn check_source(session: &Session, source: &Source) -> Result<Root> {
-    session.stamps()?.iter().filter(|_| *source == Source::All).try_for_each(|stamp| stamp.check_running())?;
-    let clients = session.accounts(source.account().map(Into::into)).await?;
+async fn check_source(session: &Session, source: &Source, options: &Options) -> Result<Root> {
+    session.stamps()?.iter().filter(|_| *source == Source::All).try_for_each(Stamp::check_reachable)?;
+    let clients = match (&options.secondary, source.account()) {
+        (None, account) => session.accounts(account.map(Into::into)).await?,
+        (Some(wanted), Some(account)) => {
+            let stamp = session.stamp_of(account)?;
+            let client = stamp.secondary(account, &stamp.key_of(account).await?, wanted.as_deref(), PATIENCE).await?;
+            vec![(account.into(), client)]
+        }
+        (Some(_), None) => {
+            return Err(ErrorKind::Invalid.because("name the account whose secondary is to be mounted"));
+        }
+    };
     Ok(match source {
         Source::All => Root::Accounts,
         Source::Account(account) => Root::Account(account.clone()),
@@ -72,7 +85,7 @@ async fn check_source(session: &Session, source: &Source) -> Result<Root> {
 /// The accounts whose keys are held, as the profiles say at each moment.
 struct Keyring {
     session: Session,
-    patience: Duration,
+    options: Options,
     held: Mutex<BTreeMap<String, Held>>,
 }
 
@@ -89,14 +102,11 @@ impl Keyring {
         let mut before = std::mem::take(&mut *held);
         for stamp in stamps {
             for (account, key) in &stamp.profile.accounts {
-                let fresh = || Held {
-                    stamp: stamp.name.clone(),
-                    key: key.clone(),
-                    client: Client::new(
-                        Following::new(&stamp, account, key),
-                        stamp.profile.endpoints.clone(),
-                        self.patience,
-                    ),
+                let fresh = || {
+                    let (network, endpoints) = (Following::new(&stamp, account, key), stamp.profile.endpoints.clone());
+                    let client = self.options.reading(Client::new(network, endpoints, self.options.timeout()));
+                    client.also_try(stamp.others());
+                    Held { stamp: stamp.name.clone(), key: key.clone(), client }
                 };
                 let kept =
                     || before.remove(account).filter(|kept| kept.key.is_for_account_of(key)).unwrap_or_else(fresh);
@@ -108,19 +118,40 @@ impl Keyring {
 
     /// Passes on what either the client or the profile has learnt, since each may be left with nodes that
     /// are all gone. Only a change counts: the client of an account that is not in use learns nothing.
-    async fn share_endpoints(self: Arc<Self>) {
+    async fn share_endpoints(self: Arc<Self>, only: Option<String>) {
         let mut known = BTreeMap::new();
-        loop {
-            for (account, held) in self.held.lock().iter() {
-                let Ok(stamp) = self.session.about(&held.stamp).stamp() else { continue };
-                let (learnt, recorded) = (held.client.endpoints(), stamp.profile.endpoints.clone());
-                match known.insert(account.clone(), (learnt.clone(), recorded.clone())) {
-                    Some((before, _)) if before != learnt => stamp.learn_endpoints(learnt),
-                    Some((_, before)) if before == recorded => {}
-                    _ => held.client.also_try(recorded),
+        for period in 0_u64.. {
+            let mut held: Vec<_> = self
+                .held
+                .lock()
+                .iter()
+                .map(|(account, held)| (account.clone(), held.stamp.clone(), held.client.clone()))
+                .collect();
+            held.retain(|(account, ..)| only.as_ref().is_none_or(|only| only == account));
+            // One account at a time, so that the cost does not grow with their number.
+            if period % PERIODS_A_QUESTION == 0
+                && let Some(turn) = (period / PERIODS_A_QUESTION).checked_rem(held.len() as u64)
+            {
+                timeout(ENDPOINTS_PERIOD, held[turn as usize].2.learn_endpoints()).await.ok();
+            }
+            let mut stamps = BTreeMap::new();
+            for (account, name, client) in held {
+                let open = || self.session.about(&name).stamp().ok().map(|stamp| (stamp.others(), stamp));
+                let Some((others, stamp)) = stamps.entry(name.clone()).or_insert_with(open) else { continue };
+                let (learnt, recorded) = (client.learnt(), [&stamp.profile.endpoints[..], others].concat());
+                let (learnt_before, recorded_before) =
+                    known.insert(account, (learnt.clone(), recorded.clone())).unzip();
+                if let Some(learnt) = learnt.as_ref().filter(|_| learnt_before.as_ref() != Some(&learnt)) {
+                    if stamp.profile.is_of(learnt) {
+                        stamp.learn_endpoints(learnt.endpoints.clone());
+                    }
+                    stamp.note_stamps(learnt);
+                }
+                if recorded_before.as_ref() != Some(&recorded) {
+                    client.also_try(recorded);
                 }
             }
-            tokio::time::sleep(ENDPOINTS_PERIOD).await;
+            sleep(ENDPOINTS_PERIOD).await;
         }
     }
 }

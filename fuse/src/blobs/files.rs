@@ -53,6 +53,17 @@ struct Opening<'a> {
     handle: Option<u64>,
 }
 
+impl Opening<'_> {
+    /// A failover that it has just come upon takes nothing from it.
+    fn keep(mut self) {
+        let mut state = self.blobs.state.lock();
+        let file = state.files.get_mut(&self.number);
+        if let Some(handle) = self.handle.take().and_then(|handle| file?.handles.get_mut(&handle)) {
+            handle.failed = None;
+        }
+    }
+}
+
 impl Drop for Opening<'_> {
     fn drop(&mut self) {
         if let Some(handle) = self.handle {
@@ -95,7 +106,7 @@ impl Blobs {
         self.session().await?;
         // The handle comes first, so that any census after the checks below counts it.
         let handle = self.state.lock().add_handle(id, mode);
-        let mut opening = Opening { blobs: self, number: id.number, handle: Some(handle) };
+        let opening = Opening { blobs: self, number: id.number, handle: Some(handle) };
         let since = self.moment();
         self.check_paths(caller, &[id.number], since).await?;
         let inode = self.inode(id).await?;
@@ -121,7 +132,7 @@ impl Blobs {
         if let Some(node) = self.state.lock().nodes.get_mut(id.number).filter(|_| !keep_pages) {
             node.paged = node.seen;
         }
-        opening.handle = None;
+        opening.keep();
         Ok(Opened { handle, direct: mode.append, keep_pages })
     }
 
@@ -182,7 +193,7 @@ impl Blobs {
         let since = self.moment();
         let Some(id) = self.entry(parent.home, name, since).await? else { return Ok(None) };
         let handle = self.state.lock().add_handle(id, mode);
-        let mut opening = Opening { blobs: self, number: id.number, handle: Some(handle) };
+        let opening = Opening { blobs: self, number: id.number, handle: Some(handle) };
         let Some(inode) = self.find_inode(id, since, Vec::new).await? else { return Ok(None) };
         let is_own = inode.uid.unwrap_or(self.context.owner.0) == caller.uid && inode.mode & 0o600 == 0o600;
         if inode.file_type() != mode::REGULAR || !is_own {
@@ -191,7 +202,7 @@ impl Blobs {
         if mode.truncate {
             self.truncate_at_open(id, mode).await?;
         }
-        opening.handle = None;
+        opening.keep();
         let attributes = self.tell(&mut self.state.lock(), &inode, Some((parent.number, name.clone())), since);
         Ok(Some((attributes, Opened { handle, direct: mode.append, keep_pages: false })))
     }
@@ -225,6 +236,7 @@ impl Blobs {
     }
 
     pub(super) fn usable<'a>(&self, state: &'a mut State, number: u64, handle: u64) -> Result<&'a mut Handle> {
+        self.notice_era(state);
         let file = state.files.get_mut(&number).ok_or(Errno::BADF)?;
         if !file.locks.is_empty() {
             file.notice_lost_locks(self.session.get().map(|session| session.id()));

@@ -6,6 +6,7 @@
 mod cache;
 mod calls;
 mod commits;
+mod eras;
 mod fetch;
 mod files;
 mod listing;
@@ -14,6 +15,7 @@ mod names;
 mod nodes;
 mod paths;
 mod reads;
+mod snapshots;
 mod status;
 mod writes;
 
@@ -29,6 +31,7 @@ use wasctl_proto::Address;
 use wasctl_proto::api::{DirectoryId, Inode, InodeId};
 use wasctl_proto::front::{Client, Session};
 
+pub(crate) use self::snapshots::Snapshots;
 use crate::tree::{Attributes, Context, Errno, Ino, LOCAL_BITS, Result, Surplus, errno};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -44,6 +47,7 @@ pub(crate) struct Shared {
     client: Client,
     /// The number in the mount of the account's top directory.
     root: Ino,
+    snapshots: Arc<Snapshots>,
     state: Mutex<State>,
     session: OnceCell<Session>,
     ticking: Once,
@@ -67,6 +71,7 @@ struct State {
     listings: BTreeMap<u64, listing::Listing>,
     last_handle: u64,
     changes_under_way: usize,
+    eras_passed: u64,
     /// The front ends at which recalls are awaited, each with when it last granted a lease.
     listening: BTreeMap<Address, Moment>,
 }
@@ -80,7 +85,7 @@ impl Deref for Blobs {
 }
 
 impl Blobs {
-    pub(crate) fn new(context: Arc<Context>, client: Client, root: Ino) -> Self {
+    pub(crate) fn new(context: Arc<Context>, client: Client, root: Ino, snapshots: Arc<Snapshots>) -> Self {
         let mut state = State {
             latest: Moment::ZERO,
             stall: paths::Stall::default(),
@@ -91,13 +96,16 @@ impl Blobs {
             listings: BTreeMap::new(),
             last_handle: 0,
             changes_under_way: 0,
+            eras_passed: client.eras_passed(),
             listening: BTreeMap::new(),
         };
         state.nodes.pin(DirectoryId::TOP.inode());
+        client.outlive_eras();
         Self(Arc::new(Shared {
             context,
             client,
             root,
+            snapshots,
             state: Mutex::new(state),
             session: OnceCell::new(),
             ticking: Once::new(),
@@ -125,6 +133,7 @@ impl Blobs {
     fn moment(&self) -> Moment {
         let now = self.context.clock.lease_time();
         let mut state = self.state.lock();
+        self.notice_era(&mut state);
         state.latest = now.max(state.latest + Duration::from_nanos(1));
         state.latest
     }
@@ -134,20 +143,8 @@ impl Blobs {
         let mut inode = state.cache.latest(inode);
         let pending = state.files.get(&inode.id.number).and_then(|file| file.writes.preview(inode));
         inode = pending.as_ref().unwrap_or(inode);
-        Attributes {
-            ino: self.ino(inode.id.number),
-            mode: inode.mode,
-            links: inode.links,
-            uid: inode.uid.unwrap_or(self.context.owner.0),
-            gid: inode.gid.unwrap_or(self.context.owner.1),
-            size: if inode.id.is_directory() { 4096 } else { inode.size },
-            stored: inode.stored,
-            device: inode.device(),
-            accessed: inode.accessed,
-            modified: inode.modified,
-            changed: inode.changed,
-            fleeting: !state.retries.may_cache_names(state.latest),
-        }
+        let fleeting = !state.retries.may_cache_names(state.latest);
+        Attributes { fleeting, ..attributes_of(&self.context, self.ino(inode.id.number), inode) }
     }
 
     /// The session starts with the first open, so a mount costs the stamp nothing for an account that it does not use.
@@ -207,6 +204,23 @@ impl State {
     }
 }
 
+fn attributes_of(context: &Context, ino: Ino, inode: &Inode) -> Attributes {
+    Attributes {
+        ino,
+        mode: inode.mode,
+        links: inode.links,
+        uid: inode.uid.unwrap_or(context.owner.0),
+        gid: inode.gid.unwrap_or(context.owner.1),
+        size: if inode.id.is_directory() { 4096 } else { inode.size },
+        stored: inode.stored,
+        device: inode.device(),
+        accessed: inode.accessed,
+        modified: inode.modified,
+        changed: inode.changed,
+        fleeting: false,
+    }
+}
+
 fn number(ino: Ino) -> u64 {
     ino & ((1 << LOCAL_BITS) - 1)
 }
@@ -217,13 +231,14 @@ async fn tick(shared: Weak<Shared>) {
         let Some(blobs) = shared.upgrade().map(Blobs) else { return };
         let now = blobs.moment();
         blobs.seal_batches(now.saturating_sub(TICK));
-        let names = {
+        let mut names = {
             let state = &mut *blobs.state.lock();
             state.cache.drop_idle(now);
             state.files.values_mut().for_each(|file| file.drop_idle_reads(now));
             state.retries.drop_old(now);
             blobs.surplus(state, now)
         };
+        names.extend(blobs.snapshots.tick(now));
         if !names.is_empty() {
             let kernel = blobs.context.kernel.clone();
             tokio::spawn(async move { kernel.drop_names(names).await });

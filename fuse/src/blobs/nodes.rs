@@ -77,7 +77,8 @@ impl Nodes {
         if let Some((parent, name)) = place {
             let before = node.names.iter().find(|old| (old.parent, &old.name) == (parent, &name));
             let cached_until = if fleeting { before.map_or(now, |old| old.cached_until) } else { now + NAME_IN_USE };
-            node.names.retain(|old| !inode.id.is_directory() && (old.parent, &old.name) != (parent, &name));
+            // The kernel now drops a directory's other name, but a call that has come by it may still be under way.
+            node.names.retain(|old| (old.parent, &old.name) != (parent, &name));
             if node.names.len() == MAX_NAMES {
                 node.names.remove(0);
             }
@@ -93,6 +94,11 @@ impl Nodes {
                 self.unlinked.remove(&number);
             }
         }
+    }
+
+    /// For when versions have gone back, so that an equal one need not mean equal content.
+    pub(super) fn forget_versions(&mut self) {
+        self.nodes.values_mut().for_each(|node| (node.seen, node.sized, node.paged) = (0, u64::MAX, u64::MAX));
     }
 
     /// If nobody else's change came between, the kernel's size and pages are as right as they were.

@@ -260,6 +260,7 @@ impl Blobs {
         }
         let (staged, turn) = (staged.map_err(handle_errno)?, self.turn(id.number)?);
         let _turn = turn.lock().await;
+        self.notice_era(&mut self.state.lock());
         let fence = self.state.lock().unfailed(id.number, failures).ok_or(Errno::IO)?.fence();
 
         let send = async |writes: &[WriteStep], staged: &Staged, is_last: bool| {

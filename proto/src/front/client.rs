@@ -1,5 +1,5 @@
-use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -7,12 +7,12 @@ use parking_lot::Mutex;
 use prost::Message as _;
 use rand::RngExt;
 use rand::rngs::StdRng;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::Call;
-use crate::api::{
-    Change, Changed, FrontEnds, FrontReply, FrontRequest, Hello, InodeId, ListFrontEnds, Once, Upload, front_request,
-};
+use super::endpoints::Endpoints;
+use super::following::addresses;
+use crate::api::{Change, Changed, FrontReply, FrontRequest, Hello, InodeId, Once, Upload, front_request};
 use crate::{Address, Backoff, ErrorKind, Message, Network, Result, Service, Timestamp};
 
 /// How long a front end may answer no call at all before the next one is tried. This doubles with
@@ -20,8 +20,8 @@ use crate::{Address, Backoff, ErrorKind, Message, Network, Result, Service, Time
 const FIRST_TRY: Duration = Duration::from_secs(2);
 const LONGEST_TRY: Duration = Duration::from_secs(30);
 const SLOWEST_BYTES_A_SECOND: f64 = (2 << 20) as f64;
-/// For this long after a front end has failed, a hint that it is nearer is ignored.
-const SHUNNED_FOR: Duration = Duration::from_secs(60);
+/// From this many failures of one call on, other stamps are asked whether the account has moved.
+const SCOUT_AFTER: usize = 2;
 /// A front end that is busy is left alone for a random time up to this. That doubles with each refusal, since
 /// a request that is sent again is work for it too.
 const BUSY_PAUSE: Duration = Duration::from_millis(500);
@@ -29,27 +29,30 @@ const LONGEST_BUSY_PAUSE: Duration = Duration::from_secs(8);
 /// Less data than this travels with its change.
 const LEAST_STAGED_BYTES: usize = 1 << 20;
 
-/// Calls to the front ends of one stamp, under one credential. It is a cheap handle: clone it freely.
+/// Calls to the front ends under one credential, at whichever stamp serves its account. It is a cheap handle: clone
+/// it freely.
 #[derive(Clone)]
-pub struct Client(Arc<Shared>);
+pub struct Client(pub(super) Arc<Shared>);
 
-struct Shared {
+pub(super) struct Shared {
     network: Arc<dyn Network>,
     patience: Duration,
     id: u64,
-    state: Mutex<State>,
+    pub(super) state: Mutex<State>,
+    pub(super) eras_passed: AtomicU64,
 }
 
-struct State {
+pub(super) struct State {
     random: StdRng,
     sequence: u64,
-    /// The first is the one to try next.
-    endpoints: Vec<Address>,
-    failed: BTreeMap<Address, Instant>,
-    answered: BTreeMap<Address, Instant>,
+    pub(super) endpoints: Endpoints,
     seen: Timestamp,
     /// When `seen` arrived.
     heard: Option<Instant>,
+    pub(super) era: Option<u64>,
+    pub(super) outlives_eras: bool,
+    /// As in a request.
+    pub(super) secondary: Option<String>,
 }
 
 /// Only the clones of one client are equal.
@@ -64,18 +67,28 @@ pub struct Staged {
     data: Bytes,
     /// The front end that has it, and its name for it.
     ticket: Option<(Address, u64)>,
+    /// That in which it was staged. The change is made in no other.
+    era: Option<u64>,
 }
 
 impl From<Bytes> for Staged {
     fn from(data: Bytes) -> Self {
-        Self { data, ticket: None }
+        Self { data, ticket: None, era: None }
     }
 }
 
-struct Answered {
-    endpoint: Address,
-    answer: Bytes,
+pub(super) struct Answered {
+    pub(super) endpoint: Address,
+    pub(super) answer: Bytes,
     data: Bytes,
+}
+
+pub(super) enum Reply {
+    Answered(Answered),
+    /// The call was not carried out, as the account is at these front ends.
+    Elsewhere(Vec<Address>),
+    /// Nor was it if the account is in another era than the request.
+    InEra(u64),
 }
 
 impl Client {
@@ -95,40 +108,14 @@ impl Client {
         let state = State {
             random,
             sequence: 0,
-            endpoints,
-            failed: BTreeMap::new(),
-            answered: BTreeMap::new(),
+            endpoints: Endpoints::new(endpoints),
             seen: Timestamp(0),
             heard: None,
+            era: None,
+            outlives_eras: false,
+            secondary: None,
         };
-        Self(Arc::new(Shared { network, patience, id, state: Mutex::new(state) }))
-    }
-
-    /// The stamp's front ends, as last learnt. While a [`Session`](super::Session) runs they stay current.
-    pub fn endpoints(&self) -> Vec<Address> {
-        let mut endpoints = self.0.state.lock().endpoints.clone();
-        endpoints.sort();
-        endpoints
-    }
-
-    /// Adds front ends that were heard of in another way, for when none of the known ones answers.
-    pub fn also_try(&self, mut endpoints: Vec<Address>) {
-        let mut state = self.0.state.lock();
-        endpoints.retain(|endpoint| !state.endpoints.contains(endpoint));
-        state.endpoints.extend(endpoints);
-    }
-
-    pub(super) async fn learn_endpoints(&self) -> Result<()> {
-        let answered = self.perform(ListFrontEnds {}.into_request(), false, &Bytes::new().into()).await?;
-        let listed = FrontEnds::decode(answered.answer)?.addresses;
-        // The one that answered stays, even if the stamp knows it by another address.
-        let others = listed.iter().map(Address::new).filter(|address| *address != answered.endpoint);
-        let endpoints: Vec<_> = [answered.endpoint.clone()].into_iter().chain(others).collect();
-        let mut state = self.0.state.lock();
-        state.failed.retain(|address, _| endpoints.contains(address));
-        state.answered.retain(|address, _| endpoints.contains(address));
-        state.endpoints = endpoints;
-        Ok(())
+        Self(Arc::new(Shared { network, patience, id, state: Mutex::new(state), eras_passed: AtomicU64::new(0) }))
     }
 
     pub(super) fn draw(&self) -> u64 {
@@ -155,12 +142,15 @@ impl Client {
     pub async fn call_at<C: Call>(&self, endpoint: &Address, call: C, limit: Duration) -> Result<C::Answer> {
         let request = Message::from_proto(&self.request(call.into_request(), None));
         let reply: FrontReply = self.0.network.call(endpoint, Service::FrontEnd, request, limit).await?.to_proto()?;
+        if !reply.elsewhere.is_empty() || self.0.state.lock().era.is_some_and(|era| reply.era != Some(era)) {
+            return Err(ErrorKind::Moved.because(format_args!("{endpoint} does not serve the account as it did")));
+        }
         Ok(C::Answer::decode(reply.answer)?)
     }
 
     /// Starts the data of a change to `file` on its way, if there is enough of it for that to pay.
     pub async fn stage(&self, file: InodeId, data: Bytes) -> Result<Staged> {
-        let mut staged = Staged::from(data);
+        let mut staged = Staged { era: self.0.state.lock().era, ..Staged::from(data) };
         if staged.data.len() >= LEAST_STAGED_BYTES {
             let answered =
                 self.perform(Upload { container: file.home.container }.into_request(), false, &staged).await?;
@@ -186,7 +176,7 @@ impl Client {
         self.retry(self.request(Hello {}.into_request(), None), &Bytes::new().into(), &mut 0).await.map(drop)
     }
 
-    async fn perform(&self, call: front_request::Call, changes: bool, data: &Staged) -> Result<Answered> {
+    pub(super) async fn perform(&self, call: front_request::Call, changes: bool, data: &Staged) -> Result<Answered> {
         let mut tries = 0;
         if !changes {
             return self.retry(self.request(call, None), data, &mut tries).await;
@@ -209,8 +199,16 @@ impl Client {
         Ok(Once { issued, sequence: state.sequence })
     }
 
-    fn request(&self, call: front_request::Call, once: Option<Once>) -> FrontRequest {
-        FrontRequest { client: self.0.id, seen: self.0.state.lock().seen.0, once, call: Some(call) }
+    pub(super) fn request(&self, call: front_request::Call, once: Option<Once>) -> FrontRequest {
+        let State { seen, era, secondary, .. } = &*self.0.state.lock();
+        FrontRequest {
+            client: self.0.id,
+            seen: seen.0,
+            once,
+            era: *era,
+            secondary: secondary.clone(),
+            call: Some(call),
+        }
     }
 
     async fn retry(&self, mut request: FrontRequest, staged: &Staged, tries: &mut usize) -> Result<Answered> {
@@ -221,6 +219,8 @@ impl Client {
         };
         let mut limit = FIRST_TRY + Duration::from_secs_f64(bytes as f64 / SLOWEST_BYTES_A_SECOND);
         let (mut ticket, mut busy_pause) = (staged.ticket.clone(), BUSY_PAUSE);
+        let mut failures = 0;
+        request.era = staged.era.or(request.era);
         loop {
             *tries += 1;
             let (endpoint, data) = match &ticket {
@@ -234,12 +234,21 @@ impl Client {
             let message = Message::from_proto(&request).with_data(data);
             let outcome = tokio::select! {
                 biased;
-                outcome = self.exchange(&endpoint, message, LONGEST_TRY.min(backoff.remaining())) => outcome,
+                outcome = self.exchange(&endpoint, request.era, message, LONGEST_TRY.min(backoff.remaining())) => outcome,
                 () = self.silence(&endpoint, limit) => Err(ErrorKind::Unavailable.because(format_args!("{endpoint} is silent"))),
             };
             let error = match outcome {
+                Ok(Reply::Answered(answered)) => return Ok(answered),
+                Ok(Reply::Elsewhere(endpoints)) => {
+                    self.0.state.lock().endpoints.move_to(endpoints);
+                    ErrorKind::Moved.because("the account is served by another stamp")
+                }
+                Ok(Reply::InEra(era)) => {
+                    request.era = self.cross_era(request.era, era, request.once.is_some())?;
+                    ErrorKind::Moved.because("the account has been failed over")
+                }
                 Err(error) if error.is_transient() => error,
-                outcome => return outcome,
+                Err(error) => return Err(error),
             };
             if error.kind == ErrorKind::Busy {
                 self.make_way(&endpoint, busy_pause.min(backoff.remaining() / 2)).await;
@@ -248,10 +257,14 @@ impl Client {
                 ticket = None;
             }
             if error.kind == ErrorKind::Unavailable {
-                self.turn_from(endpoint);
+                self.0.state.lock().endpoints.turn_from(endpoint);
+                failures += 1;
             }
             if sent.elapsed() >= limit {
                 limit = LONGEST_TRY.min(limit * 2);
+            }
+            if error.kind == ErrorKind::Unavailable && failures >= SCOUT_AFTER {
+                timeout(backoff.remaining(), Box::pin(self.scout())).await.ok();
             }
             if !backoff.wait().await {
                 let doing = format_args!("the stamp did not answer within {:.0?}", self.0.patience);
@@ -263,7 +276,7 @@ impl Client {
     async fn make_way(&self, busy: &Address, longest: Duration) {
         let pause = {
             let mut state = self.0.state.lock();
-            state.answered.insert(busy.clone(), Instant::now());
+            state.endpoints.note_answer(busy, None);
             longest.mul_f64(state.random.random())
         };
         sleep(pause).await;
@@ -274,44 +287,40 @@ impl Client {
         let mut since = Instant::now();
         loop {
             sleep_until(since + limit).await;
-            match self.0.state.lock().answered.get(endpoint) {
-                Some(&answered) if answered > since => since = answered,
+            match self.0.state.lock().endpoints.last_answer(endpoint) {
+                Some(answered) if answered > since => since = answered,
                 _ => return,
             }
         }
     }
 
     fn preferred(&self) -> Result<Address> {
-        self.0
-            .state
-            .lock()
-            .endpoints
-            .first()
-            .cloned()
-            .ok_or_else(|| ErrorKind::Invalid.because("the stamp lists no node"))
+        self.0.state.lock().endpoints.preferred().ok_or_else(|| ErrorKind::Invalid.because("the stamp lists no node"))
     }
 
-    async fn exchange(&self, endpoint: &Address, request: Message, limit: Duration) -> Result<Answered> {
+    /// `era` is that of the request.
+    pub(super) async fn exchange(
+        &self,
+        endpoint: &Address,
+        era: Option<u64>,
+        request: Message,
+        limit: Duration,
+    ) -> Result<Reply> {
         let message = self.0.network.call(endpoint, Service::FrontEnd, request, limit).await?;
         let reply: FrontReply = message.to_proto()?;
         let mut state = self.0.state.lock();
-        state.answered.insert(endpoint.clone(), Instant::now());
+        state.endpoints.note_answer(endpoint, reply.nearer.as_deref());
+        if !reply.elsewhere.is_empty() {
+            return Ok(Reply::Elsewhere(addresses(&reply.elsewhere)));
+        }
         if reply.timestamp >= state.seen.0 {
             (state.seen, state.heard) = (Timestamp(reply.timestamp), Some(Instant::now()));
         }
-        if let Some(nearer) = state.endpoints.iter().position(|other| Some(other.as_str()) == reply.nearer.as_deref())
-            && state.failed.get(&state.endpoints[nearer]).is_none_or(|failed| failed.elapsed() > SHUNNED_FOR)
-        {
-            state.endpoints.rotate_left(nearer);
+        state.era = state.era.or(reply.era);
+        match reply.era {
+            // An answer from an era that the client has left meanwhile counts no more than a refusal.
+            Some(met) if state.era != reply.era || era.is_some_and(|era| era != met) => Ok(Reply::InEra(met)),
+            _ => Ok(Reply::Answered(Answered { endpoint: endpoint.clone(), answer: reply.answer, data: message.data })),
         }
-        Ok(Answered { endpoint: endpoint.clone(), answer: reply.answer, data: message.data })
-    }
-
-    fn turn_from(&self, endpoint: Address) {
-        let mut state = self.0.state.lock();
-        if state.endpoints.first() == Some(&endpoint) {
-            state.endpoints.rotate_left(1);
-        }
-        state.failed.insert(endpoint, Instant::now());
     }
 }

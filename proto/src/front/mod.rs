@@ -5,13 +5,18 @@ mod blobs;
 mod calls;
 mod client;
 mod containers;
+mod endpoints;
 mod files;
+mod following;
 mod listing;
 mod session;
+mod snapshots;
 
 pub use blobs::{Blob, ESCAPE, as_key, blob_changed, in_task, no_blob};
 pub use calls::Call;
 pub use client::{Client, Staged};
 pub use containers::no_container;
+pub use endpoints::Learnt;
 pub use files::{ACCESS_ACL, DEFAULT_ACL, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_READ_BYTES, NUMBER_BITS, mode};
 pub use session::{SESSION_LEASE, Session};
+pub use snapshots::{SCHEDULED_PREFIX, SNAPSHOTS_DIRECTORY};

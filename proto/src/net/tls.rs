@@ -66,6 +66,12 @@ impl Trust {
         Ok(Arc::new(config).into())
     }
 
+    /// For a node that passes a request on to a [`Door`](crate::Door) of another.
+    pub fn http_connector(&self) -> Result<TlsConnector> {
+        let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+        Ok(Arc::new(builder.map_err(unusable)?.with_root_certificates(self.roots()?).with_no_client_auth()).into())
+    }
+
     /// For the clients of a [`Door`](crate::Door), which are never asked for a certificate.
     pub fn http_acceptor(&self) -> Result<TlsAcceptor> {
         let (chain, key) = self.identity()?.ok_or_else(|| unusable("this node has none"))?;

@@ -4,6 +4,8 @@
 //! host-style   ACCOUNT.SERVICE.DOMAIN/COLLECTION/REST
 //! path-style   HOST:PORT/ACCOUNT/COLLECTION/REST         the port says which service
 //! ```
+//!
+//! In either, `ACCOUNT-secondary` means a secondary of the account.
 
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -17,6 +19,8 @@ use wasctl_rows::quoted;
 
 use crate::fault::{Code, Fault, Outcome};
 
+const SECONDARY: &str = "-secondary";
+
 pub(crate) struct Call {
     pub(crate) door: Door,
     pub(crate) method: Method,
@@ -24,6 +28,7 @@ pub(crate) struct Call {
     pub(crate) headers: HeaderMap,
     pub(crate) extensions: Extensions,
     pub(crate) account: String,
+    pub(crate) is_secondary: bool,
     pub(crate) is_host_style: bool,
     /// A container, a queue, or a table with what follows it in brackets. Empty for the service as a whole.
     pub(crate) collection: String,
@@ -70,6 +75,10 @@ impl Call {
             Some(named) => (named, path),
             None => ((decode(first_segment(path).0)?, door), first_segment(path).1),
         };
+        let (account, is_secondary) = match account.strip_suffix(SECONDARY) {
+            Some(account) => (account.to_owned(), true),
+            None => (account, false),
+        };
         let (collection, rest) = (decode(first_segment(path).0)?, decode(first_segment(path).1)?);
         if account.is_empty() || collection.is_empty() && !rest.is_empty() {
             return Err(Code::InvalidUri.because("a URL is HOST/ACCOUNT/RESOURCE or ACCOUNT.SERVICE.DOMAIN/RESOURCE"));
@@ -79,7 +88,19 @@ impl Call {
         }
         let mut query = form(uri.query().unwrap_or_default())?;
         query.iter_mut().for_each(|(name, _)| name.make_ascii_lowercase());
-        Ok(Self { door, method, uri, headers, extensions, account, is_host_style, collection, rest, query })
+        Ok(Self {
+            door,
+            method,
+            uri,
+            headers,
+            extensions,
+            account,
+            is_secondary,
+            is_host_style,
+            collection,
+            rest,
+            query,
+        })
     }
 
     pub(crate) fn peer(&self) -> Option<&Peer> {
@@ -93,9 +114,10 @@ impl Call {
     /// The URL of the account's service, with a slash at its end.
     pub(crate) fn endpoint(&self) -> String {
         let scheme = if self.peer().is_some_and(|peer| peer.is_secure) { "https" } else { "http" };
+        let suffix = if self.is_secondary { SECONDARY } else { "" };
         match self.is_host_style {
             true => format!("{scheme}://{}/", self.host()),
-            false => format!("{scheme}://{}/{}/", self.host(), self.account),
+            false => format!("{scheme}://{}/{}{suffix}/", self.host(), self.account),
         }
     }
 

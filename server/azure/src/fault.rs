@@ -37,14 +37,14 @@ codes! {
         PreviousSnapshotCannotBeNewer PropertiesNeedValue TagsTooLarge;
     403: AuthenticationFailed AuthorizationFailure AuthorizationPermissionMismatch AuthorizationProtocolMismatch
         AuthorizationResourceTypeMismatch AuthorizationServiceMismatch AuthorizationSourceIPMismatch
-        CorsPreflightFailure;
+        InsufficientAccountPermissions CorsPreflightFailure;
     404: BlobNotFound CannotVerifyCopySource ContainerNotFound MessageNotFound QueueNotFound ResourceNotFound
         TableNotFound;
     405: UnsupportedHttpVerb;
     409: BlobAlreadyExists BlobIsSealed BlockCountExceedsLimit ContainerAlreadyExists EntityAlreadyExists
         InvalidBlobType LeaseAlreadyPresent LeaseIdMismatchWithLeaseOperation LeaseIsBreakingAndCannotBeAcquired
         LeaseIsBreakingAndCannotBeChanged LeaseIsBrokenAndCannotBeRenewed LeaseNotPresentWithLeaseOperation
-        NoPendingCopyOperation PreviousSnapshotNotFound QueueAlreadyExists QueueBeingDeleted ResourceAlreadyExists
+        NoPendingCopyOperation OutcomeUnknown PreviousSnapshotNotFound QueueAlreadyExists QueueBeingDeleted ResourceAlreadyExists
         SequenceNumberIncrementTooLarge SnapshotsPresent TableAlreadyExists TableBeingDeleted;
     412: AppendPositionConditionNotMet ConditionNotMet LeaseIdMismatchWithBlobOperation
         LeaseIdMismatchWithContainerOperation LeaseIdMissing LeaseLost LeaseNotPresentWithBlobOperation
@@ -85,6 +85,8 @@ impl Fault {
         let code = special.unwrap_or(match error.kind {
             ErrorKind::Moved | ErrorKind::Busy => Code::ServerBusy,
             ErrorKind::Unavailable | ErrorKind::Expired => Code::OperationTimedOut,
+            // No SDK repeats a request that gets this.
+            ErrorKind::Fenced => Code::OutcomeUnknown,
             ErrorKind::NotFound => Code::ResourceNotFound,
             ErrorKind::Exists => Code::ResourceAlreadyExists,
             ErrorKind::Invalid => Code::InvalidInput,

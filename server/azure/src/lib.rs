@@ -11,6 +11,7 @@ mod policies;
 mod queue;
 mod reply;
 mod room;
+mod secondary;
 mod service;
 mod table;
 #[cfg(test)]
@@ -24,7 +25,7 @@ use async_trait::async_trait;
 pub use auth::reading_link;
 use http::Method;
 use uuid::Uuid;
-use wasctl_frontend::FrontEnd;
+use wasctl_frontend::{FrontEnd, Steerable};
 use wasctl_http::{Request, RequestBody, Response, Service};
 use wasctl_proto::Door;
 
@@ -37,7 +38,7 @@ use crate::room::Room;
 const VERSION: &str = "2025-11-05";
 
 /// `door` is the service that a request is for unless its host name says otherwise.
-pub fn door(front_end: Arc<FrontEnd>, door: Door) -> Arc<dyn Service> {
+pub fn door(front_end: Arc<FrontEnd>, door: Door) -> Arc<dyn Steerable> {
     Arc::new(Azure { front_end, door, room: Room::new() })
 }
 
@@ -59,6 +60,9 @@ impl Azure {
         }
         let grant = auth::authenticate(&self.front_end, call).await?;
         service::refuse_unimplemented(call)?;
+        if let Some(reply) = secondary::screen(&self.front_end, call, &grant).await? {
+            return Ok(reply);
+        }
         let place = self.room.enter(call).await?;
         let mut reply = match call.door {
             Door::Queue => queue::answer(&self.front_end, call, &grant, body).await,

@@ -67,7 +67,6 @@ pub(crate) async fn answer(call: &Call, grant: &Grant, body: RequestBody) -> Out
                 None => Ok(Reply::new(202)),
             }
         }
-        ("GET", "stats") => Err(not_implemented("secondary locations")),
         ("POST", "userdelegationkey") => Err(not_implemented("user delegation keys")),
         _ => Err(call.unknown()),
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use wasctl_objects::{AccountId, AccountRecord, Objects};
+use wasctl_objects::{AccountId, AccountRecord, Objects, Role, Standing};
 use wasctl_proto::{Credential, ErrorKind, Result, Secret};
 
 use crate::FrontEnd;
 use crate::cached::Cached;
+use crate::relay::Errand;
 
 /// For this long after an account is deleted or a key is dropped, a front end may still take the key.
 pub(crate) const KEYS_KEPT: Duration = Duration::from_secs(1);
@@ -37,45 +38,82 @@ impl Identity {
 pub(crate) struct Access {
     admin_key: Secret,
     accounts: Cached<String, Arc<AccountRecord>>,
+    /// As their primaries have them, where that is another stamp.
+    foreign: Cached<String, Arc<AccountRecord>>,
 }
 
 impl Access {
     pub(crate) fn new(admin_key: Secret) -> Self {
-        Self { admin_key, accounts: Cached::new(KEYS_KEPT) }
+        let lifetime = |account: &Arc<AccountRecord>| account.standing.lifetime().min(KEYS_KEPT);
+        Self { admin_key, accounts: Cached::with_lifetimes(lifetime), foreign: Cached::new(KEYS_KEPT) }
     }
 
-    pub(crate) async fn identify(&self, objects: &Objects, credential: &Credential) -> Result<Identity> {
-        let (name, key) = match credential {
-            Credential::Account { name, key } => (name, key),
-            Credential::Admin(key) if *key == self.admin_key => return Ok(Identity::Admin),
-            _ => {
-                return Err(ErrorKind::Denied.because(
-                    "this is not the stamp's admin key; `wasctl connect --from-node DIR` gets that from a node",
-                ));
+    /// What this stamp has of the account, if anything.
+    pub(crate) async fn local(&self, objects: &Objects, name: &str) -> Result<Option<Arc<AccountRecord>>> {
+        if let Some(account) = self.accounts.get(name) {
+            return Ok(Some(account));
+        }
+        let fetch = async { objects.account(name.into()).await.map(Arc::new) };
+        match self.accounts.refresh(name.into(), Box::pin(fetch)).await {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub(crate) fn forget(&self, name: &str) {
+        self.accounts.forget(name);
+    }
+}
+
+impl FrontEnd {
+    /// The caller's account, or none for the admin.
+    pub(crate) async fn identify(&self, credential: &Credential) -> Result<Option<Arc<AccountRecord>>> {
+        match credential {
+            Credential::Account { name, key } => {
+                self.prove(name, |account| account.keys.contains(key).then(|| account.clone())).await.map(Some)
             }
-        };
-        let holds_key = |account: &Arc<AccountRecord>| account.keys.contains(key).then_some(account.id);
-        self.prove(objects, name, holds_key).await.map(Identity::Account)
+            Credential::Admin(key) if *key == self.access.admin_key => Ok(None),
+            _ => Err(ErrorKind::Denied
+                .because("this is not the stamp's admin key; `wasctl connect --from-node DIR` gets that from a node")),
+        }
     }
 
     /// What `proof` makes of the account. A cached account that it rejects is fetched again, so a new key
     /// works at once.
-    async fn prove<T>(
-        &self,
-        objects: &Objects,
-        name: &str,
-        proof: impl Fn(&Arc<AccountRecord>) -> Option<T>,
-    ) -> Result<T> {
-        if let Some(proven) = self.accounts.get(name).as_ref().and_then(&proof) {
+    async fn prove<T>(&self, name: &str, proof: impl Fn(&Arc<AccountRecord>) -> Option<T>) -> Result<T> {
+        if let Some(proven) = self.access.accounts.get(name).as_ref().and_then(&proof) {
             return Ok(proven);
         }
-        let fetch = async { objects.account(name.into()).await.map(Arc::new) };
-        match self.accounts.refresh(name.into(), fetch).await.map(|account| proof(&account)) {
-            Ok(Some(proven)) => Ok(proven),
-            Err(error) if error.kind != ErrorKind::NotFound => Err(error),
-            // A stranger does not learn which accounts exist.
-            _ => Err(ErrorKind::Denied.because(format_args!("the stamp has no account {name:?} with this key"))),
+        self.access.forget(name);
+        let local = self.access.local(&self.objects, name).await?;
+        if let Some(proven) = local.as_ref().and_then(&proof) {
+            return Ok(proven);
         }
+        let standing = local.map(|account| account.standing);
+        if standing.map_or_else(|| self.has_neighbours(), |standing| !standing.holds_latest()) {
+            // The keys are the primary's, and the role this stamp's.
+            let standing = standing.unwrap_or(Standing::ABSENT);
+            let proof =
+                |account: Arc<AccountRecord>| proof(&Arc::new(AccountRecord { standing, ..(*account).clone() }));
+            if let Some(proven) = self.access.foreign.get(name).and_then(proof) {
+                return Ok(proven);
+            }
+            let fetch = async { self.at_primary(name, Errand::Get, None).await.map(Arc::new) };
+            match self.access.foreign.refresh(name.into(), Box::pin(fetch)).await.map(proof) {
+                Ok(Some(proven)) => return Ok(proven),
+                // A secondary has the keys that it needs while its primary is away.
+                Err(error) if error.kind != ErrorKind::NotFound && standing.role != Role::Secondary => {
+                    return Err(error);
+                }
+                _ => {}
+            }
+        }
+        // A stranger does not learn which accounts exist.
+        Err(ErrorKind::Denied.because(format_args!("the stamp has no account {name:?} with this key")))
+    }
+
+    pub(crate) fn has_neighbours(&self) -> bool {
+        !self.partitions.locator().stamps().is_empty()
     }
 }
 
@@ -84,12 +122,12 @@ impl Access {
 impl FrontEnd {
     /// For a request with no credential.
     pub async fn account(&self, name: &str) -> Result<Arc<AccountRecord>> {
-        self.access.prove(&self.objects, name, |account| Some(account.clone())).await
+        self.prove(name, |account| Some(account.clone())).await
     }
 
     /// The account, if `signed` holds for one of its keys.
     pub async fn signer(&self, name: &str, signed: impl Fn(&Secret) -> bool) -> Result<AccountId> {
-        self.access.prove(&self.objects, name, |account| account.keys.iter().any(&signed).then_some(account.id)).await
+        self.prove(name, |account| account.keys.iter().any(&signed).then_some(account.id)).await
     }
 
     /// The account and the key that a [`Secret::access_key_id`] stands for.
@@ -98,6 +136,6 @@ impl FrontEnd {
         let find = |account: &Arc<AccountRecord>| {
             account.keys.iter().find(|key| key.access_key_id(name) == id).map(|key| (account.clone(), key.clone()))
         };
-        self.access.prove(&self.objects, name, find).await
+        self.prove(name, find).await
     }
 }

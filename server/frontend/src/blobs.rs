@@ -12,6 +12,7 @@ use wasctl_objects::{AccountId, Container, Objects, PolicyRead};
 use wasctl_proto::api::{BlobFound, BlobPage, DeleteBlob, FindBlob, Inode, ListBlobs, ListedBlob, PutBlob};
 use wasctl_proto::front::{no_blob, no_container};
 use wasctl_proto::{Error, ErrorKind, RequestId, Result};
+use wasctl_stream::Span;
 
 use crate::cached::Cached;
 use crate::uploads::Uploads;
@@ -51,6 +52,11 @@ impl FrontEnd {
     /// The caller has checked that the request may use the container.
     pub fn blobs(&self, account: AccountId, container: &str) -> Blobs {
         Blobs::new(self.objects.clone(), self.intake.clone(), account, container)
+    }
+
+    /// Stores bytes that another stamp has shipped. Nothing holds them, so a commit that points to them may fail.
+    pub async fn store(&self, policy: &str, data: Bytes) -> Result<Span> {
+        Ok(self.uploads.store(policy, data).await?.span)
     }
 
     pub(crate) async fn find_blob(&self, account: AccountId, call: FindBlob) -> Result<BlobFound> {

@@ -10,13 +10,24 @@ const MAX_ENTRIES: usize = 1 << 16;
 
 /// Answers that are good for a short while.
 pub(crate) struct Cached<K, V> {
-    lifetime: Duration,
+    lifetime: Box<dyn Fn(&V) -> Duration + Send + Sync>,
     entries: Mutex<BTreeMap<K, (V, Instant)>>,
 }
 
 impl<K: Ord, V: Clone> Cached<K, V> {
     pub(crate) fn new(lifetime: Duration) -> Self {
-        Self { lifetime, entries: Mutex::default() }
+        Self::with_lifetimes(move |_| lifetime)
+    }
+
+    pub(crate) fn with_lifetimes(lifetime: impl Fn(&V) -> Duration + Send + Sync + 'static) -> Self {
+        Self { lifetime: Box::new(lifetime), entries: Mutex::default() }
+    }
+
+    pub(crate) fn forget<Q: Ord + ?Sized>(&self, key: &Q)
+    where
+        K: Borrow<Q>,
+    {
+        self.entries.lock().remove(key);
     }
 
     pub(crate) fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<V>
@@ -26,7 +37,7 @@ impl<K: Ord, V: Clone> Cached<K, V> {
         self.entries
             .lock()
             .get(key)
-            .filter(|(_, asked)| asked.elapsed() < self.lifetime)
+            .filter(|(value, asked)| asked.elapsed() < (self.lifetime)(value))
             .map(|(value, _)| value.clone())
     }
 

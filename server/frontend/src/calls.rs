@@ -11,7 +11,8 @@ use wasctl_proto::api::{
 use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
 
 use crate::FrontEnd;
-use crate::access::{Identity, KEYS_KEPT};
+use crate::access::Identity;
+use crate::relay::Errand;
 
 /// The directory on whose server a call runs.
 pub(crate) fn directory_of(call: &Call) -> Option<DirectoryId> {
@@ -33,7 +34,6 @@ impl FrontEnd {
         };
         let account = || identity.account();
         let caller = || account().map(|account| Caller { account, client });
-        let admin = || identity.require_admin().map(|()| &self.objects);
         let objects = &self.objects;
         let unknown = || ErrorKind::Unsupported.because("this node does not know the call; upgrade the stamp");
         match request.call.ok_or_else(unknown)? {
@@ -41,17 +41,14 @@ impl FrontEnd {
             Call::GetSpace(_) => reply(self.space().await?),
             Call::ListFrontEnds(_) => reply(self.front_ends().await?),
 
-            Call::CreateAccount(call) => reply(to_account(admin()?.create_account(id()?, call.name).await?)),
-            Call::GetAccount(call) => reply(to_account(admin()?.account(call.name).await?)),
-            Call::ListAccounts(call) => reply(AccountPage {
-                accounts: admin()?.accounts(call.after).await?.into_iter().map(to_account).collect(),
-            }),
-            Call::RotateAccountKey(call) => {
-                let account = admin()?.rotate_account_key(id()?, call.name).await?;
-                tokio::time::sleep(KEYS_KEPT).await;
-                reply(to_account(account))
+            call @ (Call::CreateAccount(_)
+            | Call::GetAccount(_)
+            | Call::ListAccounts(_)
+            | Call::RotateAccountKey(_)
+            | Call::DeleteAccount(_)) => {
+                identity.require_admin()?;
+                Box::pin(self.manage_accounts(call, id())).await
             }
-            Call::DeleteAccount(call) => done(admin()?.delete_account(id()?, call.name, call.with_contents).await),
 
             Call::BeginSession(call) => done(objects.begin_session(account()?, id()?, call.session).await),
             Call::RenewSession(call) => reply(objects.renew_session(account()?, call).await?),
@@ -97,6 +94,42 @@ impl FrontEnd {
             Call::ReadMessages(call) => reply(objects.read_messages(account()?, call).await?),
             Call::UpdateMessage(call) => reply(objects.update_message(account()?, id()?, call).await?),
             Call::AcknowledgeMessage(call) => reply(objects.acknowledge_message(account()?, id()?, call).await?),
+
+            Call::CreateSnapshot(call) => reply(Box::pin(objects.create_snapshot(account()?, id()?, call)).await?),
+            Call::ListSnapshots(call) => reply(objects.snapshots(account()?, call).await?),
+            Call::DeleteSnapshot(call) => done(Box::pin(objects.delete_snapshot(account()?, id()?, call)).await),
+            Call::ScheduleSnapshots(call) => done(objects.schedule_snapshots(account()?, id()?, call).await),
+            Call::DestroyContainer(call) => done(Box::pin(objects.destroy_container(account()?, id()?, call)).await),
+        }
+    }
+
+    async fn manage_accounts(&self, call: Call, id: Result<RequestId>) -> Result<Message> {
+        match call {
+            Call::GetAccount(call) => reply(to_account(self.at_primary(&call.name, Errand::Get, None).await?)),
+            Call::RotateAccountKey(call) => {
+                reply(to_account(self.at_primary(&call.name, Errand::RotateKey(id?), None).await?))
+            }
+            Call::ListAccounts(call) => reply(self.list_accounts(call.after).await?),
+            _ if self.partitions.locator().is_joined().await? => Err(ErrorKind::Conflict.because(
+                "the names of accounts are shared with other stamps; use `wasctl account create` and `wasctl account delete`",
+            )),
+            Call::CreateAccount(call) => reply(to_account(self.objects.create_account(id?, call.name).await?)),
+            Call::DeleteAccount(call) => done(self.objects.delete_account(id?, call.name, call.with_contents).await),
+            _ => Err(ErrorKind::Invalid.because("this call does not manage accounts")),
+        }
+    }
+
+    /// Those whose primary this stamp is.
+    async fn list_accounts(&self, mut after: String) -> Result<AccountPage> {
+        loop {
+            let page = self.objects.accounts(after).await?;
+            let Some(last) = page.last() else { return Ok(AccountPage::default()) };
+            after = last.name.clone();
+            let own = page.into_iter().filter(|account| account.standing.holds_latest());
+            let accounts: Vec<_> = own.map(to_account).collect();
+            if !accounts.is_empty() {
+                return Ok(AccountPage { accounts });
+            }
         }
     }
 
@@ -135,7 +168,12 @@ impl FrontEnd {
     pub async fn front_ends(&self) -> Result<FrontEnds> {
         let fetch =
             async { Ok(self.streams.members().await?.iter().map(|member| member.address.to_string()).collect()) };
-        Ok(FrontEnds { addresses: self.addresses.get_or((), fetch).await? })
+        Ok(FrontEnds {
+            addresses: self.addresses.get_or((), fetch).await?,
+            others: self.other_stamps().iter().map(ToString::to_string).collect(),
+            stamp: self.has_neighbours().then(|| self.partitions.locator().stamp().into()),
+            is_secondary: None,
+        })
     }
 }
 

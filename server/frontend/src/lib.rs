@@ -6,17 +6,21 @@ mod blobs;
 mod cached;
 mod calls;
 mod gate;
+mod relay;
+mod routing;
+mod steering;
 mod upload_stream;
 mod uploads;
+mod whereabouts;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use wasctl_host::Host;
-use wasctl_objects::Objects;
-use wasctl_partition::Partitions;
-use wasctl_proto::api::{FrontReply, Space};
+pub use wasctl_objects::{Alone, Locator, Place};
+use wasctl_objects::{Gated, Objects};
+use wasctl_proto::api::{FrontRequest, Space};
 use wasctl_proto::{Credential, ErrorKind, Handler, Message, NodeId, RequestId, Result, Secret, Service, Timestamp};
 use wasctl_stream::{DEFAULT_POLICY, Streams};
 
@@ -24,6 +28,8 @@ use crate::access::Access;
 use crate::blobs::Intake;
 use crate::cached::Cached;
 use crate::gate::Gate;
+use crate::relay::Relay;
+pub use crate::steering::{Destination, Steerable, steered};
 use crate::uploads::Uploads;
 
 /// A client's timestamp moves the node's clock at most this far past its calendar.
@@ -35,7 +41,7 @@ const POLICIES_KEPT: Duration = Duration::from_secs(1);
 pub struct FrontEnd {
     host: Host,
     streams: Streams,
-    partitions: Partitions,
+    partitions: Gated,
     objects: Arc<Objects>,
     access: Access,
     gate: Gate,
@@ -46,7 +52,7 @@ pub struct FrontEnd {
 }
 
 /// Serves clients on `host`, until it stops.
-pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Partitions, admin_key: Secret) -> Arc<FrontEnd> {
+pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Gated, admin_key: Secret) -> Arc<FrontEnd> {
     let objects = Arc::new(Objects::start(host, streams.clone(), partitions.clone()));
     let uploads = Uploads::start(host, node, streams.clone());
     let front_end = Arc::new(FrontEnd {
@@ -62,6 +68,7 @@ pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Partitions
         partitions,
     });
     host.serve_clients(Service::FrontEnd, front_end.clone());
+    host.serve(Service::Relay, Relay(front_end.clone()));
     front_end
 }
 
@@ -78,6 +85,10 @@ impl FrontEnd {
     /// The stamp's time, as this node knows it.
     pub fn now(&self) -> Timestamp {
         self.partitions.now()
+    }
+
+    fn observe(&self, request: &FrontRequest) {
+        self.partitions.observe(Timestamp(request.seen).min(self.host.wall_time().plus(GREATEST_LEAD)));
     }
 
     /// A policy that exists can be placed: the stamp refuses whatever would make that untrue.
@@ -119,20 +130,13 @@ impl FrontEnd {
 #[async_trait]
 impl Handler for FrontEnd {
     async fn admit(&self, credential: &Credential, _: Service) -> Result<()> {
-        self.access.identify(&self.objects, credential).await.map(drop)
+        self.identify(credential).await.map(drop)
     }
 
     async fn handle(&self, credential: &Credential, _: Service, message: Message) -> Result<Message> {
-        let identity = self.access.identify(&self.objects, credential).await?;
-        let (request, pass) = self.gate.enter(&message).await?;
-        self.partitions.observe(Timestamp(request.seen).min(self.host.wall_time().plus(GREATEST_LEAD)));
-        let directory = request.call.as_ref().and_then(calls::directory_of);
-        let answer = self.answer(identity, request, message.data).await?;
-        let server = directory
-            .zip(identity.account().ok())
-            .and_then(|(directory, account)| self.objects.server_of(account, directory));
-        let nearer = server.filter(|server| server != self.host.address()).map(|server| server.to_string());
-        let reply = FrontReply { timestamp: self.partitions.now().0, answer: answer.head, nearer };
-        pass.attach(Message::from_proto(&reply).with_data(answer.data)).await
+        match self.identify(credential).await? {
+            Some(account) => self.serve_account(account, message).await,
+            None => Box::pin(self.serve_admin(message)).await,
+        }
     }
 }

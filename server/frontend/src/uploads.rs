@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use wasctl_host::Host;
 use wasctl_objects::AccountId;
 use wasctl_proto::{Epoch, ErrorKind, NodeId, Result};
-use wasctl_stream::Streams;
+use wasctl_stream::{DEFAULT_POLICY, Streams};
 
 use crate::upload_stream::{Upload, UploadStream};
 
@@ -57,8 +57,12 @@ impl Uploads {
         uploads
     }
 
+    /// A container that has come from another stamp may name a policy that this one lacks.
     pub(crate) async fn store(&self, policy: &str, data: Bytes) -> Result<Upload> {
-        self.stream(policy).store(data).await
+        match self.stream(policy).store(data.clone()).await {
+            Err(error) if error.kind == ErrorKind::NotFound => self.stream(DEFAULT_POLICY).store(data).await,
+            stored => stored,
+        }
     }
 
     /// Stores the data, and gives a ticket for it. A client never gets to name an extent.

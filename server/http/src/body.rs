@@ -31,6 +31,8 @@ pub fn streamed(chunks: impl Stream<Item = Result<Bytes>> + Send + 'static) -> R
 pub struct RequestBody {
     /// Absent after its end or its failure.
     incoming: Option<Incoming>,
+    /// What was looked at and is yet to be read.
+    peeked: Bytes,
     failure: Option<Error>,
     pace: Pace,
     /// The client sends nothing until the body is first asked for.
@@ -42,7 +44,14 @@ pub struct RequestBody {
 impl RequestBody {
     pub(crate) fn new(host: &Host, incoming: Incoming, awaits_leave: bool) -> Self {
         let incoming = Some(incoming).filter(|incoming| !incoming.is_end_stream());
-        Self { host: incoming.as_ref().map(|_| host.clone()), incoming, failure: None, pace: Pace::new(), awaits_leave }
+        Self {
+            host: incoming.as_ref().map(|_| host.clone()),
+            incoming,
+            peeked: Bytes::new(),
+            failure: None,
+            pace: Pace::new(),
+            awaits_leave,
+        }
     }
 
     /// Fails with `TooLarge` as soon as it is sure to be over `limit`.
@@ -62,6 +71,18 @@ impl RequestBody {
         Ok(whole.freeze())
     }
 
+    /// At least `length` bytes from the start, unless the body ends or fails before. They are still there to be read.
+    pub async fn peek(&mut self, length: usize) -> Bytes {
+        let mut start = BytesMut::new();
+        while start.len() < length
+            && let Ok(Some(chunk)) = self.try_next().await
+        {
+            start.extend_from_slice(&chunk);
+        }
+        self.peeked = start.freeze();
+        self.peeked.clone()
+    }
+
     async fn discard(mut self) {
         let mut discarded = 0;
         while discarded + Body::size_hint(&self).lower() <= MAX_DISCARDED_BYTES
@@ -76,7 +97,17 @@ impl Drop for RequestBody {
     fn drop(&mut self) {
         let incoming = self.incoming.take().filter(|incoming| !incoming.is_end_stream() && !self.awaits_leave);
         if let (Some(host), Some(_)) = (self.host.take(), &incoming) {
-            host.spawn(Self { incoming, failure: None, pace: Pace::new(), awaits_leave: false, host: None }.discard());
+            host.spawn(
+                Self {
+                    incoming,
+                    peeked: Bytes::new(),
+                    failure: None,
+                    pace: Pace::new(),
+                    awaits_leave: false,
+                    host: None,
+                }
+                .discard(),
+            );
         }
     }
 }
@@ -87,6 +118,9 @@ impl Stream for RequestBody {
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Bytes>>> {
         let body = self.get_mut();
         body.awaits_leave = false;
+        if !body.peeked.is_empty() {
+            return Poll::Ready(Some(Ok(std::mem::take(&mut body.peeked))));
+        }
         while let Some(incoming) = &mut body.incoming {
             body.failure = match Pin::new(incoming).poll_frame(context) {
                 Poll::Ready(Some(Ok(frame))) => {
@@ -116,10 +150,11 @@ impl Body for RequestBody {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.failure.is_none() && self.incoming.as_ref().is_none_or(Incoming::is_end_stream)
+        self.peeked.is_empty() && self.failure.is_none() && self.incoming.as_ref().is_none_or(Incoming::is_end_stream)
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.incoming.as_ref().map_or(SizeHint::with_exact(0), Incoming::size_hint)
+        let rest = self.incoming.as_ref().map_or(SizeHint::with_exact(0), Incoming::size_hint);
+        rest.exact().map_or_else(SizeHint::new, |rest| SizeHint::with_exact(rest + self.peeked.len() as u64))
     }
 }

@@ -2,6 +2,7 @@
 
 mod body;
 mod certificate;
+mod forward;
 mod listen;
 mod pace;
 pub mod spelling;
@@ -13,6 +14,7 @@ use std::net::IpAddr;
 use async_trait::async_trait;
 pub use body::{RequestBody, ResponseBody, full, streamed};
 pub use certificate::Certificate;
+pub use forward::{Forwarder, Onward};
 pub use listen::Server;
 
 /// Its extensions hold a [`Peer`].

@@ -22,6 +22,7 @@ pub(crate) const MAX_CONNECTIONS: usize = 1024;
 /// An eighth as many more are kept for this long, to be told that the node is busy. Further ones are closed.
 const REFUSAL_LIMIT: Duration = Duration::from_secs(5);
 const MAX_HEAD_BYTES: usize = 64 << 10;
+pub(crate) const MAX_HEADERS: usize = 256;
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 /// Accepting fails while the process has no descriptor to spare.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -89,7 +90,7 @@ impl Server {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_header_size(MAX_HEAD_BYTES);
         // Without `half_close`, a client that hangs up would cancel its request part of the way through.
-        http.half_close(true).keep_alive(!is_busy).preserve_header_case(true).max_headers(256);
+        http.half_close(true).keep_alive(!is_busy).preserve_header_case(true).max_headers(MAX_HEADERS);
         if let Err(error) = http.serve_connection(TokioIo::new(stream), service_fn(answer)).await {
             tracing::debug!(%error, %peer.address, "a connection failed");
         }

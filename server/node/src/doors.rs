@@ -3,11 +3,12 @@
 use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
-use wasctl_http::{Certificate, Server};
-use wasctl_proto::net::is_loopback;
+use wasctl_http::{Certificate, Forwarder, Server};
+use wasctl_proto::net::{Trust, is_loopback};
 use wasctl_proto::{Door, Result};
 
 use crate::process::listen;
@@ -55,12 +56,15 @@ impl Doors {
             (usual, _) => usual,
         };
         let server = Server::new(&node.host, tls, descriptors);
+        let trust = Trust { authority: config.stamp.authority.clone(), identity: None };
+        let forwarder = Arc::new(Forwarder::new(&node.host, trust.http_connector()?));
         for (door, listener) in self.0 {
             let service = match door {
                 Door::S3 => wasctl_s3::door(node.front_end.clone(), config.domain.as_deref()),
                 Door::Blob | Door::Queue | Door::Table => wasctl_azure::door(node.front_end.clone(), door),
             };
-            server.serve(listener, service);
+            let (front_end, shared) = (node.front_end.clone(), &config.stamp.admin_key);
+            server.serve(listener, wasctl_frontend::steered(front_end, forwarder.clone(), shared, service));
         }
         Ok(())
     }

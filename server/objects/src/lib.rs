@@ -10,30 +10,35 @@ mod encoding;
 mod files;
 mod queues;
 mod recalls;
+pub mod replica;
+mod roles;
 mod sessions;
 mod tables;
 
 use std::sync::Arc;
 
-pub use accounts::{AccountId, AccountRecord};
+pub use accounts::{AccountId, AccountRecord, TABLE as ACCOUNT_TABLE, check_name as check_account_name};
 pub use collections::{AccessPolicy, CollectionSetting, CollectionSettings, sweep};
+pub use files::snapshots::SNAPSHOT_MOMENTS;
 pub use files::{Checked, Container, Damage, Payload, PolicyRead, reap};
 use rand::RngExt;
+use roles::Fence;
+pub use roles::{Alone, Gated, Locator, Pass, Place, Role, Standing};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use tables::EntityRefusal;
 use wasctl_host::Host;
-use wasctl_partition::{PartitionName, Partitions, Procedure, Table};
+use wasctl_partition::{PartitionName, Procedure, Table};
 use wasctl_proto::{Message, RequestId, Result, Service};
 use wasctl_stream::Streams;
 
 /// What a partition server runs.
-pub fn procedures(host: &Host) -> Vec<(Table, Arc<dyn Procedure>)> {
+pub fn procedures(host: &Host, partitions: &Gated) -> Vec<(Table, Arc<dyn Procedure>)> {
     vec![
-        (accounts::TABLE, Arc::new(accounts::AccountProcedure)),
-        (files::TABLE, Arc::new(files::FileProcedure::new(host))),
-        (tables::TABLE, Arc::new(tables::EntityProcedure)),
-        (queues::TABLE, Arc::new(queues::MessageProcedure)),
+        (accounts::TABLE, Fence::around(accounts::AccountProcedure, partitions)),
+        (files::TABLE, Fence::around(files::FileProcedure::new(host), partitions)),
+        (tables::TABLE, Fence::around(tables::EntityProcedure, partitions)),
+        (queues::TABLE, Fence::around(queues::MessageProcedure, partitions)),
     ]
 }
 
@@ -48,7 +53,7 @@ pub struct Caller {
 pub struct Objects {
     host: Host,
     streams: Streams,
-    partitions: Partitions,
+    partitions: Gated,
     numbers: accounts::Numbers,
     mailboxes: recalls::Mailboxes,
     blobs: blobs::Shared,
@@ -56,10 +61,11 @@ pub struct Objects {
 
 impl Objects {
     /// Also starts this node's share of the background work.
-    pub fn start(host: &Host, streams: Streams, partitions: Partitions) -> Self {
+    pub fn start(host: &Host, streams: Streams, partitions: Gated) -> Self {
         let mailboxes = recalls::Mailboxes::new(host.random(|rng| rng.random()));
         host.serve(Service::Recall, mailboxes.clone());
         host.spawn(files::keep_reaping(partitions.clone()));
+        host.spawn(files::snapshots::keep_scheduling(host.clone(), partitions.clone()));
         host.spawn(collections::keep_sweeping(partitions.clone()));
         Self {
             host: host.clone(),
@@ -74,7 +80,7 @@ impl Objects {
 
 /// Runs the procedure of `name`'s table.
 async fn ask<T: DeserializeOwned>(
-    partitions: &Partitions,
+    partitions: &Gated,
     name: &PartitionName,
     id: Option<RequestId>,
     request: &(impl Serialize + Sync),

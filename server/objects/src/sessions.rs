@@ -2,21 +2,21 @@
 //!
 //! A session lives while it has a row. Renewals commit nothing: they keep a note alive. Whoever is
 //! held up by a session deletes its row if the note has run out, which can only be said once the
-//! note's server has been serving for a whole lease.
+//! note's server, and the stamp, have been serving the account for a whole lease.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use wasctl_partition::{PartitionName, Partitions, RowRange, Transaction};
+use wasctl_partition::{PartitionName, RowRange, Transaction};
 use wasctl_proto::api::{RenewSession, SessionRenewed};
 use wasctl_proto::front::SESSION_LEASE;
 use wasctl_proto::{ErrorKind, Message, RequestId, Result, decode, encode};
 
 use crate::encoding::{key, numbers, to_row};
-use crate::{AccountId, Objects, accounts, ask};
+use crate::{AccountId, Gated, Objects, accounts, ask};
 
-pub(crate) const MAX_SESSIONS: usize = 4096;
+const MAX_SESSIONS: usize = 4096;
 const MAX_OPEN_FILES: usize = 1 << 20;
 const ROW: u8 = b's';
 const CENSUS_LIFETIME: Duration = Duration::from_secs(60);
@@ -45,7 +45,7 @@ fn note_name(account: AccountId, session: u64) -> PartitionName {
 }
 
 async fn call<T: serde::de::DeserializeOwned>(
-    partitions: &Partitions,
+    partitions: &Gated,
     account: AccountId,
     id: Option<RequestId>,
     request: Request,
@@ -73,7 +73,7 @@ impl Objects {
 }
 
 /// The numbers of all inodes that have been open, in some session, from before this call to its end.
-pub(crate) async fn open_files(partitions: &Partitions, account: AccountId) -> Result<BTreeSet<u64>> {
+pub(crate) async fn open_files(partitions: &Gated, account: AccountId) -> Result<BTreeSet<u64>> {
     let census = call(partitions, account, None, Request::StartCensus).await?;
     for _ in 0..CENSUS_TRIES {
         if let Some(open) = call(partitions, account, None, Request::CountCensus(census)).await? {
@@ -164,9 +164,22 @@ async fn note_or_end(tx: &mut Transaction, account: AccountId, session: u64) -> 
     if !note.value.is_empty() {
         return decode(&note.value).map(Some);
     }
-    if note.kept_for < SESSION_LEASE {
+    if note.kept_for < SESSION_LEASE || has_just_arrived(tx, account).await? {
         return Ok(Some(Answer::default()));
     }
     tx.delete(&account.name(), key(ROW, &[session]));
     Ok(None)
+}
+
+/// Notes do not travel between stamps, and none is renewed during a pause.
+async fn has_just_arrived(tx: &mut Transaction, account: AccountId) -> Result<bool> {
+    let entry = accounts::Entry::find(tx, account).await?;
+    Ok(entry.is_some_and(|entry| tx.timestamp().since(entry.standing.arrived) < SESSION_LEASE))
+}
+
+pub(crate) async fn end_all(tx: &mut Transaction, account: AccountId) -> Result<()> {
+    for (row, _) in tx.scan(&account.name(), RowRange::with_prefix(vec![ROW]), MAX_SESSIONS).await?.rows {
+        tx.delete(&account.name(), row);
+    }
+    Ok(())
 }

@@ -97,7 +97,9 @@ impl Buckets {
         let (account, name) = match (bucket.split_once('.'), account) {
             (Some((owner, name)), _) => match self.front_end.account(owner).await {
                 Err(error) if error.kind == ErrorKind::Denied => (None, name),
-                found => (Some(found.map_err(failed)?.id), name),
+                found => {
+                    (Some(found.map_err(failed)?).filter(|own| own.standing.holds_latest()).map(|own| own.id), name)
+                }
             },
             (None, Some(_)) => (account, bucket),
             (None, None) => (self.front_end.objects().name_holder(bucket).await.map_err(failed)?, bucket),

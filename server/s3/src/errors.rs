@@ -61,7 +61,7 @@ fn code(refusal: &Refusal) -> Code {
     match refusal {
         Refusal::NoContainer => Code::NoSuchBucket,
         Refusal::ContainerExists => Code::BucketAlreadyOwnedByYou,
-        Refusal::ContainerNotEmpty => Code::BucketNotEmpty,
+        Refusal::ContainerNotEmpty | Refusal::ContainerHasSnapshots => Code::BucketNotEmpty,
         Refusal::ContainerName => Code::InvalidBucketName,
         Refusal::NoBlob | Refusal::NothingToMatch => Code::NoSuchKey,
         Refusal::NotPublic => Code::AccessDenied,
@@ -84,6 +84,8 @@ fn code(refusal: &Refusal) -> Code {
 pub(crate) fn failed(error: Error) -> S3Error {
     match error.kind {
         ErrorKind::NoSpace => custom("InsufficientStorage", StatusCode::INSUFFICIENT_STORAGE, error.message),
+        // No SDK repeats a request that gets this.
+        ErrorKind::Fenced => custom("OutcomeUnknown", StatusCode::CONFLICT, error.message),
         ErrorKind::Denied => denied(),
         ErrorKind::TooLarge => s3_error!(EntityTooLarge, "{error}"),
         ErrorKind::Busy => s3_error!(SlowDown, "{error}"),

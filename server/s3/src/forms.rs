@@ -32,7 +32,7 @@ use crate::screening::check_settings;
 use crate::{Buckets, objects};
 
 /// The file has to start within this much of the form.
-const MAX_HEAD_BYTES: usize = 64 << 10;
+pub(crate) const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_KEY_BYTES: usize = 1024;
 /// A policy has to speak of every other field.
 const UNCONDITIONAL: [&str; 4] = ["policy", "x-amz-signature", "signature", "awsaccesskeyid"];

@@ -9,6 +9,7 @@ mod checksums;
 mod chunks;
 mod copies;
 mod cors;
+mod destination;
 mod errors;
 mod forms;
 mod hosts;
@@ -32,7 +33,7 @@ use http_body_util::BodyExt;
 use s3s::config::{S3Config, StaticConfigProvider};
 use s3s::service::{S3Service, S3ServiceBuilder};
 use s3s::{Body, HttpResponse, S3Error, S3Result, s3_error};
-use wasctl_frontend::FrontEnd;
+use wasctl_frontend::{FrontEnd, Steerable};
 use wasctl_http::{Request, Response, Service, streamed};
 use wasctl_proto::ErrorKind;
 
@@ -54,7 +55,7 @@ struct Door {
 }
 
 /// Buckets can be named in the path, or in the host as `BUCKET.s3.DOMAIN`.
-pub fn door(front_end: Arc<FrontEnd>, domain: Option<&str>) -> Arc<dyn Service> {
+pub fn door(front_end: Arc<FrontEnd>, domain: Option<&str>) -> Arc<dyn Steerable> {
     let (buckets, hosts, mut config) = (Buckets { front_end }, Hosts::new(domain), S3Config::default());
     config.xml_max_body_size = MAX_XML_BYTES;
     let mut service = S3ServiceBuilder::new(buckets.clone());

@@ -14,7 +14,7 @@ use wasctl_objects::AccountId;
 use wasctl_proto::{Door, ErrorKind, Secret};
 
 use crate::call::Call;
-use crate::fault::{Code, Fault, Outcome, not_implemented};
+use crate::fault::{Code, Fault, Outcome};
 
 pub(crate) struct Grant {
     account: AccountId,
@@ -134,9 +134,6 @@ fn failed(reason: impl std::fmt::Display) -> Fault {
 }
 
 pub(crate) async fn authenticate(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
-    if call.account.ends_with("-secondary") {
-        return Err(not_implemented("secondary locations"));
-    }
     if let Some(authorization) = call.header("authorization") {
         return Ok(Grant {
             account: shared_key::check(front_end, call, authorization).await?,

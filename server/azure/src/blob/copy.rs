@@ -100,6 +100,11 @@ impl Job<'_> {
         service::refuse_unimplemented(&call)?;
         let own =
             if has_key { None } else { Some(auth::authenticate(self.front_end, &call).await.map_err(unverified)?) };
+        if call.account != self.call.account && !self.front_end.account(&call.account).await?.standing.holds_latest() {
+            let refusal =
+                Code::CannotVerifyCopySource.because("the source's account is on another stamp than this one");
+            return Err(Fault { status: 400, ..refusal });
+        }
         let source = Job { call: &call, grant: own.as_ref().unwrap_or(self.grant), ..self };
         if self.copies_tags()? {
             source.grant.require(Need::object("t")).map_err(unverified)?;

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
-use wasctl_partition::Partitions;
 use wasctl_proto::api::{
     Collection, CollectionKind, CollectionPage, CreateCollection, DeleteCollection, GetCollection, ListCollections,
     SetCollectionStatus,
@@ -13,7 +12,7 @@ use wasctl_proto::{RequestId, Result, Timestamp};
 
 use super::{Catalogue, CatalogueRequest, CollectionSetting, CollectionSettings, Place, Record, Request};
 use crate::encoding::Proto;
-use crate::{AccountId, Objects, ask};
+use crate::{AccountId, Gated, Objects, ask};
 
 /// How long a creation waits for the rows of a deleted namesake to be freed.
 const FREEING_LIMIT: Duration = Duration::from_millis(1500);
@@ -21,7 +20,7 @@ const FREEING_LIMIT: Duration = Duration::from_millis(1500);
 impl Catalogue {
     pub(super) async fn ask<T: DeserializeOwned>(
         self,
-        partitions: &Partitions,
+        partitions: &Gated,
         id: Option<RequestId>,
         request: CatalogueRequest,
     ) -> Result<T> {

@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::time::sleep;
-use wasctl_partition::{PartitionName, Partitions};
+use wasctl_partition::PartitionName;
 use wasctl_proto::api::Collection;
 use wasctl_proto::{ErrorKind, Result};
 
 use super::{Catalogue, CatalogueRequest, Place, Request};
 use crate::encoding::Proto;
-use crate::{AccountId, ask, queues, tables};
+use crate::{AccountId, Gated, ask, queues, tables};
 
 const IDLE_PAUSE: Duration = Duration::from_secs(2);
 const NAMES_A_ROUND: usize = 1024;
 
-pub(crate) async fn keep_sweeping(partitions: Partitions) {
+pub(crate) async fn keep_sweeping(partitions: Gated) {
     loop {
         sleep(IDLE_PAUSE).await;
         if let Err(error) = sweep(&partitions).await {
@@ -26,7 +26,7 @@ pub(crate) async fn keep_sweeping(partitions: Partitions) {
 }
 
 /// Frees all that can be freed now of the tables and queues that this node is in charge of.
-pub async fn sweep(partitions: &Partitions) -> Result<()> {
+pub async fn sweep(partitions: &Gated) -> Result<()> {
     let mut outcome = Ok(());
     for table in [tables::TABLE, queues::TABLE] {
         let mut names = partitions.marked(table, None, NAMES_A_ROUND).await?;
@@ -41,11 +41,14 @@ pub async fn sweep(partitions: &Partitions) -> Result<()> {
     outcome
 }
 
-async fn sweep_name(partitions: &Partitions, name: &PartitionName) -> Result<()> {
+async fn sweep_name(partitions: &Gated, name: &PartitionName) -> Result<()> {
     let malformed = || ErrorKind::Damaged.because("a marked name is malformed");
     let (account, rest) = name.bytes.split_first_chunk().ok_or_else(malformed)?;
     let catalogue =
         Catalogue { account: AccountId(u64::from_be_bytes(*account)), is_of_queues: name.table == queues::TABLE };
+    if !partitions.is_primary(catalogue.account).await? {
+        return Ok(());
+    }
     if let Some(queue) = rest.strip_suffix(b"/") {
         return queues::expire(partitions, &Place { catalogue, name: String::from_utf8_lossy(queue).into() }).await;
     }
@@ -58,7 +61,7 @@ async fn sweep_name(partitions: &Partitions, name: &PartitionName) -> Result<()>
 
 impl Place {
     /// Frees the rows of the deleted collection that was `created` here, and then its name.
-    pub(super) async fn free_all(&self, partitions: &Partitions, created: u64) -> Result<()> {
+    pub(super) async fn free_all(&self, partitions: &Gated, created: u64) -> Result<()> {
         let mut next = Some((self.name(b"").bytes, Bytes::new()));
         while let Some((name, from_row)) = next {
             let free = Request::<()>::Catalogue(CatalogueRequest::Free { place: self.clone(), created, from_row });

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use tokio::time::sleep;
-use wasctl_partition::{PartitionName, Partitions};
+use wasctl_partition::PartitionName;
 use wasctl_proto::Result;
 
 use super::tree::Life;
 use super::{Request, TABLE, parse_name};
-use crate::{AccountId, ask, sessions};
+use crate::{AccountId, Gated, ask, sessions};
 
 const IDLE_PAUSE: Duration = Duration::from_secs(2);
 /// Lets an open that found the file's name just before it went be counted in the census.
@@ -24,7 +24,7 @@ const ACCOUNTS_AT_ONCE: usize = 8;
 /// Directories, each with the numbers of its orphans.
 type Orphans = Vec<(PartitionName, Vec<(u64, Life)>)>;
 
-pub(crate) async fn keep_reaping(partitions: Partitions) {
+pub(crate) async fn keep_reaping(partitions: Gated) {
     loop {
         sleep(IDLE_PAUSE).await;
         if let Err(error) = reap(&partitions).await {
@@ -34,27 +34,33 @@ pub(crate) async fn keep_reaping(partitions: Partitions) {
 }
 
 /// Deletes all that can be deleted now of the unlinked files in this node's partitions.
-pub async fn reap(partitions: &Partitions) -> Result<()> {
+pub async fn reap(partitions: &Gated) -> Result<()> {
     while pass(partitions).await? {}
     Ok(())
 }
 
 /// Says whether it took a directory's entries apart, which makes more orphans. Those that users make meanwhile
 /// are no reason to go on, or this would last as long as they delete.
-async fn pass(partitions: &Partitions) -> Result<bool> {
+async fn pass(partitions: &Gated) -> Result<bool> {
     let (mut after, mut outcome) = (None, Ok(false));
     loop {
         let (mut accounts, mut count) = (BTreeMap::<AccountId, Orphans>::new(), 0);
-        for name in partitions.marked(TABLE, after.clone().as_ref(), NAMES_A_ROUND).await? {
+        let names = partitions.marked(TABLE, after.as_ref(), NAMES_A_ROUND).await?;
+        if names.is_empty() {
+            return outcome;
+        }
+        for name in names {
+            after = Some(name.clone());
+            let (account, _) = parse_name(&name)?;
+            if !partitions.is_primary(account).await? {
+                continue;
+            }
             let orphans = list(partitions, &name).await?;
-            (after, count) = (Some(name.clone()), count + orphans.len());
-            accounts.entry(parse_name(&name)?.0).or_default().push((name, orphans));
+            count += orphans.len();
+            accounts.entry(account).or_default().push((name, orphans));
             if count >= ORPHANS_A_ROUND {
                 break;
             }
-        }
-        if accounts.is_empty() {
-            return outcome;
         }
         // One account's silent client must not hold up the other accounts.
         let rounds = stream::iter(accounts).map(|(account, orphans)| reap_account(partitions, account, orphans));
@@ -64,7 +70,7 @@ async fn pass(partitions: &Partitions) -> Result<bool> {
     }
 }
 
-async fn list(partitions: &Partitions, name: &PartitionName) -> Result<Vec<(u64, Life)>> {
+async fn list(partitions: &Gated, name: &PartitionName) -> Result<Vec<(u64, Life)>> {
     let mut orphans = Vec::<(u64, Life)>::new();
     while orphans.len() < ORPHANS_A_ROUND {
         let from = orphans.last().map_or(0, |(number, _)| number + 1);
@@ -79,7 +85,7 @@ async fn list(partitions: &Partitions, name: &PartitionName) -> Result<Vec<(u64,
 }
 
 /// The census starts after the orphans were listed, and a file with no name cannot be opened anew.
-async fn reap_account(partitions: &Partitions, account: AccountId, orphans: Orphans) -> Result<bool> {
+async fn reap_account(partitions: &Gated, account: AccountId, orphans: Orphans) -> Result<bool> {
     let mut open = BTreeSet::new();
     if orphans.iter().flat_map(|(_, orphans)| orphans).any(|&(_, life)| life != Life::Doomed) {
         sleep(OPEN_GRACE).await;

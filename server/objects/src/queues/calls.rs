@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use wasctl_partition::Partitions;
 use wasctl_proto::api::{
     AcknowledgeMessage, CollectionKind, DescribeQueue, Done, MessageClaim, MessagePage, MessagesSent, PeekMessages,
     QueueMessages, QueueState, ReadMessages, ReceiveMessages, SendMessages, UpdateMessage,
@@ -13,7 +12,7 @@ use wasctl_rows::message::{MAX_HIDING, MAX_RECEIVED_MESSAGES, MAX_SENT_BYTES, MA
 use super::Request;
 use crate::collections::{self, Place};
 use crate::encoding::Proto;
-use crate::{AccountId, Objects, ask};
+use crate::{AccountId, Gated, Objects, ask};
 
 /// How many runs a call may spend on timers that are due.
 const MOST_ROUNDS: u64 = 4096;
@@ -24,7 +23,7 @@ fn place(account: AccountId, queue: &str) -> Result<Place> {
 
 /// Each round has an id that follows from the caller's, so a retry replays the rounds that were committed.
 async fn ask_queue<T: prost::Message + Default>(
-    partitions: &Partitions,
+    partitions: &Gated,
     queue: &Place,
     id: Option<RequestId>,
     request: Request,
@@ -40,7 +39,7 @@ async fn ask_queue<T: prost::Message + Default>(
 }
 
 /// Deletes the expired messages of a queue, if it is still there.
-pub(crate) async fn expire(partitions: &Partitions, queue: &Place) -> Result<()> {
+pub(crate) async fn expire(partitions: &Gated, queue: &Place) -> Result<()> {
     match ask_queue::<QueueState>(partitions, queue, None, Request::Describe).await {
         Err(error) if error.kind != ErrorKind::NotFound => Err(error),
         _ => Ok(()),

@@ -52,9 +52,11 @@ impl Procedure for MessageProcedure {
             collections::Request::Catalogue(request) => return request.run(tx).await,
             collections::Request::Contents(place, request) => (place, request),
         };
+        // A moment is shown as it was, with its timers not worked off.
+        let is_present = tx.pinned().is_none();
         let mut queue = Queue::open(tx, &place).await?;
-        let looks_at_all =
-            !matches!(request, Request::Send(_) | Request::Update(_) | Request::Acknowledge(_) | Request::Clear);
+        let looks_at_all = is_present
+            && !matches!(request, Request::Send(_) | Request::Update(_) | Request::Acknowledge(_) | Request::Clear);
         let reply = match request {
             _ if looks_at_all && !queue.catch_up().await? => Message::pack(&None::<()>),
             Request::Send(send) => answer(queue.send(send.0)?),

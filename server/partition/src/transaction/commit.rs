@@ -71,7 +71,8 @@ impl Transaction {
         self.remote.values().chain([&self.local])
     }
 
-    pub(super) fn has_writes(&self) -> bool {
+    /// Whether the run has written anything so far.
+    pub fn has_writes(&self) -> bool {
         self.parts().any(|part| !part.writes.is_empty())
     }
 

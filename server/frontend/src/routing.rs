@@ -1,0 +1,116 @@
+//! Takes a call of the contract to the copy of the account that it is for, or says where that is.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use wasctl_objects::AccountRecord;
+use wasctl_proto::api::front_request::Call;
+use wasctl_proto::api::{Done, FrontReply, FrontRequest, SessionRenewed};
+use wasctl_proto::{Address, ErrorKind, Message, Result};
+
+use crate::access::Identity;
+use crate::whereabouts::{Search, Wanted, Whereabouts};
+use crate::{FrontEnd, calls};
+
+/// Less than a client waits before it takes a front end for dead.
+const SEARCH_LIMIT: Duration = Duration::from_secs(1);
+
+impl FrontEnd {
+    pub(crate) async fn serve_admin(&self, message: Message) -> Result<Message> {
+        let (request, room) = self.gate.enter(&message).await?;
+        self.observe(&request);
+        let answer = self.answer(Identity::Admin, request, message.data).await?;
+        room.attach(self.reply(FrontReply { answer: answer.head, ..FrontReply::default() }, answer.data)).await
+    }
+
+    /// `account` is as the caller's key proved it.
+    pub(crate) async fn serve_account(&self, account: Arc<AccountRecord>, message: Message) -> Result<Message> {
+        let (mut request, room) = self.gate.enter(&message).await?;
+        self.observe(&request);
+        let (id, is_reader) = (account.id, request.secondary.is_some());
+        let direct = self.partitions.admit_with(id, &account.name, &account.standing).filter(|_| !is_reader);
+        let (account, pass, room) = match direct {
+            Some(pass) => (account, Some(pass), room),
+            None => {
+                // A call that waits for its account takes no room from those of others.
+                drop(room);
+                let wanted = match request.secondary.as_deref() {
+                    Some(stamp) => Wanted::Secondary(Some(stamp).filter(|stamp| !stamp.is_empty())),
+                    None => Wanted::Primary,
+                };
+                let search = Search { account: &account.name, wanted, sent_by: None, limit: SEARCH_LIMIT };
+                let (found, pass) = match Box::pin(self.whereabouts(&search)).await? {
+                    Whereabouts::Primary(found, pass) if found.id == id => (found, Some(pass)),
+                    Whereabouts::Secondary(found) if found.id == id => (found, None),
+                    Whereabouts::Elsewhere(addresses, _) => return Ok(self.redirection(&addresses)),
+                    _ => return Err(ErrorKind::Denied.because("the account has been deleted")),
+                };
+                (found, pass, self.gate.enter(&message).await?.1)
+            }
+        };
+        let era = Some(if pass.is_some() { account.era } else { self.era_of_secondary(&account) });
+        if request.era.is_some() && request.era != era {
+            return Ok(self.reply(FrontReply { era, ..FrontReply::default() }, Bytes::new()));
+        }
+        if let Some(Call::ViewDirectory(view)) = &mut request.call {
+            view.lease &= pass.is_some() && !account.standing.is_closing;
+        }
+        let directory = request.call.as_ref().and_then(calls::directory_of);
+        let answer = match is_reader {
+            true => Box::pin(self.answer_reader(&account, pass.is_none(), request)).await,
+            false => self.answer(Identity::Account(id), request, message.data).await,
+        };
+        if let Some(pass) = pass {
+            self.partitions.confirm(pass).await?;
+        }
+        // The client has the request's id, so it can ask again wherever the account is.
+        let answer = answer.map_err(|error| match error.kind {
+            ErrorKind::Fenced => ErrorKind::Unavailable.because(error),
+            _ => error,
+        })?;
+        let server = directory.and_then(|directory| self.objects.server_of(id, directory));
+        let nearer = server.filter(|server| server != self.host.address()).map(|server| server.to_string());
+        room.attach(self.reply(FrontReply { answer: answer.head, nearer, era, ..FrontReply::default() }, answer.data))
+            .await
+    }
+
+    /// One secondary can be behind another, so to a reader who goes from one to the other that is a new era too.
+    fn era_of_secondary(&self, account: &AccountRecord) -> u64 {
+        let mix = |era: u64, byte| (era ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+        self.partitions.locator().stamp().bytes().fold(!account.era, mix)
+    }
+
+    /// A reader of a secondary holds nothing there: no session, no lock, and no moment from one call to the next.
+    async fn answer_reader(
+        &self,
+        account: &AccountRecord,
+        is_secondary: bool,
+        mut request: FrontRequest,
+    ) -> Result<Message> {
+        match &mut request.call {
+            Some(Call::BeginSession(_) | Call::EndSession(_)) => return Ok(Message::from_proto(&Done {})),
+            Some(Call::RenewSession(_)) => return Ok(Message::from_proto(&SessionRenewed::default())),
+            Some(Call::ListFrontEnds(_)) => {
+                let mut front_ends = self.front_ends().await?;
+                front_ends.is_secondary = Some(is_secondary);
+                return Ok(Message::from_proto(&front_ends));
+            }
+            Some(Call::QueryEntities(query)) => query.snapshot_seconds = 0,
+            _ => {}
+        }
+        if request.once.is_some() || matches!(request.call, Some(Call::Upload(_))) {
+            return Err(ErrorKind::NotPermitted.because("a secondary can only be read"));
+        }
+        self.answer(Identity::Account(account.id), request, Bytes::new()).await
+    }
+
+    fn redirection(&self, addresses: &[Address]) -> Message {
+        let elsewhere = addresses.iter().map(Address::to_string).collect();
+        self.reply(FrontReply { elsewhere, ..FrontReply::default() }, Bytes::new())
+    }
+
+    fn reply(&self, reply: FrontReply, data: Bytes) -> Message {
+        Message::from_proto(&FrontReply { timestamp: self.partitions.now().0, ..reply }).with_data(data)
+    }
+}

@@ -1,0 +1,146 @@
+//! Takes a request that has come to a door to the stamp that is to answer it.
+//!
+//! It is passed on as it came, so its signature holds, and that stamp checks it. One header is added, under the
+//! key that the stamps share: who the client is, and the epoch by which the request was sent on.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use http::HeaderValue;
+use ring::hmac;
+use wasctl_http::{Forwarder, Peer, Request, Response, Service};
+use wasctl_proto::{Address, Door, Error, ErrorKind, Result, Secret};
+
+use crate::FrontEnd;
+use crate::whereabouts::{Search, Wanted, Whereabouts};
+
+const FORWARDED: &str = "wasctl-forwarded";
+/// How long a request waits out a pause before its client is told to try again. SDKs wait for longer.
+const SEARCH_LIMIT: Duration = Duration::from_secs(10);
+const MOST_NODES_TRIED: usize = 5;
+
+/// What a request is for, by its own word.
+pub struct Destination {
+    pub account: String,
+    pub is_secondary: bool,
+    /// The service, which a host name may make another than that of the port.
+    pub door: Door,
+    /// Whether it changes nothing.
+    pub is_read: bool,
+}
+
+/// A door whose requests can be told apart by account before they are authenticated.
+#[async_trait]
+pub trait Steerable: Service {
+    /// None for a request that any stamp would answer alike.
+    async fn destination(&self, request: &mut Request) -> Result<Option<Destination>>;
+
+    fn refusal(&self, error: Error) -> Response;
+}
+
+struct Steering {
+    front_end: Arc<FrontEnd>,
+    forwarder: Arc<Forwarder>,
+    door: Arc<dyn Steerable>,
+    key: hmac::Key,
+}
+
+/// `shared` is a secret of all the stamps that are joined.
+pub fn steered(
+    front_end: Arc<FrontEnd>,
+    forwarder: Arc<Forwarder>,
+    shared: &Secret,
+    door: Arc<dyn Steerable>,
+) -> Arc<dyn Service> {
+    Arc::new(Steering {
+        front_end,
+        forwarder,
+        door,
+        key: hmac::Key::new(hmac::HMAC_SHA256, shared.expose().as_bytes()),
+    })
+}
+
+#[async_trait]
+impl Service for Steering {
+    async fn answer(&self, request: Request) -> Response {
+        if !self.front_end.has_neighbours() && !request.headers().contains_key(FORWARDED) {
+            return self.door.answer(request).await;
+        }
+        Box::pin(self.steer(request)).await.unwrap_or_else(|error| self.door.refusal(error))
+    }
+
+    fn busy(&self) -> Response {
+        self.door.busy()
+    }
+}
+
+impl Steering {
+    async fn steer(&self, mut request: Request) -> Result<Response> {
+        let sent_by = self.take_note(&mut request);
+        let Some(to) = self.door.destination(&mut request).await? else { return Ok(self.door.answer(request).await) };
+        let wanted = if to.is_secondary { Wanted::Secondary(None) } else { Wanted::Primary };
+        let search = Search { account: &to.account, wanted, sent_by, limit: SEARCH_LIMIT };
+        match self.front_end.whereabouts(&search).await.map_err(not_begun)? {
+            Whereabouts::Primary(_, pass) => {
+                let response = self.door.answer(request).await;
+                // A change has been checked as it was made, and is not to be repeated. Anything else may have been
+                // read from a stamp that has become a secondary.
+                let status = response.status().as_u16();
+                if to.is_read || (400..500).contains(&status) && status != 409 {
+                    self.front_end.partitions.confirm(pass).await?;
+                }
+                Ok(response)
+            }
+            Whereabouts::Secondary(_) | Whereabouts::Nowhere => Ok(self.door.answer(request).await),
+            Whereabouts::Elsewhere(nodes, epoch) => self.forward(request, &to, &nodes, epoch).await,
+        }
+    }
+
+    async fn forward(&self, mut request: Request, to: &Destination, nodes: &[Address], epoch: u64) -> Result<Response> {
+        let mut failure = ErrorKind::Unavailable.because("none of its nodes is known");
+        self.add_note(&mut request, epoch)?;
+        for (host, port) in nodes.iter().take(MOST_NODES_TRIED).filter_map(Address::host_and_port) {
+            match self.forwarder.connect(&Address::new(format!("{host}:{}", to.door.port(port)?))).await {
+                Ok(onward) if to.is_read => return onward.send(request).await.map_err(not_begun),
+                Ok(onward) => return onward.send(request).await.map_err(in_doubt),
+                Err(error) => failure = error,
+            }
+        }
+        Err(not_begun(failure.context(format_args!("the stamp of account {} does not answer", to.account))))
+    }
+
+    fn add_note(&self, request: &mut Request, epoch: u64) -> Result<()> {
+        let Some(Peer { address, is_secure }) = request.extensions().get() else { return Ok(()) };
+        let note = format!("{epoch} {address} {is_secure}");
+        let tag = hex::encode(hmac::sign(&self.key, signed(&note, request).as_bytes()));
+        let value = HeaderValue::try_from(format!("{note} {tag}")).map_err(|error| ErrorKind::Io.because(error))?;
+        request.headers_mut().insert(FORWARDED, value);
+        Ok(())
+    }
+
+    /// Puts the client in the place of the node that sent the request on, if one did, and yields that node's epoch.
+    fn take_note(&self, request: &mut Request) -> Option<u64> {
+        let value = request.headers_mut().remove(FORWARDED)?;
+        let (note, tag) = value.to_str().ok()?.rsplit_once(' ')?;
+        hmac::verify(&self.key, signed(note, request).as_bytes(), &hex::decode(tag).ok()?).ok()?;
+        let [epoch, address, is_secure] = *note.split(' ').collect::<Vec<_>>() else { return None };
+        request.extensions_mut().insert(Peer { address: address.parse().ok()?, is_secure: is_secure.parse().ok()? });
+        epoch.parse().ok()
+    }
+}
+
+fn signed(note: &str, request: &Request) -> String {
+    format!("{FORWARDED} {note} {} {}", request.method(), request.uri())
+}
+
+/// Has the client try again.
+fn not_begun(error: Error) -> Error {
+    if error.is_transient() { ErrorKind::Moved.because(error) } else { error }
+}
+
+fn in_doubt(error: Error) -> Error {
+    ErrorKind::Fenced.because(format_args!(
+        "the account's stamp did not answer ({error}), so the change may or may not have been made; look before you repeat it"
+    ))
+}
