@@ -18,7 +18,7 @@ use crate::cached::Cached;
 use crate::uploads::Uploads;
 use crate::{FrontEnd, POLICIES_KEPT};
 
-const PAGE_BLOBS: usize = 512;
+pub(crate) const PAGE_BLOBS: usize = 512;
 
 /// Stores bytes under their container's policy.
 pub(crate) struct Intake {
@@ -62,7 +62,7 @@ impl FrontEnd {
     pub(crate) async fn find_blob(&self, account: AccountId, call: FindBlob) -> Result<BlobFound> {
         let blobs = self.blobs(account, &call.container);
         let inode = match blobs.info(&call.key, None, Conditions::default()).await {
-            Err(BlobError::Refused(Refusal::NoBlob)) => None,
+            Err(BlobError::Refused(Refusal::NoBlob | Refusal::Deleted(_))) => None,
             found => Some(found.map_err(about(&call.container, &call.key))?.summary.inode),
         };
         Ok(BlobFound { near: blobs.directory_near(&call.key), inode })
@@ -90,12 +90,15 @@ impl FrontEnd {
 
     pub(crate) async fn delete_blob(&self, account: AccountId, id: RequestId, call: DeleteBlob) -> Result<()> {
         let blobs = self.blobs(account, &call.container).once(id, call.near);
-        blobs.delete(&call.key, Deletion::Blob, Conditions::default()).await.map_err(about(&call.container, &call.key))
+        blobs
+            .delete(&call.key, Deletion::Blob, Conditions::default())
+            .await
+            .map(drop)
+            .map_err(about(&call.container, &call.key))
     }
 
     pub(crate) async fn list_blobs(&self, account: AccountId, call: ListBlobs) -> Result<BlobPage> {
-        let from = Marker::from_token(call.from()).or(call.from.is_none().then(Marker::default));
-        let from = from.ok_or_else(|| ErrorKind::Invalid.because("no page of a listing ends like that"))?;
+        let from = marker(call.from)?;
         let query =
             Query { prefix: call.prefix, from, limit: PAGE_BLOBS, snapshots: call.snapshots, ..Query::default() };
         let listing = self.blobs(account, &call.container).list(&query).await;
@@ -111,10 +114,15 @@ impl FrontEnd {
     }
 }
 
-fn about(container: &str, key: &str) -> impl Fn(BlobError) -> Error {
+pub(crate) fn marker(token: Option<String>) -> Result<Marker> {
+    let from = token.map_or(Some(Marker::default()), |token| Marker::from_token(&token));
+    from.ok_or_else(|| ErrorKind::Invalid.because("no page of a listing ends like that"))
+}
+
+pub(crate) fn about(container: &str, key: &str) -> impl Fn(BlobError) -> Error {
     move |error| match error {
         BlobError::Refused(Refusal::NoContainer) => no_container(container),
-        BlobError::Refused(Refusal::NoBlob) => no_blob(container, key),
+        BlobError::Refused(Refusal::NoBlob | Refusal::Deleted(_)) => no_blob(container, key),
         error => error.into(),
     }
 }

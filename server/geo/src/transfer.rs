@@ -1,0 +1,110 @@
+//! Sends the difference between two moments. While the rows of some batches are being written, the bytes of the next
+//! are on their way.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::channel::mpsc;
+use futures::future::try_join;
+use futures::{SinkExt, StreamExt, TryStreamExt};
+use tokio::time::Instant;
+use wasctl_objects::replica;
+use wasctl_partition::{Blob, Change};
+use wasctl_proto::{ErrorKind, Result, Timestamp};
+
+use crate::Geo;
+use crate::link::Link;
+use crate::luggage::{Before, Luggage, in_lots};
+use crate::protocol::Request;
+use crate::status::Gauge;
+use crate::walk::{Progress, Walk};
+
+/// The rows of a batch point to about this many bytes at most. Progress is made a batch at a time.
+const BATCH_BYTES: usize = 64 << 20;
+const BATCHES_AT_ONCE: usize = 6;
+/// How often the secondary is told how far a round has come.
+const NOTE_PERIOD: Duration = Duration::from_secs(1);
+
+pub(crate) struct Transfer<'a> {
+    pub(crate) geo: &'a Geo,
+    pub(crate) link: &'a Link,
+    pub(crate) gauge: &'a Gauge,
+    pub(crate) before: Before,
+    /// The primary's moment that the round leads to.
+    pub(crate) at: Timestamp,
+}
+
+struct Batch {
+    changes: Vec<Change>,
+    containers: Vec<u64>,
+    /// Once this batch and all before it are written.
+    progress: Progress,
+}
+
+fn blobs(change: &Change) -> impl Iterator<Item = &Blob> {
+    change.new.iter().flat_map(|row| &row.blobs)
+}
+
+impl Transfer<'_> {
+    /// Yields the sum of the changes. With `resumed`, it goes on from there, and can itself be resumed.
+    pub(crate) async fn run(&self, walk: Walk, resumed: Option<Progress>) -> Result<u64> {
+        let (batches, ready) = mpsc::channel(0);
+        let writing = async {
+            let mut written = ready.map(|batch| self.write(batch)).buffered(BATCHES_AT_ONCE);
+            let mut noted = Instant::now();
+            while let Some(progress) = written.try_next().await? {
+                if resumed.is_some() && noted.elapsed() >= NOTE_PERIOD {
+                    self.link.ask::<()>(&Request::Note { fence: self.link.fence, progress }).await?;
+                    noted = Instant::now();
+                }
+            }
+            Ok(())
+        };
+        Ok(try_join(self.prepare(walk, resumed.clone().unwrap_or_default(), batches), writing).await?.0)
+    }
+
+    async fn prepare(&self, mut walk: Walk, mut progress: Progress, mut batches: mpsc::Sender<Batch>) -> Result<u64> {
+        let mut luggage = Luggage::new(self.geo, self.link, self.gauge, self.before, self.at);
+        while let Some(page) = walk.next().await? {
+            luggage.survey(&page);
+            for mut changes in in_lots(page, BATCH_BYTES, |change| blobs(change).map(|blob| blob.len() as usize).sum())
+            {
+                progress.pass(&changes);
+                let containers = self.to_convert(&changes)?;
+                luggage.carry(&mut changes).await?;
+                let batch = Batch { changes, containers, progress: progress.clone() };
+                batches.send(batch).await.map_err(|error| ErrorKind::Io.because(error))?;
+            }
+        }
+        Ok(progress.sum)
+    }
+
+    /// The containers of which the secondary may have bytes under another policy than their new one.
+    fn to_convert(&self, changes: &[Change]) -> Result<Vec<u64>> {
+        let mut containers = Vec::new();
+        for change in changes.iter().filter(|change| change.old.is_some() || matches!(self.before, Before::Likeness(_)))
+        {
+            containers.extend(replica::labelled(change)?.map(|container| container.number));
+        }
+        if !containers.is_empty() && matches!(self.before, Before::Base(_)) {
+            self.geo.0.places.lock().forget(self.link.copy.identity, None);
+        }
+        Ok(containers)
+    }
+
+    async fn write(&self, Batch { changes, containers, progress }: Batch) -> Result<Progress> {
+        let extents: BTreeSet<_> =
+            changes.iter().flat_map(blobs).filter_map(|blob| Some(blob.span()?.extent())).collect();
+        let rows = changes.len() as u64;
+        match self.link.ask(&Request::Apply { fence: self.link.fence, changes, containers }).await {
+            Ok(()) => self.gauge.note(|shipment| shipment.sent_rows += rows),
+            Err(error) => {
+                if error.kind == ErrorKind::Expired {
+                    self.geo.0.places.lock().forget(self.link.copy.identity, Some(&extents));
+                }
+                return Err(error);
+            }
+        }
+        Ok(progress)
+    }
+}
