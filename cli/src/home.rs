@@ -121,6 +121,14 @@ impl Home {
         })
     }
 
+    pub(crate) fn delete_profile(&self, stamp: &str) -> Result<()> {
+        let (path, _turn) = (self.profile_path(stamp), ProcessLock::wait(&self.config.join("stamps/lock"))?);
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(at_path(&path)(error)),
+            _ => Ok(()),
+        }
+    }
+
     /// Changes a profile, starting from `first` if there is none yet. Other processes wait their turn.
     pub(crate) fn edit_profile(
         &self,

@@ -2,6 +2,7 @@
 
 mod commands;
 mod daemon;
+mod directory;
 mod exit;
 mod following;
 mod home;

@@ -37,6 +37,12 @@ pub(crate) struct Habits {
     pub(crate) mounts: BTreeMap<PathBuf, String>,
 }
 
+/// Where the nodes of a new stamp listen, and how many racks they are dealt into.
+pub(crate) struct Layout {
+    pub(crate) listens: Vec<SocketAddr>,
+    pub(crate) racks: u16,
+}
+
 pub(crate) struct LocalNode {
     pub(crate) name: String,
     pub(crate) directory: NodeDirectory,
@@ -68,7 +74,12 @@ impl LocalStamp {
     }
 
     /// Lays the nodes out under another name and then renames, so that a crash leaves all or none.
-    pub(crate) fn create(&self, nodes: u16, racks: u16, stamp: StampIdentity, habits: &Habits) -> Result<()> {
+    pub(crate) fn create(
+        &self,
+        Layout { listens, racks }: Layout,
+        stamp: StampIdentity,
+        habits: &Habits,
+    ) -> Result<()> {
         if self.exists() || self.home.stamps()?.contains(&self.name) {
             return Err(ErrorKind::Exists.because(format_args!(
                 "a stamp named {} is known already ({}); choose another name with --stamp",
@@ -80,7 +91,6 @@ impl LocalStamp {
         if draft.exists() {
             fs::remove_dir_all(&draft).map_err(at_path(&draft))?;
         }
-        let listens = self.free_ports(nodes.into())?;
         let member = |(n, listen): (u16, &SocketAddr)| {
             let (name, rack) = (format!("node-{}", n + 1), format!("rack-{}", n % racks + 1));
             Member::new(NodeId(u64::from(n) + 1), &name, Address::new(listen), &rack)
@@ -163,6 +173,28 @@ impl LocalStamp {
 
     pub(crate) fn save_habits(&self, habits: &Habits) -> Result<()> {
         write_toml(&self.path.join("up.toml"), habits)
+    }
+
+    /// `up` goes on mounting what it mounted for this stamp, if there is another to remember that.
+    pub(crate) fn bequeath_mounts(&self, heir: Option<&Self>) -> Result<()> {
+        let Some(heir) = heir else { return Ok(()) };
+        let mut habits = heir.habits()?;
+        habits.mounts.extend(self.habits()?.mounts);
+        heir.save_habits(&habits)
+    }
+
+    /// Moves the stamp to where nothing starts it.
+    pub(crate) fn set_aside(&self) -> Result<PathBuf> {
+        let aside = self.path.with_file_name(format!(".{}.removed-{}", self.name, jiff::Timestamp::now().as_second()));
+        fs::rename(&self.path, &aside).map_err(at_path(&self.path))?;
+        sync_name(&aside).map(|()| aside)
+    }
+
+    /// Yields its disks that lie elsewhere.
+    pub(crate) fn delete(&self) -> Result<Vec<PathBuf>> {
+        let aside = Self { path: self.set_aside()?, ..self.clone() };
+        let disks = aside.nodes()?.iter().map(LocalNode::delete).collect::<Result<Vec<_>>>()?;
+        fs::remove_dir_all(&aside.path).map_err(at_path(&aside.path)).map(|()| disks.concat())
     }
 
     pub(crate) fn path(&self) -> &std::path::Path {

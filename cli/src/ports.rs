@@ -10,21 +10,24 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use etcetera::BaseStrategy;
-use wasctl_node::{Doors, create_private_directory};
+use wasctl_node::{Dns, Doors, create_private_directory, usual_dns_address};
 use wasctl_proto::{Door, ErrorKind, Result};
 
 /// A node keeps its port for life, so that mounts find it again. These lie below the ports that the
 /// kernel hands to outgoing connections, one of which could otherwise take it while the node is down.
-const PORTS: Range<u16> = 10_240..32_768 - Door::PORTS;
+const PORTS: Range<u16> = 10_240..32_768 - RUN;
+/// A node, its doors and its DNS.
+const RUN: u16 = Door::PORTS + 1;
 
 /// The first of each run of a node's ports that nothing listens on, that is not `taken`, and that no other home
 /// has marked. Runs start at multiples of their length, so two either coincide or do not meet.
 pub(crate) fn choose(home: &Path, taken: &[SocketAddr], count: usize) -> Result<Vec<SocketAddr>> {
     let (marks, first) = (marks(), rand::random_range(PORTS));
-    let starts = (first..PORTS.end).chain(PORTS.start..first).filter(|port| port % Door::PORTS == 0);
+    let starts = (first..PORTS.end).chain(PORTS.start..first).filter(|port| port % RUN == 0);
     let free: Vec<SocketAddr> = starts
         .map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)))
         .filter(|address| !taken.contains(address) && Doors::check_free(*address).is_ok())
+        .filter(|address| usual_dns_address(*address).is_some_and(|dns| Dns::bind(dns).is_ok()))
         .filter(|address| marks.as_ref().is_none_or(|marks| mark(&marks.join(address.port().to_string()), home)))
         .take(count)
         .collect();

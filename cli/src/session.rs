@@ -1,5 +1,6 @@
 //! Which stamp a command is about, and clients for it under the right credential.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
@@ -62,11 +63,13 @@ impl Session {
         only(self.stamps()?)
     }
 
-    /// The stamp for which the account's key is held.
+    /// The stamp for which the account's key is held. The account may be on any that is joined to it.
     pub(crate) fn stamp_of(&self, account: &str) -> Result<Stamp> {
         let (holding, others): (Vec<_>, _) =
             self.stamps()?.into_iter().partition(|stamp| stamp.profile.accounts.contains_key(account));
-        only(if holding.is_empty() { others } else { holding })
+        let mut stamps = if holding.is_empty() { others } else { holding };
+        stamps.dedup_by(|one, other| one.profile.authority == other.profile.authority);
+        only(stamps)
     }
 
     pub(crate) fn admin(&self) -> Result<AdminClient> {
@@ -83,10 +86,12 @@ impl Session {
         if let Some(account) = named {
             return Ok(vec![(account.clone(), self.account(&account).await?)]);
         }
-        let mut clients = Vec::new();
+        let (mut clients, mut seen) = (Vec::new(), BTreeSet::new());
         for stamp in self.stamps()? {
             for account in stamp.profile.accounts.keys() {
-                clients.push((account.clone(), stamp.account(account).await?));
+                if seen.insert((stamp.profile.authority.clone(), account.clone())) {
+                    clients.push((account.clone(), stamp.account(account).await?));
+                }
             }
         }
         Ok(clients)
@@ -139,24 +144,26 @@ impl Stamp {
         Links::new(credential, Trust { authority: self.profile.authority.clone(), identity: None })
     }
 
-    fn admin_network(&self) -> Result<Arc<dyn Network>> {
+    pub(crate) fn admin_network(&self, check: fn(&Self) -> Result<()>) -> Result<Arc<dyn Network>> {
         let key = self.profile.admin_key.clone().ok_or_else(|| {
             ErrorKind::Denied.because(format_args!(
                 "this needs the admin key of stamp {}, and only account keys are held here; run it where the stamp was created",
                 self.name
             ))
         })?;
-        self.check_running()?;
+        check(self)?;
         Ok(Grpc::new(Credential::Admin(key), self.profile.authority.clone()))
     }
 
     pub(crate) fn admin(&self) -> Result<AdminClient> {
-        Ok(AdminClient::new(self.admin_network()?, self.profile.endpoints.clone(), PATIENCE))
+        Ok(AdminClient::new(self.admin_network(Self::check_running)?, self.profile.endpoints.clone(), PATIENCE))
     }
 
     /// A client of the front ends that manages accounts.
     pub(crate) fn accounts(&self) -> Result<Client> {
-        Ok(Client::new(self.admin_network()?, self.profile.endpoints.clone(), PATIENCE))
+        let client = Client::new(self.admin_network(Self::check_reachable)?, self.profile.endpoints.clone(), PATIENCE);
+        client.also_try(self.others());
+        Ok(client)
     }
 
     pub(crate) fn client(&self, account: &str, key: &Secret, patience: Duration) -> Client {
@@ -206,8 +213,17 @@ impl Stamp {
 
     pub(crate) fn keep_key(&self, account: &wasctl_proto::api::Account) -> Result<Secret> {
         let key = Secret::new(&account.key);
-        self.edit_profile(|profile| drop(profile.accounts.insert(account.name.clone(), key.clone())))?;
+        let holding = self.joined().into_iter().filter(|stamp| stamp.profile.accounts.contains_key(&account.name));
+        for stamp in holding.chain([self.clone()]) {
+            stamp.edit_profile(|profile| drop(profile.accounts.insert(account.name.clone(), key.clone())))?;
+        }
         Ok(key)
+    }
+
+    pub(crate) fn drop_key(&self, account: &str) -> Result<()> {
+        let stamps = self.joined().into_iter().chain(self.refreshed());
+        let mut holding = stamps.filter(|stamp| stamp.profile.accounts.contains_key(account));
+        holding.try_for_each(|stamp| stamp.edit_profile(|profile| drop(profile.accounts.remove(account))))
     }
 
     /// Records where the nodes are now, since in time all those that the profile began with may be gone.

@@ -59,6 +59,10 @@ calls! {
         ShowJob -> api::JobInfo;
         CancelJob -> api::JobInfo;
         ListFaults -> api::FaultList;
+        ListStamps -> api::StampList;
+        SetStampLimit -> Done;
+        LocateAccount -> api::AccountPlace;
+        ListPlaces -> api::PlacePage;
     }
     WORK_LIMIT {
         RemoveNode -> Done;
@@ -76,6 +80,14 @@ calls! {
         PlanWork -> api::WorkPlan;
         StartJob -> api::JobInfo;
         CauseFault -> Done;
+        EnrolStamp -> api::Enrolment;
+        RemoveStamp -> Done;
+        TakeOver -> Done;
+        OpenAccount -> api::AccountPlace;
+        CloseAccount -> Done;
+        MoveAccount -> api::JobInfo;
+        PlanMigration -> api::MigrationPlan;
+        BalanceStamps -> api::MigrationPlan;
     }
 }
 

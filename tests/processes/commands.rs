@@ -122,9 +122,10 @@ fn two_stamps_share_a_home() {
     stamp.fails("stamp create west --local", 4, &["exists"]);
     stamp.ok("stamp create west --local --if-not-exists");
     assert_eq!(column(&stamp.list("stamp list"), "region"), ["null", "us"]);
-    stamp.fails("account create far", 2, &["local, west", "--stamp"]);
+    stamp.fails("account create home --stamp west", 4, &["exists", "local"]);
+    stamp.fails("account create far --region asia", 3, &["no stamp in region asia"]);
     stamp.sh(
-        "wasctl account create far --stamp west; wasctl container create far/box; echo x | wasctl blob put - far/box/x",
+        "wasctl account create far --region us; wasctl container create far/box; echo x | wasctl blob put - far/box/x",
     );
     assert_eq!(stamp.json("account show far")["stamp"], "west");
     assert_eq!(stamp.json("stamp show west")["health"], "ok");

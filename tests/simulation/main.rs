@@ -9,12 +9,15 @@
 #![cfg_attr(not(test), allow(dead_code, unused_imports))]
 
 mod blobs;
+mod copies;
 mod files;
+mod following;
 mod hunt;
 mod isolation;
 mod keys;
 mod leases;
 mod lifetimes;
+mod location;
 mod machine;
 mod model;
 mod nodes;
@@ -22,11 +25,16 @@ mod policies;
 mod queues;
 mod random;
 mod sharing;
+mod shipping;
+mod snapshots;
 mod stamp;
+mod stamps;
 mod tables;
 mod tap;
 mod trial;
 mod trials;
+mod versions;
+mod voyage;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

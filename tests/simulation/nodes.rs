@@ -56,6 +56,14 @@ pub(crate) fn address(node: u64) -> Address {
     Address::new(format!("{}:1", name(node)))
 }
 
+pub(crate) fn stamp_name(index: usize) -> String {
+    format!("s{index}")
+}
+
+pub(crate) fn first_machine(stamp: usize) -> u64 {
+    100 * stamp as u64 + 1
+}
+
 pub(crate) fn admin_key() -> Secret {
     Secret::new("admin")
 }
@@ -72,22 +80,32 @@ struct Seat {
     node: Option<Node>,
 }
 
-/// Machines go by numbers. Those of the founders are also the ids of their nodes.
+/// Machines go by numbers. Those of the first stamp's founders are also the ids of their nodes.
 #[derive(Clone)]
 pub(crate) struct Nodes {
     world: World,
+    stamp: usize,
     pub(crate) shape: Arc<Shape>,
     seats: Arc<Mutex<BTreeMap<u64, Seat>>>,
 }
 
 impl Nodes {
     pub(crate) async fn found(world: &World, shape: Shape) -> Self {
-        let nodes = Self { world: world.clone(), shape: shape.into(), seats: Arc::default() };
-        for node in 1..=nodes.shape.nodes {
-            nodes.install(node, NodeId(node)).await;
+        Self::found_stamp(world, shape, 0).await
+    }
+
+    /// All stamps have the same keys. Any but the first waits to be joined.
+    pub(crate) async fn found_stamp(world: &World, shape: Shape, stamp: usize) -> Self {
+        let nodes = Self { world: world.clone(), stamp, shape: shape.into(), seats: Arc::default() };
+        for (node, id) in nodes.founders() {
+            nodes.install(node, id).await;
         }
         nodes.restart_the_dead().await;
         nodes
+    }
+
+    fn founders(&self) -> Vec<(u64, NodeId)> {
+        (first_machine(self.stamp)..).zip((1..=self.shape.nodes).map(NodeId)).collect()
     }
 
     /// Sets a new machine up, and leaves it turned off.
@@ -142,8 +160,10 @@ impl Nodes {
             self.seats.lock().get(&node).cloned().ok_or_else(|| ErrorKind::NotFound.because("it is scrapped"))?;
         let (shape, host) = (&self.shape, self.world.boot(&address(node)));
         let member = |node, id| Member::new(id, &name(node), address(node), &format!("rack{}", node % shape.racks));
-        let founders = (1..=shape.nodes).filter(|_| node <= shape.nodes).map(|node| member(node, NodeId(node)));
-        let keys = Enrolment { admin_key: admin_key().expose().into(), ..Enrolment::default() };
+        let founders =
+            self.founders().into_iter().filter(|_| seat.id.0 <= shape.nodes).map(|(node, id)| member(node, id));
+        let (stamp, joined) = (stamp_name(self.stamp), self.stamp > 0);
+        let keys = Enrolment { stamp, joined, admin_key: admin_key().expose().into(), ..Enrolment::default() };
         let setup = Setup {
             stamp: StampIdentity::from_enrolment(keys),
             extents: NodeSetup {
@@ -187,6 +207,10 @@ impl Premises for Room {
             disks.extend(listed.then(|| file_name(path).to_owned()));
         }
         Ok(())
+    }
+
+    async fn location_store(&self, generation: u64) -> Result<Store> {
+        Ok(Store::on_disk(self.nodes.world.disk(&self.host, &format!("location{generation}"))))
     }
 
     async fn restart(&self) -> Result<()> {

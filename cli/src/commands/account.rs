@@ -1,10 +1,14 @@
-use wasctl_proto::api::{Account, ListFrontEnds, RotateAccountKey};
+use std::time::Duration;
+
+use wasctl_proto::api::{Account, AccountPlace, CloseAccount, ListFrontEnds, OpenAccount, RotateAccountKey};
 use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Address, ErrorKind, Result, Secret, Timestamp};
 
 use super::access::Through;
+use super::account_moves::{FailOver, Migrate, Replicate};
+use crate::directory::Directory;
 use crate::home::Profile;
-use crate::input::{Consent, IfNotExists};
+use crate::input::{self, Consent, IfNotExists};
 use crate::output::{Output, Record, Value, note};
 use crate::session::{Session, Stamp};
 use crate::token::{Grant, Token};
@@ -12,17 +16,22 @@ use crate::token::{Grant, Token};
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Make an account, and keep its key here
-    #[command(after_help = "Example:\n  wasctl account create backups")]
+    ///
+    /// It goes to the stamp that --stamp names, or else to the least loaded one in the region.
+    #[command(after_help = "Examples:\n  wasctl account create backups\n  wasctl account create backups --region eu")]
     Create {
         /// 3 to 24 lower-case letters and digits
         name: String,
+        /// The region to keep it in (default: that of the oldest stamp)
+        #[arg(long, value_parser = input::name)]
+        region: Option<String>,
         #[command(flatten)]
         if_not_exists: IfNotExists,
     },
     /// List the accounts
     #[command(after_help = "Example:\n  wasctl account list --json")]
     List,
-    /// Show an account
+    /// Show an account, and how far behind its secondaries are
     #[command(after_help = "Example:\n  wasctl account show home")]
     Show { name: String },
     /// Print an account's two keys, or replace the older one
@@ -46,7 +55,28 @@ pub(crate) enum Command {
     /// Print a token with which another machine can use an account
     #[command(after_help = "Example:\n  wasctl account invite backups | ssh laptop wasctl connect")]
     Invite { name: String },
-    /// Delete an account and everything in it
+    /// Keep a copy of an account on another stamp, or stop doing so
+    ///
+    /// It returns once the copy is whole. From then on changes follow within seconds, and the account needs the
+    /// location service.
+    #[command(
+        after_help = "Examples:\n  wasctl account replicate home --to west\n  wasctl account replicate home --stop west --yes"
+    )]
+    Replicate(Replicate),
+    /// Move an account to another stamp while it is in use, and free its old space
+    #[command(
+        after_help = "Examples:\n  wasctl account migrate home --to west --dry-run\n  wasctl account migrate home --to west"
+    )]
+    Migrate(Migrate),
+    /// Make a secondary the account's primary
+    ///
+    /// While the primary answers, nothing is lost, and it becomes a secondary. Without it, this needs --yes,
+    /// and says up to what moment the data is kept.
+    #[command(
+        after_help = "Examples:\n  wasctl account failover home --dry-run\n  wasctl account failover home --to west --yes"
+    )]
+    Failover(FailOver),
+    /// Delete an account and everything in it, on every stamp
     #[command(after_help = "Example:\n  wasctl account delete backups --yes")]
     Delete {
         name: String,
@@ -58,33 +88,37 @@ pub(crate) enum Command {
 impl Command {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
         match self {
-            Self::Create { name, if_not_exists } => {
-                let stamp = session.stamp()?;
-                let (account, created) = create(&stamp, &name, if_not_exists).await?;
-                let sentence = format!("Account {name} {}.", if created { "is created" } else { "exists already" });
-                Ok(Output::said(sentence, described(&stamp, &account)))
+            Self::Create { name, region, if_not_exists } => {
+                let (place, created) = create(session, &name, region, if_not_exists).await?;
+                let state = if created { "is created" } else { "exists already," };
+                Ok(Output::said(format!("Account {name} {state} on stamp {}.", place.stamp), described(&place)))
             }
             Self::List => list(session).await,
             Self::Show { name } => {
-                let (stamp, account) = find(session, &name).await?;
-                Ok(Output::one(described(&stamp, &account)))
+                Ok(Output::one(described(&Directory::of(&session.stamp_of(&name)?).await?.locate(&name, true).await?)))
             }
+            Self::Replicate(command) => Box::pin(command.run(session)).await,
+            Self::Migrate(command) => Box::pin(command.run(session)).await,
+            Self::Failover(command) => Box::pin(command.run(session)).await,
             Self::Env { name, through } => through.environment(session, &name).await,
             Self::Keys { name, rotate: true, .. } => {
-                let stamp = session.stamp_of(&name)?;
+                let (stamp, place) = (session.stamp_of(&name)?, locate(session, &name).await?);
                 let account = stamp.accounts()?.call(RotateAccountKey { name: name.clone() }).await?;
                 stamp.keep_key(&account)?;
                 let sentence = format!(
                     "Account {name} has a new key, and the last one works until the next rotation. Give clients the \
                      new one with `wasctl account env {name}` or `wasctl account invite {name}`."
                 );
-                Ok(Output::said(sentence, described(&stamp, &account)))
+                Ok(Output::said(sentence, described(&place)))
             }
             Self::Keys { name, save, .. } => {
                 let (stamp, account) = find(session, &name).await?;
                 if save {
                     stamp.keep_key(&account)?;
-                    return Ok(Output::said(format!("The key of {name} is saved."), described(&stamp, &account)));
+                    return Ok(Output::said(
+                        format!("The key of {name} is saved."),
+                        described(&locate(session, &name).await?),
+                    ));
                 }
                 Ok(Output::one(
                     Record::new()
@@ -95,23 +129,53 @@ impl Command {
             }
             Self::Invite { name } => invite(session, name).await,
             Self::Delete { name, consent } => {
-                let (stamp, account) = find(session, &name).await?;
+                let stamp = session.stamp_of(&name)?;
+                let directory = Directory::of(&stamp).await?;
+                let place = directory.locate(&name, false).await?;
                 consent.ask(&format!("delete account {name} and everything in it"))?;
-                stamp.accounts()?.delete_account(&name, true).await?;
-                stamp.edit_profile(|profile| drop(profile.accounts.remove(&name)))?;
-                Ok(Output::said(format!("Account {name} is deleted."), described(&stamp, &account)))
+                if directory.is_joined() {
+                    directory.admin()?.call(CloseAccount { nonce: rand::random(), name: name.clone() }).await?;
+                } else {
+                    stamp.accounts()?.delete_account(&name, true).await?;
+                }
+                stamp.drop_key(&name)?;
+                Ok(Output::said(format!("Account {name} is deleted."), described(&place)))
             }
         }
     }
 }
 
-/// The account, and whether it is new.
-pub(super) async fn create(stamp: &Stamp, name: &str, if_not_exists: IfNotExists) -> Result<(Account, bool)> {
-    let client = stamp.accounts()?;
-    let created = if_not_exists.created(client.create_account(name).await)?;
-    let account = client.account(name).await?;
-    stamp.keep_key(&account)?;
-    Ok((account, created))
+/// Where the account is, and whether it is new.
+pub(super) async fn create(
+    session: &Session,
+    name: &str,
+    region: Option<String>,
+    if_not_exists: IfNotExists,
+) -> Result<(AccountPlace, bool)> {
+    // The chosen stamp may have been joined from elsewhere, and be unknown here so far.
+    if session.family().is_err() {
+        Session { chosen: None, ..session.clone() }.all_stamps().await.ok();
+    }
+    let directory = Directory::of(&session.family()?).await?;
+    let own = &directory.contact;
+    let created = if directory.is_joined() {
+        let open = OpenAccount { nonce: rand::random(), name: name.into(), stamp: session.chosen.clone(), region };
+        if_not_exists.created(directory.admin()?.call(open).await)?
+    } else if let Some(region) = region.filter(|region| own.profile.region.as_ref() != Some(region)) {
+        return Err(
+            ErrorKind::NotFound.because(format_args!("there is no stamp in region {region}; see `wasctl stamp list`"))
+        );
+    } else {
+        if_not_exists.created(own.accounts()?.create_account(name).await)?
+    };
+    let place = directory.locate(name, false).await?;
+    let stamp = directory.stamp(&place.stamp)?;
+    stamp.keep_key(&stamp.accounts()?.account(name).await?)?;
+    Ok((place, created))
+}
+
+async fn locate(session: &Session, name: &str) -> Result<AccountPlace> {
+    Directory::of(&session.stamp_of(name)?).await?.locate(name, false).await
 }
 
 async fn find(session: &Session, name: &str) -> Result<(Stamp, Account)> {
@@ -124,19 +188,40 @@ fn named(stamp: &Stamp, name: &str) -> Record {
     Record::new().with("name", name).with("stamp", &stamp.name).detail("secondaries", Value::List(Vec::new()))
 }
 
-fn described(stamp: &Stamp, account: &Account) -> Record {
-    named(stamp, &account.name).with("created", Timestamp(account.created))
+fn described(place: &AccountPlace) -> Record {
+    let secondaries = place.secondaries.iter().map(|copy| {
+        let state = copy.answers.map(|answers| match (answers, copy.kept_until) {
+            (false, _) => "unreachable",
+            (true, None) => "copying",
+            (true, Some(_)) => "following",
+        });
+        Record::new()
+            .with("stamp", &copy.stamp)
+            .with("state", state)
+            .with("lag_seconds", copy.lag_millis.map(Duration::from_millis))
+            .with("kept_until", copy.kept_until.map(Timestamp))
+    });
+    Record::new()
+        .with("name", &place.name)
+        .with("stamp", &place.stamp)
+        .detail("state", place.answers.map(|answers| if answers { "up" } else { "unreachable" }))
+        .with("created", Timestamp(place.created))
+        .with("replicated_to", place.secondaries.iter().map(|copy| &copy.stamp).collect::<Value>())
+        .detail("former_stamps", place.former_stamps.clone())
+        .detail("job", place.job)
+        .detail("secondaries", secondaries.collect::<Vec<_>>())
 }
 
 /// Someone who is no operator sees the accounts whose keys they hold.
 async fn list(session: &Session) -> Result<Output> {
     let mut rows = Vec::new();
-    for stamp in session.stamps()? {
-        if stamp.profile.admin_key.is_some() {
-            rows.extend(stamp.accounts()?.accounts().await?.iter().map(|account| described(&stamp, account)));
-        } else {
-            rows.extend(stamp.profile.accounts.keys().map(|name| named(&stamp, name)));
-        }
+    for stamp in session.stamps()?.iter().filter(|stamp| stamp.profile.admin_key.is_none()) {
+        rows.extend(stamp.profile.accounts.keys().map(|name| named(stamp, name)));
+    }
+    for stamp in session.families()? {
+        let places = Directory::of(&stamp).await?.places().await?;
+        let is_wanted = |place: &&AccountPlace| session.chosen.as_ref().is_none_or(|chosen| *chosen == place.stamp);
+        rows.extend(places.iter().filter(is_wanted).map(described));
     }
     Ok(Output::list(rows))
 }
@@ -147,7 +232,7 @@ async fn invite(session: &Session, name: String) -> Result<Output> {
         stamp.client(&name, &Secret::new(&account.key), crate::session::PATIENCE).call(ListFrontEnds {}).await?;
     print_token(
         stamp,
-        listed.addresses.iter().map(Address::new).collect(),
+        listed.addresses.iter().chain(&listed.others).map(Address::new).collect(),
         Grant::Account { name, key: Secret::new(&account.key) },
     )
 }
@@ -167,12 +252,17 @@ pub(super) async fn connect(session: &Session) -> Result<Output> {
     let Grant::Account { name, key } = grant else {
         return Err(ErrorKind::Invalid.because("this token is for a new node; give it to `wasctl node run --join`"));
     };
-    let invited = Profile { endpoints, region, authority, admin_key: None, accounts: [(name.clone(), key)].into() };
+    let accounts = [(name.clone(), key)].into();
+    let mut invited = Profile { endpoints, elsewhere: Vec::new(), region, authority, admin_key: None, accounts };
     let stamp = Stamp::unrecorded(&session.home, session.chosen.clone().unwrap_or(stamp), invited.clone());
-    stamp.account(&name).await.map_err(|error| match error.kind {
+    let client = stamp.account(&name).await.map_err(|error| match error.kind {
         ErrorKind::Denied => error.kind.because("the stamp refuses the key in this token; ask for a new invitation"),
         _ => error.context("cannot reach the stamp at the addresses in this token"),
     })?;
+    // A token lists the nodes of all stamps, and only they can tell which are whose.
+    if let Some(learnt) = client.learnt().filter(|learnt| learnt.stamp.is_some()) {
+        (invited.endpoints, invited.elsewhere) = (learnt.endpoints, learnt.others);
+    }
     session.home.add_to_profile(&stamp.name, invited)?;
     let sentence =
         format!("Connected to account {name} on stamp {}. Mount it with `wasctl mount {name} DIR`.", stamp.name);

@@ -1,12 +1,14 @@
 //! Jobs: the `job` commands, and the flags of every command that starts one.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use wasctl_node::counted;
+use futures::future::join_all;
+use wasctl_node::{FIRST_LOCATION_JOB, counted};
 use wasctl_proto::admin::AdminClient;
 use wasctl_proto::api::work_order::{Plain, Work};
 use wasctl_proto::api::{CancelJob, JobInfo, JobState, ListJobs, PlanWork, ShowJob, StartJob, WorkOrder, WorkPlan};
-use wasctl_proto::{Result, Timestamp};
+use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use crate::exit::Exit;
 use crate::output::{Output, Record, Size, note};
@@ -15,6 +17,7 @@ use crate::{input, progress};
 
 const FIRST_POLL: Duration = Duration::from_millis(20);
 const LONGEST_POLL: Duration = Duration::from_millis(300);
+const STALL_LIMIT: Duration = Duration::from_secs(45);
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -27,24 +30,46 @@ pub(crate) enum Command {
     /// Wait for a job to end, and exit as the command that started it would have
     #[command(after_help = "Example:\n  wasctl job wait \"$(wasctl scrub --no-wait)\"")]
     Wait { id: u64 },
-    /// Stop a job. What it has done stays done, and a node that was being drained is used again
+    /// Stop a job. What it has done stays done, a node that was being drained is used again, and an account that was being moved stays where it is
     #[command(after_help = "Example:\n  wasctl job cancel 12")]
     Cancel { id: u64 },
 }
 
 impl Command {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
-        let admin = session.admin()?;
+        let admin = |id| if id < FIRST_LOCATION_JOB { session.admin() } else { session.family()?.shared_admin() };
         match self {
-            Self::List => Ok(Output::list(admin.call(ListJobs {}).await?.jobs.iter().map(described))),
-            Self::Show { id } => Ok(Output::one(detailed(&admin.call(ShowJob { id }).await?))),
-            Self::Wait { id } => conclude(session, admin.call(ShowJob { id }).await?).await,
+            Self::List => list(session).await,
+            Self::Show { id } => Ok(Output::one(detailed(&admin(id)?.call(ShowJob { id }).await?))),
+            Self::Wait { id } => conclude(session, &admin(id)?, admin(id)?.call(ShowJob { id }).await?).await,
             Self::Cancel { id } => {
-                let job = wait(&admin, admin.call(CancelJob { id }).await?).await?;
+                let job = wait(&admin(id)?, admin(id)?.call(CancelJob { id }).await?).await?;
                 Ok(Output::said(verdict(&job), detailed(&job)))
             }
         }
     }
+}
+
+/// Each stamp lists its own jobs, and those of the location service.
+async fn list(session: &Session) -> Result<Output> {
+    let mut stamps = session.stamps()?;
+    if stamps.iter().any(|stamp| stamp.admin().is_ok()) {
+        stamps.retain(|stamp| stamp.admin().is_ok());
+    }
+    let lists = join_all(stamps.iter().map(async |stamp| stamp.admin()?.call(ListJobs {}).await)).await;
+    let (mut jobs, any_answers) = (BTreeMap::new(), lists.iter().any(Result::is_ok));
+    for (stamp, list) in stamps.iter().zip(lists) {
+        match list {
+            Err(error) if any_answers => {
+                note(format!("warning: the jobs of stamp {} are left out: {error}", stamp.name))
+            }
+            list => jobs.extend(list?.jobs.into_iter().map(|job| {
+                let own = (job.id < FIRST_LOCATION_JOB).then_some(&stamp.name);
+                ((own.is_none(), own, job.id, job.started), described(&job).with("stamp", own))
+            })),
+        }
+    }
+    Ok(Output::list(jobs.into_values()))
 }
 
 #[derive(clap::Args, Clone, Copy)]
@@ -80,8 +105,16 @@ pub(super) fn plain(work: Plain) -> Work {
 impl Waiting {
     pub(super) async fn run(self, session: &Session, work: Work, bytes_a_second: Option<u64>) -> Result<Output> {
         let start = StartJob { nonce: rand::random(), order: WorkOrder { work: Some(work) }, bytes_a_second };
-        let job = session.admin()?.call(start).await?;
-        if self.no_wait { Ok(Output::said(job.id.to_string(), described(&job))) } else { conclude(session, job).await }
+        let admin = session.admin()?;
+        self.follow(session, &admin, admin.call(start).await?).await
+    }
+
+    pub(super) async fn follow(self, session: &Session, admin: &AdminClient, job: JobInfo) -> Result<Output> {
+        if self.no_wait {
+            Ok(Output::said(job.id.to_string(), described(&job)))
+        } else {
+            conclude(session, admin, job).await
+        }
     }
 }
 
@@ -92,6 +125,10 @@ impl Pace {
 }
 
 impl Moving {
+    pub(super) fn is_given(self) -> bool {
+        self.dry_run || self.pace.rate.is_some() || self.pace.waiting.no_wait
+    }
+
     pub(super) async fn run(self, session: &Session, work: Work) -> Result<Output> {
         if self.dry_run { preview(session, work).await } else { self.pace.run(session, work).await }
     }
@@ -111,7 +148,7 @@ pub(super) fn steps_of(plan: WorkPlan) -> Output {
     }))
 }
 
-async fn wait(admin: &AdminClient, mut job: JobInfo) -> Result<JobInfo> {
+pub(super) async fn wait(admin: &AdminClient, mut job: JobInfo) -> Result<JobInfo> {
     let (bar, mut pause) = (progress::steps(), FIRST_POLL);
     while job.ended.is_none() {
         bar.set_length(job.total.max(1));
@@ -120,6 +157,12 @@ async fn wait(admin: &AdminClient, mut job: JobInfo) -> Result<JobInfo> {
         tokio::time::sleep(pause).await;
         pause = LONGEST_POLL.min(pause * 3 / 2);
         let id = job.id;
+        if Duration::from_millis(job.stalled_millis()) > STALL_LIMIT {
+            return Err(ErrorKind::Unavailable.because(format_args!(
+                "job {id} is {}; it goes on when it can (`wasctl job wait {id}`, or `wasctl job cancel {id}`)",
+                job.stage
+            )));
+        }
         let lost = |error: wasctl_proto::Error| {
             error.context(format_args!("lost sight of job {id}, which goes on (`wasctl job wait {id}`)"))
         };
@@ -128,8 +171,8 @@ async fn wait(admin: &AdminClient, mut job: JobInfo) -> Result<JobInfo> {
     Ok(job)
 }
 
-async fn conclude(session: &Session, job: JobInfo) -> Result<Output> {
-    let job = wait(&session.admin()?, job).await?;
+async fn conclude(session: &Session, admin: &AdminClient, job: JobInfo) -> Result<Output> {
+    let job = wait(admin, job).await?;
     let (mut lines, mut facts) = (job.findings.clone(), detailed(&job));
     let exit = match job.state() {
         JobState::Done if job.findings.is_empty() => Exit::Done,
@@ -158,7 +201,7 @@ fn state(job: &JobInfo) -> &'static str {
     }
 }
 
-fn verdict(job: &JobInfo) -> String {
+pub(super) fn verdict(job: &JobInfo) -> String {
     let verb = if job.state() == JobState::Failed { "has" } else { "is" };
     format!("Job {} ({}) {verb} {}: {}.", job.id, job.title, state(job), job.stage)
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod account;
+mod account_moves;
 mod bench;
 mod blob;
 mod collection;
@@ -18,11 +19,16 @@ mod node_run;
 mod partition;
 mod policy;
 mod queue;
+mod rules;
+mod snapshot;
 mod stamp;
+mod stamp_create;
+mod stamp_removal;
 mod status;
 mod stream;
 mod table;
 mod up;
+mod versions;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -96,6 +102,9 @@ pub(crate) enum Command {
     /// Blobs, without a mount
     #[command(subcommand)]
     Blob(blob::Command),
+    /// Snapshots of containers
+    #[command(subcommand)]
+    Snapshot(snapshot::Command),
     /// Tables of entities
     #[command(subcommand)]
     Table(table::Command),
@@ -179,6 +188,7 @@ impl Command {
             Self::Account(command) => command.run(session).await,
             Self::Container(command) => command.run(session).await,
             Self::Blob(command) => command.run(session).await,
+            Self::Snapshot(command) => command.run(session).await,
             Self::Table(command) => command.run(session).await,
             Self::Queue(command) => command.run(session).await,
             Self::Stamp(command) => command.run(session).await,

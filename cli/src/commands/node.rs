@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures::future::join_all;
 use wasctl_proto::api::work_order::Work;
 use wasctl_proto::api::{CheckStop, InviteNode, NodeInfo, Part, RemoveNode, UndoDrain};
 use wasctl_proto::{Address, Backoff, ErrorKind, Result, Secret, Timestamp};
@@ -9,6 +10,7 @@ use super::job::Moving;
 use super::node_run::{Run, Site};
 use super::up::RECOVERY_LIMIT;
 use super::{account, disk};
+use crate::exit::Exit;
 use crate::input::{self, Consent};
 use crate::local::{LocalNode, LocalStamp};
 use crate::output::{Output, Record, Size, note};
@@ -102,18 +104,19 @@ impl Command {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
         match self {
             Self::Run(run) => run.run(session).await,
-            Self::Token { valid_for } => {
-                let stamp = session.stamp()?;
-                let endpoints = stamp.nodes().await?.iter().map(|node| Address::new(&node.address)).collect();
-                let key = stamp.admin()?.call(InviteNode { valid_millis: input::millis(valid_for) }).await?.key;
-                account::print_token(stamp, endpoints, Grant::Join(Secret::new(&key)))
-            }
+            Self::Token { valid_for } => token(session.stamp()?, valid_for).await,
             Self::List => {
-                let mut rows = Vec::new();
-                for stamp in session.stamps()? {
-                    rows.extend(survey(&stamp).await?.into_iter().map(|(_, record)| record));
+                let (stamps, mut rows, mut exit) = (session.all_stamps().await?, Vec::new(), Exit::Done);
+                for (stamp, nodes) in stamps.iter().zip(join_all(stamps.iter().map(survey)).await) {
+                    match nodes {
+                        Err(error) if error.is_transient() && stamps.len() > 1 => {
+                            note(format!("warning: the nodes of stamp {} are left out: {error}", stamp.name));
+                            exit = Exit::Unreachable;
+                        }
+                        nodes => rows.extend(nodes?.into_iter().map(|(_, record)| record)),
+                    }
                 }
-                Ok(Output::list(rows))
+                Ok(Output::list(rows).with_exit(exit))
             }
             Self::Show { name } => {
                 let found = survey(&session.stamp()?).await?.into_iter().find(|(other, _)| *other == name);
@@ -141,6 +144,12 @@ impl Draining {
         session.admin()?.call(UndoDrain { part }).await?;
         Ok(Output::said("It is in use again. `wasctl rebalance` moves data back to it.", facts))
     }
+}
+
+pub(super) async fn token(stamp: Stamp, valid_for: Duration) -> Result<Output> {
+    let endpoints = stamp.nodes().await?.iter().map(|node| Address::new(&node.address)).collect();
+    let key = stamp.admin()?.call(InviteNode { valid_millis: input::millis(valid_for) }).await?.key;
+    account::print_token(stamp, endpoints, Grant::Join(Secret::new(&key)))
 }
 
 pub(super) fn no_node(name: &str) -> wasctl_proto::Error {

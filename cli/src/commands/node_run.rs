@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{self, PathBuf};
 
 use wasctl_node::{
-    CertificateFiles, Doors, Ending, Member, NodeConfig, NodeDirectory, RunningNode, StampIdentity, at_path,
+    CertificateFiles, Dns, Doors, Ending, Member, NodeConfig, NodeDirectory, RunningNode, StampIdentity, at_path,
     prepare_disk,
 };
 use wasctl_proto::api::JoinStamp;
@@ -59,6 +59,9 @@ pub(crate) struct Site {
     /// The domain in its host-style names, such as ACCOUNT.blob.DOMAIN and BUCKET.s3.DOMAIN (default: localhost)
     #[arg(long, value_parser = domain)]
     pub(super) domain: Option<String>,
+    /// Where it answers DNS for those names (default: on loopback, the fifth port after its own; elsewhere, nowhere)
+    #[arg(long, value_name = "IP:PORT")]
+    pub(super) dns: Option<SocketAddr>,
     /// Your own certificate chain, in PEM, for S3 and Azure clients that ask for another name than that in --address
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     pub(super) tls_certificate: Option<PathBuf>,
@@ -162,6 +165,8 @@ impl Site {
             }
         }
         Doors::check_free(self.listen())?;
+        self.dns.map(Dns::bind).transpose()?;
+        self.name()?;
         let default = self.disks.is_empty().then(|| directory.default_disk());
         let mut taken = Vec::new();
         for disk in self.disks.iter().chain(&self.journal_disk).chain(&default) {
@@ -176,7 +181,7 @@ impl Site {
         member.data_centre = self.data_centre.clone().unwrap_or(member.data_centre);
         member.upgrade_domain = self.upgrade_domain.clone().unwrap_or(member.upgrade_domain);
         let mut config = NodeConfig::new(member, self.listen(), voters, stamp);
-        (config.domain, config.tls) = (self.domain.clone(), self.tls()?);
+        (config.domain, config.dns, config.tls) = (self.domain.clone(), self.dns, self.tls()?);
         if !self.disks.is_empty() {
             config.disks = self.disks.iter().map(path::absolute).collect::<Result<_, _>>()?;
         }
@@ -200,7 +205,11 @@ impl Run {
                 .because("only a new node is described, with --join; one that exists needs just --data"));
         }
         let directory = self.data.resolve(session)?;
-        let invited = if self.join { Some(invitation(session)?) } else { directory.config().map(|_| None)? };
+        let invited = if self.join {
+            Some(invitation(session, "wasctl node token")?)
+        } else {
+            directory.config().map(|_| None)?
+        };
         let lock = directory.lock()?;
         if let Some(stamp) = invited {
             self.site.join(&stamp, &directory).await?;
@@ -224,13 +233,20 @@ impl Run {
 }
 
 /// The stamp of the token on standard input, with the token's key as its admin key.
-fn invitation(session: &Session) -> Result<Stamp> {
-    let Token { stamp, region, endpoints, authority, grant } = Token::from_standard_input("wasctl node token")?;
+pub(super) fn invitation(session: &Session, maker: &str) -> Result<Stamp> {
+    let Token { stamp, region, endpoints, authority, grant } = Token::from_standard_input(maker)?;
     let Grant::Join(key) = grant else {
         return Err(
-            ErrorKind::Invalid.because("this token is for an account; a node needs one from `wasctl node token`")
+            ErrorKind::Invalid.because(format_args!("this token is for an account; a node needs one from `{maker}`"))
         );
     };
-    let profile = Profile { endpoints, region, authority, admin_key: Some(key), accounts: Default::default() };
+    let profile = Profile {
+        endpoints,
+        elsewhere: Vec::new(),
+        region,
+        authority,
+        admin_key: Some(key),
+        accounts: Default::default(),
+    };
     Ok(Stamp::unrecorded(&session.home, stamp, profile))
 }

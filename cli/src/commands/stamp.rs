@@ -1,28 +1,44 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use wasctl_node::{NodeConfig, NodeDirectory};
+use futures::future::join_all;
+use tokio::time::timeout;
+use wasctl_node::{NodeConfig, NodeDirectory, usual_dns_address};
+use wasctl_proto::Result;
 use wasctl_proto::api::work_order::Plain;
-use wasctl_proto::api::{GetSettings, SetSettings, StampSettings};
-use wasctl_proto::{ErrorKind, NodeId, Result};
+use wasctl_proto::api::{BalanceStamps, GetSettings, ListStamps, SetSettings, SetStampLimit, StampInfo, StampSettings};
 
 use super::job::{self, Waiting};
-use super::node_run::{DataDirectory, Site};
-use super::{status, up};
+use super::stamp_create::Create;
+use super::stamp_removal::{self, Remove};
+use super::{account_moves, node, status};
+use crate::directory::{Directory, GLANCE};
 use crate::home::Profile;
-use crate::input::{self, IfNotExists};
-use crate::local::{Habits, LocalStamp};
-use crate::output::{Output, Record, Size, Value};
+use crate::input::{self, Consent};
+use crate::output::{Output, Record, Size, Value, note};
 use crate::session::{Session, Stamp};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Make a stamp: its first node on this host, or with --local all of its nodes
+    ///
+    /// It joins the stamps that are operated from here, if there are any.
     #[command(
-        after_help = "Examples:\n  wasctl stamp create prod --data /var/lib/wasctl --listen 10.0.0.1 --disk /srv/d1 --rack r1\n  wasctl stamp create trial --local --nodes 6"
+        after_help = "Examples:\n  wasctl stamp create prod --data /var/lib/wasctl --listen 10.0.0.1 --disk /srv/d1 --rack r1\n  wasctl stamp create trial --local --nodes 6\n  wasctl stamp create west --join --region us --listen 10.1.0.1 < token"
     )]
     Create(Box<Create>),
-    /// List the stamps that are known here
+    /// Print a token with which a stamp on other hosts can join
+    ///
+    /// Whoever holds it can read and change everything, on every stamp.
+    #[command(
+        after_help = "Example:\n  wasctl stamp token | ssh west1 wasctl stamp create west --join --listen 10.1.0.1"
+    )]
+    Token {
+        /// How long the token can be used
+        #[arg(long, value_name = "TIME", value_parser = input::duration, default_value = "1h")]
+        valid_for: Duration,
+    },
+    /// List the stamps that are known here, and those that they are joined to
     #[command(after_help = "Example:\n  wasctl stamp list")]
     List,
     /// Show a stamp's state and settings
@@ -50,6 +66,29 @@ pub(crate) enum Command {
         #[arg(long, conflicts_with = "no_wait")]
         dry_run: bool,
     },
+    /// Start moving accounts off the stamps that are too full, as the location service would by itself
+    #[command(after_help = "Example:\n  wasctl stamp balance --dry-run")]
+    Balance {
+        /// List the moves, and do nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Remove a stamp that holds no accounts and no secondaries, or one that is lost
+    ///
+    /// A local stamp is also stopped, and its data is deleted.
+    #[command(after_help = "Examples:\n  wasctl stamp remove east --yes\n  wasctl stamp remove east --lost --yes")]
+    Remove(Remove),
+    /// Move the location service to a stamp, after most of its voters were lost with other stamps
+    ///
+    /// This is safe only once the lost stamps are stopped. One that runs but is cut off would go on serving
+    /// the accounts that you then fail over.
+    #[command(after_help = "Example:\n  wasctl stamp takeover west --yes")]
+    Takeover {
+        #[command(flatten)]
+        stamp: Named,
+        #[command(flatten)]
+        consent: Consent,
+    },
 }
 
 #[derive(clap::Args)]
@@ -63,26 +102,6 @@ impl Named {
     fn within(&self, session: &Session) -> Session {
         self.name.as_deref().map_or_else(|| session.clone(), |name| session.about(name))
     }
-}
-
-#[derive(clap::Args)]
-pub(crate) struct Create {
-    #[arg(value_name = "NAME", value_parser = input::name)]
-    stamp_name: String,
-    /// Run all its nodes on this machine, and start them
-    #[arg(long, conflicts_with_all = ["Site", "data"])]
-    local: bool,
-    #[command(flatten)]
-    shape: up::Shape,
-    /// The region that it is in
-    #[arg(long, value_parser = input::name)]
-    region: Option<String>,
-    #[command(flatten)]
-    if_not_exists: IfNotExists,
-    #[command(flatten)]
-    data: DataDirectory,
-    #[command(flatten)]
-    site: Site,
 }
 
 #[derive(clap::Args)]
@@ -112,24 +131,40 @@ pub(crate) struct Settings {
     /// Split a partition that has more bytes of rows than this
     #[arg(long, value_name = "SIZE", value_parser = input::size)]
     split_size: Option<u64>,
+    /// Move accounts to other stamps of the region while it is fuller than this (100: never)
+    #[arg(long, value_name = "PERCENT", value_parser = |text: &str| text.trim_end_matches('%').parse::<u32>())]
+    migrate_above: Option<u32>,
 }
 
 impl Command {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
         match self {
-            Self::Create(create) => create.run(session).await,
-            Self::List => Ok(Output::list(session.known_stamps()?.iter().map(listed))),
+            Self::Create(create) => Box::pin(create.run(session)).await,
+            Self::Token { valid_for } => node::token(Directory::of(&session.family()?).await?.contact, valid_for).await,
+            Self::List => list(session).await,
+            Self::Balance { dry_run } => {
+                let admin = Directory::of(&session.family()?).await?.admin()?;
+                admin.call(BalanceStamps { dry_run }).await.map(account_moves::migrations)
+            }
+            Self::Remove(remove) => Box::pin(remove.run(session)).await,
+            Self::Takeover { stamp, consent } => {
+                stamp_removal::take_over(&stamp.within(session).stamp()?, consent).await
+            }
             Self::Show(stamp) => {
                 let stamp = stamp.within(session).stamp()?;
                 let (status, settings) = (status::fetch(&stamp).await?, stamp.admin()?.call(GetSettings {}).await?);
                 let record = status::summary(&status)
                     .with("region", stamp.profile.region.clone())
                     .with("local", stamp.local.is_some());
-                Ok(Output::one(with_settings(record, &settings)))
+                with_settings(record, &stamp, &settings).await
             }
             Self::Set { stamp, settings } => {
-                let settings = stamp.within(session).admin()?.call(SetSettings { settings: settings.into() }).await?;
-                Ok(Output::one(with_settings(Record::new(), &settings)))
+                let stamp = stamp.within(session).stamp()?;
+                if let Some(migrate_above_percent) = settings.migrate_above {
+                    stamp.admin()?.call(SetStampLimit { name: stamp.name.clone(), migrate_above_percent }).await?;
+                }
+                let settings = stamp.admin()?.call(SetSettings { settings: settings.into() }).await?;
+                with_settings(Record::new(), &stamp, &settings).await
             }
             Self::Upgrade { stamp, dry_run: true, .. } => {
                 job::preview(&stamp.within(session), job::plain(Plain::Upgrade)).await
@@ -157,8 +192,9 @@ impl From<Settings> for StampSettings {
     }
 }
 
-fn with_settings(record: Record, settings: &StampSettings) -> Record {
-    record
+async fn with_settings(record: Record, stamp: &Stamp, settings: &StampSettings) -> Result<Output> {
+    let joined = stamp.admin()?.call(ListStamps {}).await?.stamps.into_iter().find(|info| info.name == stamp.name);
+    let record = record
         .with("repair_delay_seconds", settings.repair_delay_millis.map(Duration::from_millis))
         .with("cold_after_seconds", settings.cold_after_millis.map(Duration::from_millis))
         .with("scrub_period_seconds", settings.scrub_period_millis.map(Duration::from_millis))
@@ -167,51 +203,47 @@ fn with_settings(record: Record, settings: &StampSettings) -> Record {
         .with("split_requests", settings.split_requests)
         .with("merge_requests", settings.merge_requests)
         .with("split_size_bytes", settings.split_bytes.map(Size))
+        .with("migrate_above_percent", joined.map(|info| info.migrate_above_percent));
+    Ok(Output::one(record))
 }
 
-fn listed(stamp: &Stamp) -> Record {
+/// The stamps that are known here, and those that they are joined to.
+async fn list(session: &Session) -> Result<Output> {
+    let families = session.families()?;
+    let directories = join_all(families.iter().map(|stamp| timeout(2 * GLANCE, Directory::of(stamp)))).await;
+    let directories: Vec<_> = directories.into_iter().flatten().flatten().collect();
+    let row = |stamp: &Stamp| {
+        let directory = directories.iter().find(|it| it.contact.profile.authority == stamp.profile.authority);
+        listed(stamp, directory.and_then(|directory| directory.info(&stamp.name)))
+    };
+    if directories.iter().any(|directory| !directory.list.current) {
+        note("warning: the location service does not answer, so this is how things last stood");
+    }
+    Ok(Output::list(session.known_stamps()?.iter().map(row)))
+}
+
+/// `info` is there if the stamp is joined to others.
+pub(super) fn listed(stamp: &Stamp, info: Option<&StampInfo>) -> Record {
+    let state = info.map(|info| match info {
+        _ if stamp.check_running().is_err() => "stopped",
+        StampInfo { joining: true, .. } => "joining",
+        StampInfo { nodes_up: 0, .. } => "down",
+        _ => "up",
+    });
+    let dns = stamp.profile.endpoints.iter().filter_map(|node| usual_dns_address(node.as_str().parse().ok()?));
     Record::new()
         .with("name", &stamp.name)
         .with("region", stamp.profile.region.clone())
         .with("local", stamp.local.is_some())
         .with("operator", stamp.profile.admin_key.is_some())
-        .with("accounts", stamp.profile.accounts.keys().collect::<Value>())
+        .with("state", state)
+        .with("primaries", info.map(|info| info.accounts))
+        .with("secondaries", info.map(|info| info.secondaries))
+        .with("voters", info.map(|info| info.voters))
+        .detail("migrate_above_percent", info.map(|info| info.migrate_above_percent))
+        .detail("accounts", stamp.profile.accounts.keys().collect::<Value>())
         .with("endpoints", stamp.profile.endpoints.iter().map(|endpoint| endpoint.as_str()).collect::<Value>())
-}
-
-impl Create {
-    async fn run(self, session: &Session) -> Result<Output> {
-        let (name, session) = (&self.stamp_name, session.about(&self.stamp_name));
-        if !self.local && self.shape.is_given() {
-            return Err(ErrorKind::Invalid
-                .because("--nodes and --racks need --local; other stamps grow with `wasctl node token`"));
-        }
-        let local = LocalStamp::named(&session.home, name);
-        let _turn = local.take_turn()?;
-        let sentence = if local.exists() || session.home.stamps()?.contains(name) {
-            self.if_not_exists
-                .created::<()>(Err(ErrorKind::Exists.because(format_args!("stamp {name} exists already"))))?;
-            format!("Stamp {name} exists already.")
-        } else if self.local {
-            self.shape.create(&local, self.region, &Habits::default())?;
-            let (status, failures) = up::bring_up(&session, &local).await?;
-            failures.into_iter().try_for_each(Err)?;
-            up::announce(&local, &status)
-        } else {
-            let directory = self.data.resolve(&session)?;
-            let _lock = directory.lock()?;
-            let stamp = self.shape.identity(name, self.region)?;
-            let address = self.site.prepare(&directory)?;
-            let config = self.site.config(NodeId(1), vec![address], stamp)?;
-            directory.save(&NodeConfig { founders: vec![config.member()], ..config })?;
-            adopt(&session, directory.path().into())?;
-            format!(
-                "Stamp {name} is created. Start its first node with `wasctl node run --data {}`.",
-                directory.path().display()
-            )
-        };
-        Ok(Output::said(sentence, listed(&session.stamp()?)))
-    }
+        .detail("dns", dns.map(|address| address.to_string()).collect::<Value>())
 }
 
 /// Makes this user an operator of the stamp of the node in `directory`.
@@ -221,5 +253,5 @@ pub(super) fn adopt(session: &Session, directory: PathBuf) -> Result<Output> {
     voters.push(address);
     let (name, found) = (session.chosen.clone().unwrap_or(stamp.name.clone()), Profile::of_operator(&stamp, voters));
     session.home.add_to_profile(&name, found)?;
-    Ok(Output::said(format!("You are an operator of stamp {name}."), listed(&session.about(&name).stamp()?)))
+    Ok(Output::said(format!("You are an operator of stamp {name}."), listed(&session.about(&name).stamp()?, None)))
 }

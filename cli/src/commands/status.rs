@@ -10,7 +10,7 @@ use crate::session::{Session, Stamp};
 
 /// With several stamps, the figures are their sums and the health is that of the worst.
 pub(super) async fn run(session: &Session) -> Result<Output> {
-    let mut stamps = session.stamps()?;
+    let mut stamps = session.all_stamps().await?;
     if stamps.iter().any(|stamp| stamp.profile.admin_key.is_some()) {
         stamps.retain(|stamp| stamp.profile.admin_key.is_some());
     }

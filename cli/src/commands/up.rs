@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use wasctl_node::{StampIdentity, counted};
+use wasctl_node::{NO_LOCATION_SERVICE, StampIdentity, counted};
 use wasctl_proto::api::{GetStatus, Health, StampStatus};
 use wasctl_proto::{Backoff, Error, ErrorKind, Result};
 
@@ -11,7 +11,7 @@ use super::account;
 use super::mount::parse_options;
 use crate::exit::Exit;
 use crate::input::IfNotExists;
-use crate::local::{Habits, LocalStamp};
+use crate::local::{Habits, Layout, LocalStamp};
 use crate::mounts::{self, Mount, Source, point};
 use crate::output::{Output, Record, Value, note};
 use crate::session::Session;
@@ -57,11 +57,11 @@ pub(crate) struct Down {
 }
 
 impl Shape {
-    pub(super) fn create(self, stamp: &LocalStamp, region: Option<String>, habits: &Habits) -> Result<()> {
+    pub(super) fn lay_out(self, stamp: &LocalStamp) -> Result<Layout> {
         let nodes = self.nodes.unwrap_or(DEFAULT_NODES.max(self.racks.unwrap_or(0)));
         match self.racks.unwrap_or(nodes) {
             racks if racks > nodes => Err(ErrorKind::Invalid.because("--racks cannot be more than --nodes")),
-            racks => stamp.create(nodes, racks, self.identity(&stamp.name, region)?, habits),
+            racks => Ok(Layout { listens: stamp.free_ports(nodes.into())?, racks }),
         }
     }
 
@@ -110,13 +110,19 @@ impl Up {
         if stamps.is_empty() {
             stamps.push(LocalStamp::named(&session.home, session.chosen.as_deref().unwrap_or(DEFAULT_STAMP)));
         }
+        // Joined stamps need each other for their location service. Any failure shows again below.
+        for stamp in stamps.iter().filter(|stamp| stamps.len() > 1 && self.shape.check(stamp).is_ok()) {
+            let _turn = stamp.take_turn()?;
+            stamp.start_nodes().await?;
+        }
         let (mut lines, mut described, mut troubles) = (Vec::new(), Vec::new(), Vec::new());
         for stamp in &stamps {
             let _turn = stamp.take_turn()?;
             if stamp.exists() {
                 self.shape.check(stamp)?;
             } else {
-                self.shape.create(stamp, None, &Habits { unfurnished: true, ..Habits::default() })?;
+                let (layout, identity) = (self.shape.lay_out(stamp)?, self.shape.identity(&stamp.name, None)?);
+                stamp.create(layout, identity, &Habits { unfurnished: true, ..Habits::default() })?;
             }
             let (status, failures) = bring_up(session, stamp).await?;
             troubles.extend(failures);
@@ -185,7 +191,9 @@ pub(super) async fn bring_up(session: &Session, local: &LocalStamp) -> Result<(S
 /// or deleted.
 fn serves(status: &StampStatus, running: usize, waited: Duration) -> bool {
     let all_in = status.nodes.iter().filter(|node| node.up).count() >= running;
-    let is_recovered = status.health() != Health::Unavailable && status.nodes.iter().all(|node| !node.recovering);
+    let is_recovered = status.health() != Health::Unavailable
+        && status.nodes.iter().all(|node| !node.recovering)
+        && !status.problems.iter().any(|problem| problem == NO_LOCATION_SERVICE);
     all_in && status.idle_partitions == 0 && (is_recovered || waited > RECOVERY_LIMIT)
 }
 
@@ -193,11 +201,13 @@ fn serves(status: &StampStatus, running: usize, waited: Duration) -> bool {
 async fn furnish(session: &Session, local: &LocalStamp) -> Result<()> {
     let (stamp, habits) = (session.stamp()?, local.habits()?);
     if habits.unfurnished {
-        account::create(&stamp, FIRST_ACCOUNT, IfNotExists::SET).await?;
+        account::create(session, FIRST_ACCOUNT, None, IfNotExists::SET).await?;
         IfNotExists::SET.created(session.account(FIRST_ACCOUNT).await?.create_container(FIRST_CONTAINER).await)?;
         local.save_habits(&Habits { unfurnished: false, ..habits })?;
     } else if stamp.profile.accounts.is_empty() {
-        stamp.accounts()?.accounts().await?.iter().try_for_each(|account| stamp.keep_key(account).map(drop))?;
+        let (mut accounts, others) = (stamp.accounts()?.accounts().await?, stamp.joined());
+        accounts.retain(|account| others.iter().all(|other| !other.profile.accounts.contains_key(&account.name)));
+        accounts.iter().try_for_each(|account| stamp.keep_key(account).map(drop))?;
     }
     Ok(())
 }
@@ -247,7 +257,7 @@ impl Down {
         let (mut lines, mut unmounted) = (Vec::new(), Vec::new());
         // Mounts go first, while there is still a stamp to commit to.
         for (mount, _) in Mount::all(&session.home)? {
-            if session.chosen.is_none() || mount.stamps.iter().all(|stamp| names.contains(stamp)) {
+            if session.chosen.is_none() || mount.needs_only(session, &names).await {
                 mounts::stop(&session.home, &mount.point, self.force).await?;
                 lines.push(format!("Unmounted {}.", mount.point.display()));
                 unmounted.push(Value::from(mount.point.as_path()));

@@ -9,14 +9,14 @@ use openraft::{BasicNode, ChangeMembers, Config, ReadPolicy, SnapshotPolicy};
 use openraft_rt::WatchReceiver;
 use parking_lot::RwLock;
 use rand::RngExt;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 use wasctl_host::Host;
 use wasctl_proto::{Address, Error, ErrorKind, NodeId, Result, Service};
 
 use crate::log::Log;
 use crate::machine::Command;
-use crate::peers::{Peers, RaftRole};
+use crate::peers::{Channel, Peers, RaftRole};
 use crate::state::{Sections, State};
 use crate::{Machine, Raft, Replicated, Runtime, Store, Types, points};
 
@@ -32,6 +32,7 @@ pub struct GroupBuilder {
     sections: Sections,
     group: Group,
     entries_a_snapshot: Option<u64>,
+    channel: Channel,
 }
 
 impl GroupBuilder {
@@ -44,6 +45,11 @@ impl GroupBuilder {
     /// Sets how far the log grows before it is replaced by a snapshot.
     pub fn snapshot_every(&mut self, entries: u64) {
         self.entries_a_snapshot = Some(entries);
+    }
+
+    /// Makes this a group beside the stamp's own. It ignores the voters of any other `generation`.
+    pub fn apart(&mut self, service: Service, generation: u64) {
+        self.channel = Channel { service, generation };
     }
 
     /// Loads the machines from `store` and takes part in the group until the host stops. If the store
@@ -68,7 +74,7 @@ impl GroupBuilder {
         };
         let (writer, stored) = store.open(host).await?;
         let (log, state) = (Log::load(writer.clone(), &stored)?, State::load(self.sections, writer, &stored)?);
-        let raft = seeded(host, Raft::new(id.0, Arc::new(config), Peers(host.clone()), log, state)).await;
+        let raft = seeded(host, Raft::new(id.0, Arc::new(config), Peers(host.clone(), self.channel), log, state)).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(error).context("cannot load the Raft log"))?;
 
         self.group.0.running.get_or_init(|| (host.clone(), raft.clone()));
@@ -77,7 +83,7 @@ impl GroupBuilder {
             let voters: BTreeMap<_, _> = founders.iter().map(|(id, address)| (id.0, BasicNode::new(address))).collect();
             seeded(host, raft.initialize(voters)).await.map_err(unavailable)?;
         }
-        host.serve(Service::Raft, RaftRole::new(host.clone(), raft));
+        host.serve(self.channel.service, RaftRole::new(host.clone(), self.channel, raft));
         Ok(self.group)
     }
 }
@@ -90,6 +96,7 @@ pub struct Group(Arc<Shared>);
 struct Shared {
     running: OnceLock<(Host, Raft)>,
     leadership: watch::Sender<Option<u64>>,
+    left: Notify,
 }
 
 impl Group {
@@ -133,6 +140,29 @@ impl Group {
         Ok(())
     }
 
+    /// On the leader, has just these nodes keep a copy of the state without a vote. It is safe to repeat.
+    pub async fn set_learners(&self, learners: &[(NodeId, Address)]) -> Result<()> {
+        let (host, raft) = self.running()?;
+        let members = raft.server_metrics().borrow_watched().membership_config.clone();
+        let mut spare: BTreeSet<_> = members.membership().non_write_voter_ids().collect();
+        spare.retain(|id| learners.iter().all(|(wanted, _)| wanted.0 != *id));
+        let change = async {
+            for (id, address) in learners.iter().filter(|(id, _)| members.get_node(&id.0).is_none()) {
+                raft.add_learner(id.0, BasicNode::new(address), false).await?;
+            }
+            if spare.is_empty() {
+                return Ok(());
+            }
+            raft.change_membership(ChangeMembers::RemoveNodes(spare), false).await.map(drop)
+        };
+        timeout(QUORUM_LIMIT, seeded(host, change)).await.map_err(no_majority)?.map_err(refused_write)
+    }
+
+    /// Ends this node's part in the group, while its host goes on.
+    pub fn leave(&self) {
+        self.0.left.notify_one();
+    }
+
     /// On the leader, asks another voter to take over at once, so that this node can stop with no pause.
     pub async fn hand_over(&self, to: NodeId) -> Result<()> {
         let (host, raft) = self.running()?;
@@ -163,8 +193,9 @@ impl Group {
     /// Publishes changes of leadership, and ties the lives of Raft and the host to each other.
     #[allow(clippy::disallowed_methods, reason = "this task outlives the host, to shut Raft down")]
     fn follow(&self, host: Host, raft: Raft) {
-        let leadership = self.0.leadership.clone();
+        let shared = self.0.clone();
         tokio::spawn(async move {
+            let leadership = &shared.leadership;
             let mut metrics = raft.server_metrics();
             let watch = async {
                 loop {
@@ -183,9 +214,12 @@ impl Group {
             tokio::select! {
                 biased;
                 () = host.stopped() => {}
-                () = watch => tracing::error!("the Raft store failed, so this node stops"),
+                () = shared.left.notified() => {}
+                () = watch => {
+                    tracing::error!("the Raft store failed, so this node stops");
+                    host.stop();
+                }
             }
-            host.stop();
             leadership.send_replace(None);
             raft.shutdown().await.ok();
         });

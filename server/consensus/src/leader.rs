@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use wasctl_host::Host;
 use wasctl_proto::{Address, Backoff, ErrorKind, Message, Result, Service};
 
-use crate::peers::{Request, View};
+use crate::peers::{Channel, Request, View};
 
 const VIEW_LIMIT: Duration = Duration::from_millis(500);
 /// However many calls fail, the voters are asked no more often than this.
@@ -123,6 +123,6 @@ impl Leader {
     }
 
     async fn view_of(&self, voter: &Address) -> Result<View> {
-        self.0.host.call(voter, Service::Raft, Message::pack(&Request::View)?, VIEW_LIMIT).await?.unpack()
+        self.0.host.call(voter, Service::Raft, Channel::default().pack(&Request::View)?, VIEW_LIMIT).await?.unpack()
     }
 }

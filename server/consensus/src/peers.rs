@@ -26,6 +26,32 @@ use crate::{Raft, Types, points};
 const SHORTEST_LIMIT: Duration = Duration::from_millis(600);
 const SNAPSHOT_CHUNK_BYTES: usize = 1 << 20;
 
+/// Tells a group's messages from those of any other group on the same nodes.
+#[derive(Clone, Copy)]
+pub(crate) struct Channel {
+    pub(crate) service: Service,
+    pub(crate) generation: u64,
+}
+
+impl Default for Channel {
+    fn default() -> Self {
+        Self { service: Service::Raft, generation: 0 }
+    }
+}
+
+impl Channel {
+    pub(crate) fn pack(self, request: &Request) -> Result<Message> {
+        Message::pack(&(self.generation, request))
+    }
+
+    fn unpack(self, message: &Message) -> Result<Request> {
+        match message.unpack::<(u64, Request)>()? {
+            (generation, request) if generation == self.generation => Ok(request),
+            _ => Err(ErrorKind::Fenced.because("this node is in another generation of the group")),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
     Append(AppendEntriesRequest<Types>),
@@ -63,18 +89,19 @@ pub(crate) struct View {
     pub(crate) voters: Vec<Address>,
 }
 
-pub(crate) struct Peers(pub(crate) Host);
+pub(crate) struct Peers(pub(crate) Host, pub(crate) Channel);
 
 impl RaftNetworkFactory<Types> for Peers {
     type Network = Peer;
 
     async fn new_client(&mut self, _: u64, node: &BasicNode) -> Peer {
-        Peer { host: self.0.clone(), address: Address::new(&node.addr) }
+        Peer { host: self.0.clone(), channel: self.1, address: Address::new(&node.addr) }
     }
 }
 
 pub(crate) struct Peer {
     host: Host,
+    channel: Channel,
     address: Address,
 }
 
@@ -86,8 +113,9 @@ impl Peer {
         option: &RPCOption,
     ) -> Result<T, RPCError<Types>> {
         let call = async {
-            let (message, limit) = (Message::pack(&request)?.with_data(data), option.soft_ttl().max(SHORTEST_LIMIT));
-            self.host.call(&self.address, Service::Raft, message, limit).await?.unpack()
+            let (message, limit) =
+                (self.channel.pack(&request)?.with_data(data), option.soft_ttl().max(SHORTEST_LIMIT));
+            self.host.call(&self.address, self.channel.service, message, limit).await?.unpack()
         };
         call.await.map_err(|error: wasctl_proto::Error| RPCError::Unreachable(Unreachable::new(&error)))
     }
@@ -161,19 +189,20 @@ impl RaftNetworkV2<Types> for Peer {
 
 pub(crate) struct RaftRole {
     host: Host,
+    channel: Channel,
     raft: Raft,
     /// The start of the snapshot that is arriving, with its first chunk's description.
     arriving: Mutex<Option<(Chunk, Vec<u8>)>>,
 }
 
 impl RaftRole {
-    pub(crate) fn new(host: Host, raft: Raft) -> Self {
-        Self { host, raft, arriving: Mutex::default() }
+    pub(crate) fn new(host: Host, channel: Channel, raft: Raft) -> Self {
+        Self { host, channel, raft, arriving: Mutex::default() }
     }
 
     async fn dispatch(&self, message: Message) -> Result<Message> {
         let raft = &self.raft;
-        match message.unpack()? {
+        match self.channel.unpack(&message)? {
             Request::Append(request) => {
                 Message::pack(&match raft.append_entries(request).await.map_err(unavailable)? {
                     Ok(log_id) => Appended::Through(log_id),

@@ -11,6 +11,7 @@ use rand::RngExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
+use wasctl_consensus::Store;
 use wasctl_host::{Disk, Role};
 use wasctl_proto::{Message, Result, Service, Timestamp};
 use wasctl_stream::{DiskId, Member, format_disk};
@@ -30,6 +31,8 @@ pub trait Premises: Send + Sync + 'static {
     async fn open_disk(&self, path: &Path) -> Result<Disk>;
     /// Durably adds the disk to those that the node starts with, or takes it off them.
     async fn list_disk(&self, path: &Path, listed: bool) -> Result<()>;
+    /// Opens the Raft store for one generation of the location service. Those of earlier ones are of no more use.
+    async fn location_store(&self, generation: u64) -> Result<Store>;
     /// Has the process start again, from the program as it is now installed, unless that cannot run.
     async fn restart(&self) -> Result<()>;
 }

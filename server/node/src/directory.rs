@@ -4,6 +4,7 @@
 //! node.toml   who the node is, its disks, and the stamp's keys
 //! lock        held by the process that runs the node
 //! raft/       its copy of the stamp's replicated state
+//! location/   its copy of the location service's, on a stamp that is joined to others
 //! disk/       its disk, unless it was given others
 //! ```
 
@@ -30,6 +31,8 @@ pub struct NodeConfig {
     pub listen: SocketAddr,
     /// Under which clients of its HTTP doors use host-style names.
     pub domain: Option<String>,
+    /// Where it answers DNS, if not in the usual place.
+    pub dns: Option<SocketAddr>,
     pub tls: Option<CertificateFiles>,
     pub rack: String,
     pub data_centre: String,
@@ -44,6 +47,8 @@ pub struct NodeConfig {
     pub journal_disk: Option<PathBuf>,
     /// The name of the file that marks the journal disk as this node's, once it has been used.
     pub journal_label: Option<String>,
+    /// The latest generation of the location service that it has made a store for.
+    pub location_generation: Option<u64>,
     /// The nodes that the stamp began with. Empty on a node that joined later.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub founders: Vec<Member>,
@@ -73,6 +78,7 @@ impl NodeConfig {
             address,
             listen,
             domain: None,
+            dns: None,
             tls: None,
             rack,
             data_centre,
@@ -82,6 +88,7 @@ impl NodeConfig {
             disks,
             journal_disk,
             journal_label,
+            location_generation: None,
             founders,
             stamp,
         }
@@ -184,14 +191,30 @@ impl NodeDirectory {
     /// Where the Raft store is, or may be made. A voter that forgot its log could help elect a leader
     /// that lacks committed changes, so a store that has gone missing is an error.
     pub(crate) fn raft_store(&self, config: &NodeConfig) -> Result<PathBuf> {
-        let path = self.0.join("raft");
-        if config.formatted && !fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) {
-            return Err(ErrorKind::Damaged.because(format_args!(
-                "{} is missing or empty, so {} has forgotten its votes; put the directory back, or replace the node",
-                path.display(),
-                config.name
-            )));
-        }
-        Ok(path)
+        remembered(self.0.join("raft"), config.formatted, &config.name)
     }
+
+    /// As [`Self::raft_store`]. It deletes the stores of earlier generations, in which the node never votes again.
+    pub(crate) fn location_store(&self, config: &NodeConfig, generation: u64) -> Result<PathBuf> {
+        let stores = self.0.join("location");
+        create_private_directory(&stores)?;
+        for entry in fs::read_dir(&stores).map_err(at_path(&stores))?.flatten() {
+            if entry.file_name().to_str().and_then(|name| name.parse::<u64>().ok()).is_some_and(|of| of < generation) {
+                fs::remove_dir_all(entry.path()).ok();
+            }
+        }
+        let was_made = config.location_generation >= Some(generation);
+        let path = remembered(stores.join(generation.to_string()), was_made, &config.name)?;
+        create_private_directory(&path).map(|()| path)
+    }
+}
+
+fn remembered(store: PathBuf, was_made: bool, node: &str) -> Result<PathBuf> {
+    if was_made && !fs::read_dir(&store).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(ErrorKind::Damaged.because(format_args!(
+            "{} is missing or empty, so {node} has forgotten its votes; put the directory back, or replace the node",
+            store.display()
+        )));
+    }
+    Ok(store)
 }

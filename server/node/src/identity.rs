@@ -18,6 +18,9 @@ pub struct StampIdentity {
     /// Whether `wasctl fault` works.
     #[serde(default)]
     pub pressure_points: bool,
+    /// Whether it was founded as one of several, which share the keys and the authority below.
+    #[serde(default)]
+    pub joined: bool,
     pub admin_key: Secret,
     pub node_key: Secret,
     /// The authority's certificate, as PEM.
@@ -32,6 +35,7 @@ impl StampIdentity {
             name: name.into(),
             region,
             pressure_points: false,
+            joined: false,
             admin_key: Secret::from_random(random.random()),
             node_key: Secret::from_random(random.random()),
             authority: authority().self_signed(&key).map_err(unusable)?.pem(),
@@ -46,6 +50,7 @@ impl StampIdentity {
             stamp: self.name.clone(),
             region: self.region.clone(),
             pressure_points: self.pressure_points,
+            joined: self.joined,
             admin_key: self.admin_key.expose().into(),
             node_key: self.node_key.expose().into(),
             authority: self.authority.clone(),
@@ -58,6 +63,7 @@ impl StampIdentity {
             name: enrolment.stamp,
             region: enrolment.region,
             pressure_points: enrolment.pressure_points,
+            joined: enrolment.joined,
             admin_key: Secret::new(&enrolment.admin_key),
             node_key: Secret::new(&enrolment.node_key),
             authority: enrolment.authority,

@@ -6,6 +6,7 @@
 mod admin;
 mod control;
 mod directory;
+mod dns;
 mod doors;
 mod faults;
 mod files;
@@ -16,11 +17,13 @@ mod node;
 mod outage;
 mod process;
 mod registry;
+mod site;
 mod voters;
 
-pub use admin::counted;
+pub use admin::{NO_LOCATION_SERVICE, counted};
 pub use control::Premises;
 pub use directory::{NodeConfig, NodeDirectory, prepare_disk};
+pub use dns::{Dns, usual_dns_address};
 pub use doors::{CertificateFiles, Doors};
 pub use files::{at_path, create_private_directory, read_toml, sync_name, write_toml};
 pub use identity::StampIdentity;
@@ -28,4 +31,5 @@ pub use lock::ProcessLock;
 pub use node::{Node, Setup};
 pub use process::{Ending, RunningNode};
 pub use voters::first_voters;
+pub use wasctl_location::FIRST_JOB as FIRST_LOCATION_JOB;
 pub use wasctl_stream::Member;

@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
 use wasctl_consensus::{Group, GroupBuilder, Leader, Store};
-use wasctl_frontend::FrontEnd;
+use wasctl_frontend::{FrontEnd, Locator};
+use wasctl_geo::Geo;
 use wasctl_host::Host;
+use wasctl_location::{Guide, Location};
 use wasctl_partition::{PartitionMap, Partitions, Tuning, start_manager, start_server};
 use wasctl_proto::{Address, ErrorKind, Result, Service};
 use wasctl_stream::{ExtentNode, Member, NodeSetup, StreamState, Streams, start_extent_node, start_stream_manager};
@@ -11,6 +13,7 @@ use crate::admin::Admin;
 use crate::control::Control;
 use crate::faults::Faults;
 use crate::registry::Registry;
+use crate::site::{Compass, OwnStamp};
 use crate::{Premises, StampIdentity, first_voters, jobs, voters};
 
 pub struct Setup {
@@ -39,7 +42,10 @@ pub struct Node {
     pub(crate) group: Group,
     pub(crate) extents: ExtentNode,
     pub front_end: Arc<FrontEnd>,
+    pub geo: Geo,
     pub(crate) registry: Registry,
+    pub location: Location,
+    compass: Arc<Compass>,
 }
 
 impl Node {
@@ -57,15 +63,26 @@ impl Node {
         entries_a_snapshot.into_iter().for_each(|entries| builder.snapshot_every(entries));
         let (stream_state, map, ledger) =
             (builder.machine::<StreamState>(), builder.machine::<PartitionMap>(), builder.machine());
+        let charter = builder.machine();
         let group = builder.start(host, me.id, store, &first_voters(&founders)).await?;
         start_stream_manager(host, stream_state, founders);
         start_manager(host, map, streams.clone(), partitions.clone());
         let registry = Registry::start(host, &leader, &group, ledger, me.id);
 
         let extents = start_extent_node(host, extents, leader.clone()).await?;
-        start_server(host, me.clone(), streams.clone(), &partitions, wasctl_objects::procedures(host), tuning);
-        let front_end =
-            wasctl_frontend::start(host, me.id, streams.clone(), partitions.clone(), stamp.admin_key.clone());
+        let compass = Arc::new(Compass { guide: Guide::new(host, &stamp.name), was_founded_joined: stamp.joined });
+        let gated = wasctl_objects::Gated::new(host, partitions.clone(), compass.clone());
+        start_server(host, me.clone(), streams.clone(), &partitions, wasctl_objects::procedures(host, &gated), tuning);
+        let front_end = wasctl_frontend::start(host, me.id, streams.clone(), gated, stamp.admin_key.clone());
+        let geo = Geo::start(host, streams.clone(), partitions.clone(), front_end.clone());
+        let site = Arc::new(OwnStamp {
+            streams: streams.clone(),
+            partitions: partitions.clone(),
+            front_end: front_end.clone(),
+            geo: geo.clone(),
+            premises: premises.clone(),
+        });
+        let location = Location::start(host, me.id, compass.guide.clone(), site, leader.clone(), charter);
 
         let node = Self {
             host: host.clone(),
@@ -76,7 +93,10 @@ impl Node {
             group,
             extents,
             front_end,
+            geo,
             registry,
+            location,
+            compass,
         };
         host.serve(Service::NodeControl, Control::new(node.clone(), premises, faults));
         host.serve_clients(Service::Admin, Arc::new(Admin { node: node.clone(), stamp }));
@@ -95,6 +115,10 @@ impl Node {
                 _ = async { tokio::join!(jobs::run_all(&self), voters::keep_in_step(&self)) }, if leading => {}
             }
         }
+    }
+
+    pub(crate) async fn is_joined(&self) -> Result<bool> {
+        self.compass.is_joined().await
     }
 
     pub(crate) async fn member(&self, name: &str) -> Result<Member> {

@@ -22,7 +22,9 @@ use wasctl_proto::net::{self, Links, is_loopback};
 use wasctl_proto::{Credential, Error, ErrorKind, Result};
 use wasctl_stream::{JOURNAL_BYTES, NodeSetup, OPEN_FILES, format_disk};
 
-use crate::{Doors, Node, NodeConfig, NodeDirectory, Premises, ProcessLock, Setup, at_path, prepare_disk, sync_name};
+use crate::{
+    Dns, Doors, Node, NodeConfig, NodeDirectory, Premises, ProcessLock, Setup, at_path, prepare_disk, sync_name,
+};
 
 const BACKLOG: u32 = 1024;
 /// The descriptors that a node needs for itself, beside those of its disks, and the least that it needs for clients.
@@ -48,7 +50,7 @@ impl RunningNode {
     pub async fn start(directory: NodeDirectory, lock: ProcessLock) -> Result<Self> {
         let config = directory.config()?;
         let (listener, doors) = (listen(config.listen)?, Doors::bind(config.listen)?);
-        let trust = config.stamp.node_trust()?;
+        let (dns, trust) = (Dns::for_node(&config)?, config.stamp.node_trust()?);
         let network = Links::new(Credential::Node(config.stamp.node_key.clone()), trust.clone());
         let host = Host::new(
             config.address.clone(),
@@ -75,6 +77,7 @@ impl RunningNode {
         let setup = site.setup(&host, config.clone()).await?;
         let node = Node::start(&host, setup).await?;
         doors.open(&node, &config, spare_descriptors(&config)?)?;
+        dns.map(|dns| dns.open(&node, config.domain.as_deref())).transpose()?;
         host.spawn(site.clone().remember_voters(node.clone()));
         tracing::info!(name = node.me.name, address = %host.address(), version = env!("CARGO_PKG_VERSION"), "the node is running");
         Ok(Self { node, site, server })
@@ -283,6 +286,15 @@ impl Premises for Site {
             self.0.held.lock().remove(path);
         }
         Ok(())
+    }
+
+    async fn location_store(&self, generation: u64) -> Result<Store> {
+        let open = move |site: Self| {
+            let config = site.0.config.lock().clone();
+            Store::rocksdb(&site.0.directory.location_store(&config, generation)?)
+        };
+        let store = self.blocking(open).await?;
+        self.edit(move |config| config.location_generation = Some(generation)).await.map(|()| store)
     }
 
     async fn restart(&self) -> Result<()> {

@@ -8,7 +8,7 @@ use wasctl_proto::api::{JobInfo, JobList, JobState, Part, PlannedStep, StartJob,
 use wasctl_proto::{ErrorKind, ExtentId, PartitionId, Result};
 use wasctl_stream::{Action, Chore, Member, Target, Task};
 
-use super::nodes;
+use super::{nodes, stamps};
 use crate::Node;
 use crate::jobs::{Conversion, Job, State, Work};
 use crate::registry::Command;
@@ -163,7 +163,8 @@ pub(super) async fn undo_drain(node: &Node, part: &Part) -> Result<()> {
 }
 
 pub(super) async fn list(node: &Node) -> Result<JobList> {
-    Ok(JobList { jobs: node.registry.jobs().await?.into_iter().map(info).collect() })
+    let (own, shared) = tokio::join!(node.registry.jobs(), node.location.jobs());
+    Ok(JobList { jobs: own?.into_iter().map(info).chain(shared.into_iter().map(stamps::job_info)).collect() })
 }
 
 pub(super) async fn cancel(node: &Node, id: u64) -> Result<JobInfo> {
@@ -192,5 +193,6 @@ pub(super) fn info(job: Job) -> JobInfo {
         ended: job.ended.map(|ended| ended.0),
         findings: job.progress.findings,
         damaged_extents: job.progress.damaged.iter().map(|extent| extent.0).collect(),
+        ..JobInfo::default()
     }
 }

@@ -4,9 +4,12 @@ mod data;
 mod jobs;
 mod nodes;
 mod policies;
+mod stamps;
 mod status;
 
 use async_trait::async_trait;
+pub use status::NO_LOCATION_SERVICE;
+use wasctl_location::FIRST_JOB;
 use wasctl_proto::api::admin_request::Call;
 use wasctl_proto::api::{AdminRequest, Done};
 use wasctl_proto::{Credential, ErrorKind, ExtentId, Handler, Message, PartitionId, Result, Service};
@@ -26,7 +29,7 @@ impl Handler for Admin {
 
     async fn handle(&self, caller: &Credential, _: Service, request: Message) -> Result<Message> {
         let call = request.to_proto::<AdminRequest>()?.call;
-        self.authorize(caller, matches!(call, Some(Call::JoinStamp(_)))).await?;
+        self.authorize(caller, matches!(call, Some(Call::JoinStamp(_) | Call::EnrolStamp(_)))).await?;
         let unknown = || ErrorKind::Unsupported.because("the stamp does not know this call; upgrade its nodes");
         self.answer(call.ok_or_else(unknown)?).await
     }
@@ -84,11 +87,34 @@ impl Admin {
             Call::PlanWork(call) => reply(jobs::plan(node, call.order).await),
             Call::StartJob(call) => reply(jobs::start(node, call).await),
             Call::ListJobs(_) => reply(jobs::list(node).await),
+            Call::ShowJob(call) if call.id >= FIRST_JOB => {
+                reply(node.joined().await?.job(call.id).await.map(stamps::job_info))
+            }
+            Call::CancelJob(call) if call.id >= FIRST_JOB => {
+                reply(node.joined().await?.cancel(call.id).await.map(stamps::job_info))
+            }
             Call::ShowJob(call) => reply(node.registry.job(call.id).await.map(jobs::info)),
             Call::CancelJob(call) => reply(jobs::cancel(node, call.id).await),
 
             Call::ListFaults(call) => reply(faults::list(node, &call.node).await),
             Call::CauseFault(call) => done(faults::cause(node, call).await),
+
+            Call::EnrolStamp(call) => reply(Box::pin(stamps::enrol(node, &self.stamp, call)).await),
+            Call::ListStamps(_) => reply(stamps::list(node).await),
+            Call::SetStampLimit(call) => {
+                done(node.joined().await?.set_limit(call.name, call.migrate_above_percent).await)
+            }
+            Call::RemoveStamp(call) => done(node.joined().await?.remove(&call.name, call.lost).await),
+            Call::TakeOver(_) => done(Box::pin(node.joined().await?.take_over()).await),
+            Call::OpenAccount(call) => reply(Box::pin(stamps::open(node, call)).await),
+            Call::CloseAccount(call) => done(node.joined().await?.close(call.nonce, call.name).await),
+            Call::LocateAccount(call) => reply(Box::pin(stamps::locate(node, call)).await),
+            Call::ListPlaces(call) => reply(stamps::places(node, &call.after).await),
+            Call::MoveAccount(call) => reply(Box::pin(stamps::order(node, call)).await),
+            Call::PlanMigration(call) => {
+                reply(node.joined().await?.plan_migration(call.name, call.stamp).await.map(stamps::plan))
+            }
+            Call::BalanceStamps(call) => reply(node.joined().await?.balance(call.dry_run).await.map(stamps::plan)),
         }
     }
 }

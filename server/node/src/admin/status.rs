@@ -10,6 +10,8 @@ use super::{counted, nodes};
 use crate::Node;
 use crate::jobs::Job;
 
+pub const NO_LOCATION_SERVICE: &str = "the location service does not answer, so replicated accounts cannot be used";
+
 pub(super) async fn gather(node: &Node, stamp: &str) -> Result<StampStatus> {
     let stream_layer = async {
         let survey = node.streams.survey().await?;
@@ -18,7 +20,10 @@ pub(super) async fn gather(node: &Node, stamp: &str) -> Result<StampStatus> {
     let ((nodes, survey), capacity, partitions, jobs) =
         tokio::try_join!(stream_layer, node.streams.capacity(), node.partitions.list(), node.registry.jobs())?;
     let idle = partitions.iter().filter(|partition| partition.stats.is_none()).count() as u64;
-    let (outages, faults) = (outages(&survey, idle), faults(&survey, &nodes));
+    let (outages, mut faults) = (outages(&survey, idle), faults(&survey, &nodes));
+    if node.is_joined().await? && !node.location.guide().finds_leader().await {
+        faults.push(NO_LOCATION_SERVICE.into());
+    }
     let health = match (outages.is_empty(), faults.is_empty()) {
         (true, true) => Health::Ok,
         (true, false) => Health::Degraded,

@@ -1,0 +1,378 @@
+//! Where one account is, and the steps by which that changes.
+//!
+//! Each stamp's [`Duty`] follows from the account's state. A change of duty leaves a *post* pending, under a new
+//! epoch, until that stamp has carried it out. A stamp refuses epochs lower than one that it has seen.
+//!
+//! Two primaries are ruled out by order alone. `primary` changes only once the old one has confirmed its pause, or
+//! its lease has been withheld for longer than a lease lasts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use wasctl_proto::{Epoch, Error, ErrorKind, Result, Timestamp};
+
+use crate::{Job, Roster, Verdict};
+
+const MOST_SECONDARIES: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Account {
+    /// The same on every stamp. It is also when the account was made.
+    pub id: u64,
+    /// That of the last change.
+    pub epoch: Epoch,
+    pub primary: String,
+    pub secondaries: BTreeSet<String>,
+    /// Primaries that a forced failover left behind. They keep what they have.
+    pub formers: BTreeSet<String>,
+    /// Until the new primary has taken over.
+    pub(crate) arrival: Option<Arrival>,
+    /// It is deleted, and stays until each stamp has let go of it.
+    pub(crate) closed: bool,
+    pub(crate) task: Option<Task>,
+    pub(crate) posts: BTreeMap<String, Epoch>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Arrival {
+    pub(crate) from: String,
+    fate: Fate,
+    since: Epoch,
+}
+
+/// What becomes of the old primary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Fate {
+    Emptied,
+    Secondary,
+    Former,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub(crate) job: Job,
+    pub(crate) stage: Stage,
+    /// When the stage began. What was observed in an earlier one does not count.
+    pub(crate) since: Epoch,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Stage {
+    Opening,
+    Closing,
+    /// The primary has to need the lease before there is a secondary to fail over to.
+    Leasing(String),
+    Seeding {
+        to: String,
+        is_new: bool,
+    },
+    CatchingUp(String, Fate),
+    Pausing(String, Fate),
+    /// The lease is withheld.
+    Fencing(Option<String>),
+    Finishing,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Order {
+    Replicate(String),
+    StopReplicating(String),
+    Migrate(String),
+    FailOver(String),
+    /// To this secondary, or else to the freshest.
+    Force(Option<String>),
+    Close,
+}
+
+/// What the steward saw while it watched a stage.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Event {
+    CaughtUp,
+    Flushed,
+    FlushFailed,
+    /// The lease has run out, and this secondary holds all that was written before that time.
+    Chosen(String, Timestamp),
+    Finished(Timestamp),
+}
+
+/// What a stamp is to be for an account.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Duty {
+    Create,
+    Delete,
+    Primary { leased: bool, paused: bool, ships_to: BTreeSet<String> },
+    Secondary,
+    Former,
+    Gone,
+}
+
+/// How a secondary becomes the primary.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Promotion {
+    /// It stays the same though the post is replaced.
+    pub epoch: Epoch,
+    /// The old primary, if that may follow the new one later.
+    pub follower: Option<String>,
+    pub forced: bool,
+}
+
+impl Account {
+    pub(crate) fn new(id: u64, primary: String) -> Self {
+        let (secondaries, formers, posts) = Default::default();
+        Self { id, epoch: Epoch(0), primary, secondaries, formers, arrival: None, closed: false, task: None, posts }
+    }
+
+    pub fn job(&self) -> Option<u64> {
+        self.task.as_ref().map(|task| task.job.id)
+    }
+
+    pub(crate) fn stage(&self) -> Option<&Stage> {
+        self.task.as_ref().map(|task| &task.stage)
+    }
+
+    pub(crate) fn is_leased_to(&self, stamp: &str) -> bool {
+        self.primary == stamp && !matches!(self.stage(), Some(Stage::Fencing(_)))
+    }
+
+    /// Whether its job is making a copy on `stamp`.
+    pub(crate) fn is_bound_for(&self, stamp: &str) -> bool {
+        use Stage::{CatchingUp, Leasing, Pausing, Seeding};
+        matches!(self.stage(), Some(Leasing(to) | Seeding { to, .. } | CatchingUp(to, _) | Pausing(to, _)) if to == stamp)
+    }
+
+    /// The stamps that hold a copy or are getting one.
+    pub(crate) fn followers(&self) -> impl Iterator<Item = &String> {
+        let incoming = match self.stage() {
+            Some(Stage::CatchingUp(to, _) | Stage::Pausing(to, _)) => Some(to),
+            _ => None,
+        };
+        self.secondaries.iter().chain(incoming.filter(|to| !self.secondaries.contains(*to)))
+    }
+
+    /// Every stamp that has anything of the account, or may have.
+    pub(crate) fn stamps(&self) -> BTreeSet<String> {
+        let leaving = self.arrival.iter().map(|arrival| &arrival.from);
+        let others = self.followers().chain(&self.formers).chain(self.posts.keys()).chain(leaving);
+        others.chain([&self.primary]).cloned().collect()
+    }
+
+    /// None for an old primary, which stays as it is until the new one has taken over.
+    pub(crate) fn duty(&self, stamp: &str) -> Option<Duty> {
+        Some(match self.stage() {
+            _ if self.closed => Duty::Gone,
+            _ if self.arrival.as_ref().is_some_and(|arrival| arrival.from == stamp) => return None,
+            Some(Stage::Opening) => Duty::Create,
+            Some(Stage::Closing) if stamp == self.primary => Duty::Delete,
+            stage if stamp == self.primary => Duty::Primary {
+                leased: !self.secondaries.is_empty()
+                    || matches!(stage, Some(Stage::Leasing(_)))
+                    || self.arrival.as_ref().is_some_and(|arrival| arrival.fate == Fate::Secondary),
+                paused: matches!(stage, Some(Stage::Pausing(..))),
+                ships_to: self.followers().filter(|to| !self.posts.contains_key(*to)).cloned().collect(),
+            },
+            _ if self.followers().any(|follower| follower == stamp) => Duty::Secondary,
+            _ if self.formers.contains(stamp) => Duty::Former,
+            _ => Duty::Gone,
+        })
+    }
+
+    pub(crate) fn promotion(&self) -> Option<Promotion> {
+        self.arrival.as_ref().map(|Arrival { from, fate, since }| Promotion {
+            epoch: *since,
+            follower: (*fate != Fate::Emptied).then(|| from.clone()),
+            forced: *fate == Fate::Former,
+        })
+    }
+
+    /// Posts each duty that differs from what it was `before`.
+    pub(crate) fn post_changes(&mut self, before: &Self, epoch: Epoch) {
+        self.epoch = epoch;
+        let stamps = &before.stamps() | &self.stamps();
+        // Whom the primary ships to depends on the others' posts, so it comes last.
+        let (primary, others): (Vec<_>, Vec<_>) = stamps.into_iter().partition(|stamp| *stamp == self.primary);
+        for stamp in others.into_iter().chain(primary) {
+            match self.duty(&stamp) {
+                None => drop(self.posts.remove(&stamp)),
+                duty if duty != before.duty(&stamp) => drop(self.posts.insert(stamp, epoch)),
+                _ => {}
+            }
+        }
+        if let Some(task) = self.task.as_mut().filter(|task| before.stage() != Some(&task.stage)) {
+            task.since = epoch;
+        }
+        if let Some(arrival) = self.arrival.as_mut().filter(|_| before.primary != self.primary) {
+            arrival.since = epoch;
+        }
+    }
+
+    pub(crate) fn enter(&mut self, stage: Stage) {
+        self.task.iter_mut().for_each(|task| task.stage = stage.clone());
+    }
+
+    fn conclude(&mut self, verdict: Verdict) {
+        self.enter(Stage::Finishing);
+        self.task.iter_mut().for_each(|task| task.job.verdict = Some(verdict.clone()));
+    }
+
+    /// Yields the job, which has ended.
+    fn end(&mut self, now: Timestamp) -> Option<Job> {
+        self.task.take().map(|task| Job { ended: Some(now), ..task.job })
+    }
+
+    /// Begins `job`, and yields any that it displaces. After an error the account is to be thrown away.
+    pub(crate) fn begin(&mut self, order: Order, job: Job, roster: &Roster) -> Result<Option<Job>> {
+        let displaced = self.make_way(&order, job.started)?;
+        self.task = Some(Task { job, stage: Stage::Finishing, since: self.epoch });
+        match order {
+            Order::Replicate(to) | Order::StopReplicating(to) if to == self.primary => {
+                return Err(ErrorKind::Conflict.because(format_args!("stamp {to} is its primary; name another stamp")));
+            }
+            Order::Migrate(to) | Order::FailOver(to) | Order::Force(Some(to)) if to == self.primary => {
+                self.conclude(Verdict::Done(format!("it is on stamp {to} already")));
+            }
+            Order::Replicate(to) if self.secondaries.contains(&to) => self.enter(Stage::Seeding { to, is_new: false }),
+            Order::Replicate(_) if self.secondaries.len() >= MOST_SECONDARIES => {
+                return Err(ErrorKind::Conflict.because(format_args!("it has {MOST_SECONDARIES} secondaries already")));
+            }
+            Order::Replicate(to) => {
+                roster.serving(&to)?;
+                self.enter(Stage::Leasing(to));
+                if !self.secondaries.is_empty() {
+                    self.add_secondary();
+                }
+            }
+            Order::StopReplicating(at) => {
+                roster.stamp(&at)?;
+                self.secondaries.remove(&at);
+                self.formers.remove(&at);
+                self.conclude(Verdict::Done(format!("stamp {at} keeps no copy of it")));
+            }
+            Order::Migrate(to) => {
+                roster.serving(&to)?;
+                self.formers.remove(&to);
+                self.enter(Stage::CatchingUp(to, Fate::Emptied));
+            }
+            Order::FailOver(to) | Order::Force(Some(to)) if !self.secondaries.contains(&to) => {
+                return Err(ErrorKind::Conflict
+                    .because(format_args!("stamp {to} is not one of its secondaries; see `wasctl account show`")));
+            }
+            Order::FailOver(to) => self.enter(Stage::CatchingUp(to, Fate::Secondary)),
+            Order::Force(_) if self.secondaries.is_empty() => return Err(no_secondary()),
+            Order::Force(to) => self.enter(Stage::Fencing(to)),
+            Order::Close if self.posts.contains_key(&self.primary) => {
+                return Err(ErrorKind::Unavailable.because(format_args!("stamp {} has yet to answer", self.primary)));
+            }
+            Order::Close => self.enter(Stage::Closing),
+        }
+        Ok(displaced)
+    }
+
+    /// One job at a time. A forced failover cannot wait for a job that may be waiting for the lost stamp.
+    fn make_way(&mut self, order: &Order, now: Timestamp) -> Result<Option<Job>> {
+        let Some(Task { job, stage, .. }) = self.task.clone() else { return Ok(None) };
+        match (order, &stage) {
+            (_, Stage::Finishing) if self.arrival.is_none() => {}
+            (Order::Force(_), Stage::Finishing) => {}
+            (Order::Force(_), _) => self.conclude(Verdict::Cancelled("a forced failover took its place".into())),
+            _ => {
+                return Err(ErrorKind::Conflict.because(format_args!(
+                    "job {0} ({1}) is under way; run `wasctl job wait {0}` or `wasctl job cancel {0}`",
+                    job.id, job.title
+                )));
+            }
+        }
+        Ok(self.end(now))
+    }
+
+    /// Past the moment at which the primary changes, there is no way back.
+    pub(crate) fn cancel(&mut self) {
+        match self.stage().cloned() {
+            None | Some(Stage::Opening | Stage::Closing | Stage::Finishing) => return,
+            Some(Stage::Seeding { to, is_new: true }) => drop(self.secondaries.remove(&to)),
+            Some(_) => {}
+        }
+        self.conclude(Verdict::Cancelled(format!("the account stays as it was, on stamp {}", self.primary)));
+    }
+
+    /// `stamp` has carried out its post, or has refused to make or delete the account.
+    pub(crate) fn settle(&mut self, stamp: &str, epoch: Epoch, refusal: Option<Error>) {
+        if self.posts.get(stamp) != Some(&epoch) {
+            return;
+        }
+        self.posts.remove(stamp);
+        if stamp != self.primary {
+            return;
+        }
+        match self.arrival.take() {
+            Some(Arrival { from, fate: Fate::Secondary, .. }) => drop(self.secondaries.insert(from)),
+            Some(Arrival { from, fate: Fate::Former, .. }) => drop(self.formers.insert(from)),
+            _ => {}
+        }
+        match (self.stage(), refusal) {
+            (Some(stage @ (Stage::Opening | Stage::Closing)), refusal) => {
+                self.closed = (*stage == Stage::Closing) == refusal.is_none();
+                self.conclude(refusal.map_or(Verdict::Done("done".into()), Verdict::Refused));
+            }
+            _ => self.add_secondary(),
+        }
+    }
+
+    /// For when the primary is known to need the lease.
+    fn add_secondary(&mut self) {
+        if let Some(Stage::Leasing(to)) = self.stage().cloned() {
+            self.formers.remove(&to);
+            self.secondaries.insert(to.clone());
+            self.enter(Stage::Seeding { to, is_new: true });
+        }
+    }
+
+    /// Yields the job, if it has ended.
+    pub(crate) fn observe(&mut self, since: Epoch, event: Event) -> Option<Job> {
+        let stage = self.task.as_ref().filter(|task| task.since == since)?.stage.clone();
+        match (stage, event) {
+            (Stage::Seeding { to, .. }, Event::CaughtUp) => {
+                self.conclude(Verdict::Done(format!("stamp {to} has a whole copy")))
+            }
+            (Stage::CatchingUp(to, fate), Event::CaughtUp) => self.enter(Stage::Pausing(to, fate)),
+            (Stage::Pausing(to, fate), Event::FlushFailed) => self.enter(Stage::CatchingUp(to, fate)),
+            (Stage::Pausing(to, fate), Event::Flushed) => self.hand_over(to, fate),
+            (Stage::Fencing(_), Event::Chosen(to, kept_until)) if self.secondaries.contains(&to) => {
+                self.task.iter_mut().for_each(|task| task.job.kept_until = Some(kept_until));
+                self.hand_over(to, Fate::Former);
+            }
+            (Stage::Finishing, Event::Finished(now)) if self.arrival.is_none() => return self.end(now),
+            _ => {}
+        }
+        None
+    }
+
+    fn hand_over(&mut self, to: String, fate: Fate) {
+        self.conclude(Verdict::Done(format!("its primary is stamp {to}")));
+        self.secondaries.remove(&to);
+        let from = std::mem::replace(&mut self.primary, to);
+        self.formers
+            .extend(self.arrival.replace(Arrival { from, fate, since: self.epoch }).map(|unfinished| unfinished.from));
+    }
+
+    /// Does without a stamp that is gone for good. False if that leaves nothing of the account.
+    pub(crate) fn lose(&mut self, stamp: &str) -> bool {
+        self.secondaries.remove(stamp);
+        self.formers.remove(stamp);
+        let lost = || Verdict::Cancelled(format!("stamp {stamp} was removed"));
+        if self.is_bound_for(stamp) {
+            self.conclude(lost());
+        }
+        if self.primary != stamp || self.closed {
+            return true;
+        }
+        // The old primary has not been told to let go of anything yet.
+        let Some(arrival) = self.arrival.take() else { return false };
+        self.primary = arrival.from;
+        self.conclude(lost());
+        true
+    }
+}
+
+pub(crate) fn no_secondary() -> Error {
+    ErrorKind::Conflict.because("it has no secondary to fail over to; `wasctl account replicate` makes one")
+}

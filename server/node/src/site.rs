@@ -1,0 +1,201 @@
+//! This stamp as the location service commands it, and the location service as this stamp's front end sees it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::time::{Instant, timeout_at};
+use wasctl_consensus::Store;
+use wasctl_frontend::{FrontEnd, Locator, Place};
+use wasctl_geo::{Account, Geo, Peer};
+use wasctl_location::{Duty, Guide, Link, Post, Site, Space};
+use wasctl_objects::{AccountId, Role};
+use wasctl_partition::{Kind, NameRange, PartitionReport, Partitions, Side};
+use wasctl_proto::{Address, ErrorKind, NodeId, Result, Timestamp};
+use wasctl_stream::Streams;
+
+use crate::Premises;
+
+pub(crate) struct Compass {
+    pub(crate) guide: Guide,
+    /// Such a stamp is one of several even before it has heard from the others.
+    pub(crate) was_founded_joined: bool,
+}
+
+#[async_trait]
+impl Locator for Compass {
+    fn holds_lease(&self, account: &str) -> bool {
+        self.guide.holds_lease(account)
+    }
+
+    fn place(&self, account: &str) -> Option<Place> {
+        self.guide.chart(|chart| {
+            chart.account(account).ok().map(|account| Place {
+                primary: account.primary.clone(),
+                epoch: account.epoch.0,
+                secondaries: account.secondaries.iter().cloned().collect(),
+            })
+        })
+    }
+
+    async fn find(&self, account: &str) -> Option<Place> {
+        self.guide.search().await;
+        self.place(account)
+    }
+
+    fn stamp(&self) -> &str {
+        self.guide.stamp()
+    }
+
+    fn addresses(&self, stamp: &str) -> Vec<Address> {
+        self.guide.roster().addresses(stamp)
+    }
+
+    fn stamps(&self) -> Vec<String> {
+        self.guide.roster().stamps.keys().cloned().collect()
+    }
+
+    async fn is_joined(&self) -> Result<bool> {
+        Ok(self.was_founded_joined || self.guide.is_joined().await?)
+    }
+}
+
+pub(crate) struct OwnStamp {
+    pub(crate) streams: Streams,
+    pub(crate) partitions: Partitions,
+    pub(crate) front_end: Arc<FrontEnd>,
+    pub(crate) geo: Geo,
+    pub(crate) premises: Arc<dyn Premises>,
+}
+
+impl OwnStamp {
+    /// By its name, since that is how an account is deleted, but never a later account of that name.
+    async fn delete(&self, post: Post) -> Result<()> {
+        let objects = self.front_end.objects();
+        match objects.account_by_id(AccountId(post.id)).await? {
+            Some(account) if account.standing.epoch > post.epoch => {
+                Err(ErrorKind::Fenced.because("the account has been given a later role here"))
+            }
+            Some(_) => match objects.delete_account(self.front_end.request_id(), post.name, true).await {
+                Err(error) if error.kind == ErrorKind::NotFound => Ok(()),
+                deleted => deleted,
+            },
+            None => Ok(()),
+        }
+    }
+
+    async fn ship(&self, account: &Account, post: Post) -> Result<()> {
+        for stamp in self.geo.followers(account.id).await? {
+            if !post.spared.contains(&stamp) {
+                self.geo.stop(account, post.epoch, &stamp).await?;
+            }
+        }
+        for (stamp, nodes) in post.peers {
+            self.geo.ship(account, post.epoch, &Peer { stamp, nodes }).await?;
+        }
+        Ok(())
+    }
+
+    /// A partition that is all the account's knows its size. In one that is shared, the rows have to be read.
+    async fn bytes_of(&self, account: AccountId, partitions: &[PartitionReport]) -> Result<u64> {
+        let mut bytes = 0;
+        for (table, names) in account.ranges() {
+            for PartitionReport { range, stats, .. } in partitions.iter().filter(|partition| partition.table == table) {
+                let end = range.end.iter().chain(&names.end).min().cloned();
+                let shared = NameRange { start: (&range.start).max(&names.start).clone(), end };
+                if let Some(stats) = stats.filter(|_| shared == *range) {
+                    bytes += stats.live_bytes;
+                    continue;
+                }
+                let mut changes = self.partitions.changes(&[(table, shared)], Kind::ROWS, Side::Nothing, Side::Now);
+                while let Some(page) = changes.next().await? {
+                    for row in page.iter().filter_map(|change| change.new.as_ref()) {
+                        bytes +=
+                            row.value.len() as u64 + row.blobs.iter().map(|blob| u64::from(blob.len())).sum::<u64>();
+                    }
+                }
+            }
+        }
+        Ok(bytes)
+    }
+}
+
+#[async_trait]
+impl Site for OwnStamp {
+    async fn store(&self, generation: u64) -> Result<Store> {
+        self.premises.location_store(generation).await
+    }
+
+    async fn nodes(&self) -> Result<Vec<(NodeId, Address)>> {
+        Ok(self.streams.members().await?.into_iter().map(|member| (member.id, member.address)).collect())
+    }
+
+    async fn space(&self) -> Result<Space> {
+        let capacity = self.streams.capacity().await?;
+        Ok(Space { total: capacity.total_bytes, used: capacity.total_bytes.saturating_sub(capacity.free_bytes) })
+    }
+
+    async fn accounts(&self) -> Result<Vec<(String, u64)>> {
+        let (mut accounts, mut after) = (Vec::new(), String::new());
+        loop {
+            let page = self.front_end.objects().accounts(after).await?;
+            let Some(last) = page.last() else { return Ok(accounts) };
+            after = last.name.clone();
+            let served = page.into_iter().filter(|account| matches!(account.standing.role, Role::Primary { .. }));
+            accounts.extend(served.map(|account| (account.name, account.id.0)));
+        }
+    }
+
+    async fn measure(&self, accounts: Vec<u64>, limit: Duration) -> Result<Vec<u64>> {
+        let (deadline, partitions) = (Instant::now() + limit, self.partitions.list().await?);
+        let mut sizes = Vec::new();
+        for account in accounts {
+            let Ok(bytes) = timeout_at(deadline, self.bytes_of(AccountId(account), &partitions)).await else { break };
+            sizes.push(bytes?);
+        }
+        Ok(sizes)
+    }
+
+    /// Rows change under an account only while its role keeps clients out: the role is taken away first, and given last.
+    async fn assume(&self, post: Post) -> Result<()> {
+        let (account, epoch) = (Account { id: AccountId(post.id), name: post.name.clone() }, post.epoch);
+        let objects = self.front_end.objects();
+        let set_role = |role, forced| Box::pin(objects.set_role(&account.name, account.id, epoch, role, forced));
+        match post.duty {
+            Duty::Create => objects.create_account_as(post.name, account.id).await.map(drop),
+            Duty::Delete => self.delete(post).await,
+            Duty::Primary { paused: true, .. } => set_role(Role::Paused, false).await,
+            Duty::Primary { leased, .. } => {
+                if let Some(promotion) = &post.promotion {
+                    Box::pin(self.geo.promote(&account, promotion.epoch, promotion.follower.as_deref())).await?;
+                }
+                set_role(Role::Primary { leased }, post.promotion.as_ref().is_some_and(|it| it.forced)).await?;
+                Box::pin(self.ship(&account, post)).await
+            }
+            Duty::Secondary => {
+                set_role(Role::Secondary, false).await?;
+                Box::pin(self.geo.follow(&account, epoch)).await
+            }
+            Duty::Former => set_role(Role::Gone, false).await,
+            Duty::Gone => {
+                set_role(Role::Gone, false).await?;
+                Box::pin(self.geo.discard(&account, epoch)).await
+            }
+        }
+    }
+
+    async fn links(&self, account: u64) -> Result<Vec<Link>> {
+        let shipments = self.geo.shipments(AccountId(account)).await?.into_iter();
+        Ok(shipments
+            .map(|it| Link { stamp: it.stamp, lag: it.lag, sent_bytes: it.sent_bytes, trouble: it.error })
+            .collect())
+    }
+
+    async fn flush(&self, account: u64, to: &str, limit: Duration) -> Result<()> {
+        self.geo.flush(AccountId(account), to, limit).await.map(drop)
+    }
+
+    async fn kept_until(&self, account: u64) -> Result<Option<Timestamp>> {
+        Ok(self.geo.shown(AccountId(account)).await?.map(|shown| shown.as_of))
+    }
+}
