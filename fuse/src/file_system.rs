@@ -3,6 +3,8 @@
 //! ```text
 //! Ino = 0: 1 bit, the account's slot: 9 bits, the tree: 2 bits, the tree's own: 52 bits
 //! ```
+//!
+//! Tree zero is the account's own directory, and after that its snapshots.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,7 +18,7 @@ use wasctl_proto::ErrorKind;
 use wasctl_proto::api::{FileTime, GetSpace, Hello, Space};
 use wasctl_proto::front::{Client, mode};
 
-use crate::blobs::Blobs;
+use crate::blobs::{Blobs, Snapshots};
 use crate::rows::Rows;
 use crate::tree::{Attributes, Caller, Context, Errno, Ino, LOCAL_BITS, Listed, Position, Result, Sink, Tree, errno};
 
@@ -77,7 +79,8 @@ impl FileSystem {
         let slots = self.accounts.slots.read();
         let account = slots.get(&(ino >> SLOT_SHIFT)).ok_or(Errno::STALE)?;
         match (ino >> LOCAL_BITS & 3).checked_sub(1) {
-            None => Ok(account.clone()),
+            None if ino == account.attributes.ino => Ok(account.clone()),
+            None => Ok(account.snapshots.clone()),
             Some(index) => account.trees.get(index as usize).map(|(_, tree)| tree.clone()).ok_or(Errno::STALE),
         }
     }
@@ -85,6 +88,12 @@ impl FileSystem {
     /// The tree of two inodes that one call names.
     pub fn common_tree(&self, one: Ino, other: Ino) -> Result<Arc<dyn Tree>> {
         if one >> LOCAL_BITS == other >> LOCAL_BITS { self.tree(one) } else { Err(Errno::XDEV) }
+    }
+
+    /// The tree that copies from one open file into another. An account's blobs can do so from its snapshots.
+    pub fn copying_tree(&self, from: Ino, to: Ino) -> Result<Arc<dyn Tree>> {
+        let is_snapshot = from >> LOCAL_BITS & 3 == 0;
+        self.common_tree(to, if is_snapshot { tree_root(from, 0) } else { from })
     }
 
     /// The space of the stamp that holds `ino`; above the accounts, that of the first.
@@ -119,6 +128,7 @@ struct Account {
     client: Client,
     attributes: Attributes,
     blobs: Blobs,
+    snapshots: Arc<Snapshots>,
     trees: Vec<(&'static str, Arc<dyn Tree>)>,
 }
 
@@ -146,13 +156,14 @@ impl Accounts {
     }
 
     fn open_account(&self, name: &str, client: &Client, ino: Ino) -> Account {
-        let blobs = Blobs::new(self.context.clone(), client.clone(), tree_root(ino, 0));
+        let snapshots = Arc::new(Snapshots::new(self.context.clone(), client.clone(), ino));
+        let blobs = Blobs::new(self.context.clone(), client.clone(), tree_root(ino, 0), snapshots.clone());
         let trees: Vec<(_, Arc<dyn Tree>)> = vec![
             ("blobs", Arc::new(blobs.clone())),
             ("tables", Arc::new(Rows::tables(self.context.clone(), client, tree_root(ino, 1)))),
             ("queues", Arc::new(Rows::queues(self.context.clone(), client, tree_root(ino, 2)))),
         ];
-        Account { name: name.into(), client: client.clone(), attributes: self.directory(ino), blobs, trees }
+        Account { name: name.into(), client: client.clone(), attributes: self.directory(ino), blobs, snapshots, trees }
     }
 
     fn directory(&self, ino: Ino) -> Attributes {

@@ -170,7 +170,7 @@ fn a_key_reaches_only_its_own_account() {
         admin.create_account("guest").await.unwrap();
         let guest = stamp.client("guest").await;
         assert_eq!(
-            kind(guest.call(ReadFile { inode: blob.id, offset: 0, length: 9 }).await),
+            kind(guest.call(ReadFile { inode: blob.id, offset: 0, length: 9, snapshot: None }).await),
             Some(ErrorKind::NotFound)
         );
         let view =

@@ -34,6 +34,7 @@ struct Estate {
     lock: FileLock,
     claim: MessageClaim,
     ticket: u64,
+    snapshot: u64,
 }
 
 impl Estate {
@@ -53,7 +54,8 @@ impl Estate {
         Table::new(client, name).write("key", vec![row]).await.unwrap();
         let ids = Queue::new(client, name).send(&[text.to_owned().into()]).await.unwrap();
         let claim = MessageClaim { id: ids[0], receipt: ids[0] };
-        Self { client: client.clone(), name: name.into(), directory, file, lock, claim, ticket }
+        let snapshot = crate::snapshots::take(client, directory.container, text).await.id;
+        Self { client: client.clone(), name: name.into(), directory, file, lock, claim, ticket, snapshot }
     }
 
     /// All that its owner can see of it.
@@ -65,12 +67,14 @@ impl Estate {
         let rows: Vec<_> = Table::new(client, name).query(query).try_collect().await.unwrap();
         let table = Collections::new(client, CollectionKind::Table).get(name).await.unwrap();
         let messages = Queue::new(client, name).read(0).await.unwrap();
-        format!("{:?}", (client.containers().await.unwrap(), blobs, bytes, rows, table, messages))
+        let snapshots = client.call(ListSnapshots { container: self.directory.container, name: None }).await.unwrap();
+        format!("{:?}", (client.containers().await.unwrap(), snapshots, blobs, bytes, rows, table, messages))
     }
 
     /// Each step brings the four bytes that are sent with every change, or a ticket for others.
     fn changes(&self, own: &Self) -> Vec<Call> {
         let (file, directory, name) = (self.file, self.directory, || Bytes::from("file"));
+        let snapshot = self.snapshot;
         let link = |directory| Action::Link(LinkStep { directory, name: "link".into(), replace: false });
         let write = |length| Action::Write(WriteStep { offset: Some(2), length });
         let rename = RenameStep { name: name(), to: directory, to_name: "moved".into(), replacement: 0 };
@@ -82,8 +86,15 @@ impl Estate {
                 own.file,
                 Action::Copy(CopyStep { source: file, source_offset: 0, offset: 3, length: 99, snapshot: None }),
             ),
+            (
+                own.file,
+                Action::Copy(CopyStep { source: file, length: 99, snapshot: Some(snapshot), ..Default::default() }),
+            ),
+            (own.directory.inode(), Action::Restore(RestoreStep { snapshot, source: directory.inode(), copied: 0 })),
+            (own.directory.inode(), Action::Respell(RespellStep { snapshot, source: directory, key: name() })),
             (file, Action::Allocate(AllocateStep { offset: 1, length: 3, punch: true, grow: false })),
             (file, Action::Resize(ResizeStep { size: 9 })),
+            (file, Action::Reopen(ReopenStep { directory: Some(directory), name: Some(name()) })),
             (file, Action::SetStatus(SetStatusStep { mode: Some(0o777), uid: Some(5), ..SetStatusStep::default() })),
             (
                 file,
@@ -136,6 +147,13 @@ impl Estate {
             Upload { container: directory.container }.into_request(),
             FindBlob { container: name(), key: "file".into() }.into_request(),
             ListBlobs { container: name(), snapshots: true, ..Default::default() }.into_request(),
+            GetRules { container: name() }.into_request(),
+            SetRules { container: name(), versioning: Some(Versioning::Enabled.into()), ..Default::default() }
+                .into_request(),
+            FindVersion { container: name(), key: "file".into(), id: Some("null".into()) }.into_request(),
+            ListVersions { container: name(), ..Default::default() }.into_request(),
+            DeleteVersion { container: name(), key: "file".into(), id: "null".into(), bypass: true, near: directory }
+                .into_request(),
             PutBlob { container: own.name.clone(), key: "taken".into(), near: directory, file: Some(inode) }
                 .into_request(),
             PutBlob { container: name(), key: "directory/a//b".into(), near: directory, file: None }.into_request(),
@@ -168,6 +186,16 @@ impl Estate {
             ReceiveMessages { queue: name(), count: 9, hide_millis: HOUR_MILLIS, wait_millis: 0 }.into_request(),
         ];
         calls.extend(self.changes(own));
+        let (container, snapshot) = (directory.container, Some(self.snapshot));
+        let schedule = SnapshotSchedule { every_seconds: 3600, keep: Some(snapshot_schedule::Keep::Count(1)) };
+        calls.extend([
+            ReadFile { inode, offset: 0, length: 99, snapshot }.into_request(),
+            ListSnapshots { container, name: None }.into_request(),
+            CreateSnapshot { container, name: "new".into() }.into_request(),
+            ScheduleSnapshots { container, schedule: Some(schedule) }.into_request(),
+            DeleteSnapshot { container, id: self.snapshot }.into_request(),
+            DestroyContainer { name: name() }.into_request(),
+        ]);
         for kind in [CollectionKind::Table.into(), CollectionKind::Queue.into()] {
             calls.extend([
                 GetCollection { kind, name: name() }.into_request(),

@@ -146,6 +146,11 @@ impl Machine {
         Self { caller: Caller { pid, ..self.caller }, ..self.clone() }
     }
 
+    /// A path can lead out of `tree`, into a snapshot.
+    fn tree_of(&self, ino: Ino) -> Arc<dyn Tree> {
+        self.file_system.tree(ino).unwrap()
+    }
+
     fn remember(&self, parent: Ino, name: Bytes, attributes: Attributes) -> Attributes {
         self.caches.counts.lock().entry(attributes.ino).or_default().0 += 1;
         let mut names = self.caches.names.lock();
@@ -164,7 +169,7 @@ impl Machine {
         self.caches.names.lock().clear();
         for (ino, (lookups, _)) in self.caches.counts.lock().extract_if(.., |_, (_, open)| *open == 0) {
             self.caches.pages.lock().remove(&ino);
-            self.tree.forget(ino, lookups);
+            self.tree_of(ino).forget(ino, lookups);
         }
     }
 
@@ -179,7 +184,7 @@ impl Machine {
             return Ok(attributes);
         }
         self.caches.names.lock().remove(&(parent, name.clone()));
-        Ok(self.remember(parent, name.clone(), self.tree.lookup(self.caller, parent, name.clone()).await?))
+        Ok(self.remember(parent, name.clone(), self.tree_of(parent).lookup(self.caller, parent, name.clone()).await?))
     }
 
     /// The directory that holds the path's last name, and that name.
@@ -219,7 +224,7 @@ impl Machine {
     }
 
     async fn open_inode(&self, ino: Ino, mode: OpenMode) -> Result<File> {
-        let opened = self.tree.open(self.caller, ino, mode).await?;
+        let opened = self.tree_of(ino).open(self.caller, ino, mode).await?;
         Ok(self.opened(ino, opened.handle, opened.keep_pages && !mode.truncate, mode))
     }
 
@@ -312,7 +317,7 @@ impl Machine {
     pub(crate) async fn open_directory(&self, path: &str) -> Result<Position> {
         twice!(|fresh| {
             let ino = self.find(path, Some(true), fresh).await?.ino;
-            Ok(Position { ino, handle: self.tree.open_directory(self.caller, ino).await?, offset: 0 })
+            Ok(Position { ino, handle: self.tree_of(ino).open_directory(self.caller, ino).await?, offset: 0 })
         })
     }
 
@@ -333,7 +338,7 @@ impl Machine {
             }
             fits
         };
-        self.tree.list(start, with_attributes, &mut take).await?;
+        self.tree_of(at.ino).list(start, with_attributes, &mut take).await?;
         Ok(names)
     }
 
@@ -343,7 +348,7 @@ impl Machine {
         loop {
             let batch = self.read_directory(&mut at, 25, names.is_empty()).await?;
             if batch.is_empty() {
-                self.tree.release_directory(at.ino, at.handle);
+                self.tree_of(at.ino).release_directory(at.ino, at.handle);
                 assert_eq!(names.drain(..2).collect::<Vec<_>>(), [".", ".."]);
                 names.sort();
                 return Ok(names);
@@ -381,7 +386,7 @@ impl File {
         }
         let mut data = Vec::new();
         loop {
-            let part = self.machine.tree.read(self.at(data.len() as u64), KERNEL_READ_BYTES).await?;
+            let part = self.machine.tree_of(self.ino).read(self.at(data.len() as u64), KERNEL_READ_BYTES).await?;
             data.extend_from_slice(&part);
             if part.len() < KERNEL_READ_BYTES as usize {
                 self.machine.caches.pages.lock().insert(self.ino, data.clone());
@@ -427,8 +432,8 @@ impl File {
     }
 
     pub(crate) async fn close(self) -> Result<()> {
-        let flushed = self.machine.tree.flush(self.ino, self.handle, self.machine.caller.pid.into()).await;
-        self.machine.tree.release(self.ino, self.handle).await;
+        let flushed = self.machine.tree_of(self.ino).flush(self.ino, self.handle, self.machine.caller.pid.into()).await;
+        self.machine.tree_of(self.ino).release(self.ino, self.handle).await;
         self.machine.caches.counts.lock().entry(self.ino).or_default().1 -= 1;
         flushed
     }

@@ -15,8 +15,8 @@ use wasctl_proto::{Error, ErrorKind, Result};
 pub(crate) const CHUNK_BYTES: u64 = 4 << 20;
 pub(crate) const CHUNKS_IN_FLIGHT: usize = 4;
 /// Around the name of a file that is not whole yet.
-pub(crate) const DRAFT_PREFIX: &str = ".wasctl-";
-pub(crate) const DRAFT_SUFFIX: &str = ".part";
+pub(crate) const DRAFT_PREFIX: &str = wasctl_proto::front::PARTIAL_PREFIX;
+pub(crate) const DRAFT_SUFFIX: &str = wasctl_proto::front::PARTIAL_SUFFIX;
 
 /// A file of any type, or a directory. Its id is equal only to those of its hard links.
 #[derive(Clone, Debug, Default)]

@@ -1,10 +1,14 @@
 use futures::TryStreamExt;
-use wasctl_proto::api::Inode;
+use wasctl_node::counted;
 use wasctl_proto::api::work_order::{Conversion, Work};
+use wasctl_proto::api::{GetRules, Inode, ListSnapshots, Versioning};
+use wasctl_proto::front::Client;
 use wasctl_proto::{ErrorKind, Result};
 
 use super::blob::time;
 use super::job::Moving;
+use super::rules::{self, Keeping};
+use super::snapshot::{self, Scheduling};
 use crate::input::{self, Consent, IfNotExists, InAccount};
 use crate::output::{Output, Record, Size};
 use crate::session::Session;
@@ -33,18 +37,28 @@ pub(crate) enum Command {
         #[arg(value_name = "ACCOUNT/NAME")]
         container: InAccount,
     },
-    /// Give a container another policy, and convert what it holds. It stays in use meanwhile
-    #[command(after_help = "Example:\n  wasctl container set home/photos --policy archive --rate 50MiB")]
+    /// Change a container's policy, versioning, retention, legal hold or schedule of snapshots
+    ///
+    /// A new policy converts what the container holds, which stays in use meanwhile.
+    #[command(
+        after_help = "Examples:\n  wasctl container set home/photos --policy archive --rate 50MiB\n  wasctl container set home/files --snapshot-every 1d --snapshot-keep 30\n  wasctl container set home/files --versioning on\n  wasctl container set home/backups --retention 90d --lock --yes"
+    )]
     Set {
         #[arg(value_name = "ACCOUNT/NAME")]
         container: InAccount,
         /// One of `wasctl policy list`
         #[arg(long, value_parser = input::name)]
-        policy: String,
+        policy: Option<String>,
         #[command(flatten)]
         moving: Moving,
+        #[command(flatten)]
+        scheduling: Scheduling,
+        #[command(flatten)]
+        keeping: Keeping,
+        #[command(flatten)]
+        consent: Consent,
     },
-    /// Delete a container and every blob in it
+    /// Delete a container, with every blob in it and every snapshot of it
     #[command(after_help = "Example:\n  wasctl container delete home/photos --yes")]
     Delete {
         #[arg(value_name = "ACCOUNT/NAME")]
@@ -70,15 +84,41 @@ impl Command {
             }
             Self::List { account } => list(session, account).await,
             Self::Show { container } => show(session, &container).await,
-            Self::Set { container: InAccount { account, name }, policy, moving } => {
-                let session = session.about(&session.stamp_of(&account)?.name);
+            Self::Set { container, policy: Some(policy), moving, scheduling, keeping, .. } => {
+                if scheduling.is_given() || keeping.is_given() {
+                    return Err(
+                        ErrorKind::Invalid.because("a new policy is a job of its own; set it in another command")
+                    );
+                }
+                let InAccount { account, name } = container;
+                let session = session.about(&session.primary_of(&account).await?.name);
                 moving.run(&session, Work::Convert(Conversion { account, container: name, policy })).await
+            }
+            Self::Set { container, policy: None, moving, scheduling, keeping, consent } => {
+                if moving.is_given() {
+                    return Err(ErrorKind::Invalid.because("--dry-run, --rate and --no-wait go only with --policy"));
+                }
+                let mut said = Vec::new();
+                if keeping.is_given() {
+                    said = keeping.apply(&session.account(&container.account).await?, &container, consent).await?;
+                }
+                if scheduling.is_given() {
+                    said.push(scheduling.apply(session, &container, consent).await?);
+                }
+                if said.is_empty() {
+                    return Err(ErrorKind::Invalid.because("say what to set; see `wasctl container set --help`"));
+                }
+                Ok(Output::lines(said, settings(&session.account(&container.account).await?, &container).await?))
             }
             Self::Delete { container, consent } => {
                 let client = session.account(&container.account).await?;
-                client.container(&container.name).await?;
-                consent.ask(&format!("delete container {container} and every blob in it"))?;
-                client.delete_container(&container.name, true).await?;
+                let list = ListSnapshots { container: client.container(&container.name).await?.id.number, name: None };
+                let snapshots = match client.call(list).await?.snapshots.len() {
+                    0 => String::new(),
+                    count => format!(", and its {}", counted(count as u64, "snapshot")),
+                };
+                consent.ask(&format!("delete container {container} and every blob in it{snapshots}"))?;
+                client.destroy_container(&container.name).await?;
                 Ok(Output::said(format!("Container {container} is deleted."), named(&container)))
             }
         }
@@ -106,12 +146,29 @@ async fn list(session: &Session, account: Option<String>) -> Result<Output> {
     Ok(Output::list(rows))
 }
 
+/// All that `set` can change.
+async fn settings(client: &Client, container: &InAccount) -> Result<Record> {
+    let inode = client.container(&container.name).await?;
+    let rules = client.call(GetRules { container: container.name.clone() }).await?;
+    snapshot::describe(client, inode.id.number, rules::describe(&rules, described(container, &inode))).await
+}
+
 async fn show(session: &Session, container: &InAccount) -> Result<Output> {
     let client = session.account(&container.account).await?;
-    let inode = client.container(&container.name).await?;
+    let settings = settings(&client, container).await?;
     let (mut listing, mut blobs, mut bytes) = (client.list_blobs(&container.name, b"").await?, 0_u64, 0_u64);
     while let Some(blob) = listing.try_next().await? {
         (blobs, bytes) = (blobs + 1, bytes.saturating_add(blob.inode.size));
     }
-    Ok(Output::one(described(container, &inode).with("blobs", blobs).with("bytes", Size(bytes))))
+    let counts = settings.with("blobs", blobs).with("bytes", Size(bytes));
+    if client.call(GetRules { container: container.name.clone() }).await?.versioning() == Versioning::Off {
+        return Ok(Output::one(counts));
+    }
+    let (mut listing, mut earlier, mut bytes) = (client.list_versions(&container.name, b"").await?, 0_u64, 0_u64);
+    while let Some(version) = listing.try_next().await? {
+        if let Some(inode) = version.inode.filter(|_| !version.latest) {
+            (earlier, bytes) = (earlier + 1, bytes.saturating_add(inode.size));
+        }
+    }
+    Ok(Output::one(counts.with("earlier_versions", earlier).with("earlier_bytes", Size(bytes))))
 }

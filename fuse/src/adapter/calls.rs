@@ -520,8 +520,9 @@ impl Filesystem for Adapter {
         reply: ReplyWrite,
     ) {
         let (from, to) = (self.position(source, source_handle, source_offset), self.position(node, handle, offset));
-        self.answer_across(request, [source, node], reply, async move |tree, _, caller| {
-            Ok(tree.copy(caller, from, to, length.min(MAX_COPY_BYTES)).await? as u32)
+        let tree = self.file_system.copying_tree(from.ino, to.ino);
+        self.answer(request, node, reply, async move |_, _, caller| {
+            Ok(tree?.copy(caller, from, to, length.min(MAX_COPY_BYTES)).await? as u32)
         });
     }
 }

@@ -220,11 +220,7 @@ impl Directory {
     }
 
     fn set_inode(&mut self, number: u64, mut inode: Option<Inode>) {
-        if let Some(inode) = &mut inode {
-            let attributes =
-                inode.attributes.iter_mut().flat_map(|attribute| [&mut attribute.name, &mut attribute.value]);
-            attributes.chain(&mut inode.target).for_each(|bytes| *bytes = Bytes::copy_from_slice(bytes));
-        }
+        inode.iter_mut().for_each(detach);
         self.bytes += inode_bytes(inode.as_ref());
         if let Some(old) = self.inodes.insert(number, inode.map(Arc::new)) {
             self.bytes -= inode_bytes(old.as_deref());
@@ -232,7 +228,13 @@ impl Directory {
     }
 }
 
-fn inode_bytes(inode: Option<&Inode>) -> usize {
+/// Copies the inode's bytes out of the reply that it came in.
+pub(super) fn detach(inode: &mut Inode) {
+    let attributes = inode.attributes.iter_mut().flat_map(|attribute| [&mut attribute.name, &mut attribute.value]);
+    attributes.chain(&mut inode.target).for_each(|bytes| *bytes = Bytes::copy_from_slice(bytes));
+}
+
+pub(super) fn inode_bytes(inode: Option<&Inode>) -> usize {
     let extra = |inode: &Inode| {
         let attributes = inode.attributes.iter().map(|attribute| 96 + attribute.name.len() + attribute.value.len());
         attributes.sum::<usize>() + inode.target().len()

@@ -43,6 +43,9 @@ impl Tree for Blobs {
             Some(handle) => self.with_handle(id.number, handle, |_| ())?,
             None => self.check_unless_open(caller, id).await?,
         }
+        if handle.is_none() && new.size.is_some() {
+            self.reopen(id).await?;
+        }
         self.set_status(id, new).await
     }
 
@@ -163,9 +166,14 @@ impl Tree for Blobs {
     }
 
     async fn copy(&self, caller: Caller, from: Position, to: Position, length: u64) -> Result<u64> {
-        self.with_handle(number(from.ino), from.handle, |_| ())?;
         self.with_handle(number(to.ino), to.handle, |_| ())?;
-        let copy = CopyStep { source: self.id(from.ino)?, source_offset: from.offset, offset: to.offset, length };
+        let copy = if from.ino == self.ino(number(from.ino)) {
+            self.with_handle(number(from.ino), from.handle, |_| ())?;
+            let source = self.id(from.ino)?;
+            CopyStep { source, source_offset: from.offset, offset: to.offset, length, snapshot: None }
+        } else {
+            self.snapshots.copy_from(from, to.offset, length)?
+        };
         self.copy_range(caller, self.id(to.ino)?, copy).await
     }
 

@@ -123,6 +123,9 @@ impl Blobs {
         if !is_sized && !mode.truncate {
             return Err(self.refuse(caller, &[id.number]));
         }
+        if mode.writable || mode.truncate {
+            self.reopen(id).await?;
+        }
         if mode.truncate {
             self.truncate_at_open(id, mode).await?;
         }
@@ -198,6 +201,9 @@ impl Blobs {
         let is_own = inode.uid.unwrap_or(self.context.owner.0) == caller.uid && inode.mode & 0o600 == 0o600;
         if inode.file_type() != mode::REGULAR || !is_own {
             return Err(Errno::STALE);
+        }
+        if mode.writable || mode.truncate {
+            self.reopen(id).await?;
         }
         if mode.truncate {
             self.truncate_at_open(id, mode).await?;

@@ -17,6 +17,7 @@ mod paths;
 mod reads;
 mod snapshots;
 mod status;
+mod versions;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{CreateStep, Inode, InodeId, LinkStep, Removal, RemoveStep, RenameStep, Replacement, Step};
+use wasctl_proto::front::SNAPSHOTS_DIRECTORY;
 
 use super::commits::Outcome;
 use super::{Blobs, Moment, State};
@@ -13,6 +14,9 @@ const NEIGHBOURS: usize = 64;
 
 impl Blobs {
     pub(super) async fn look_up(&self, caller: Caller, parent: InodeId, name: Bytes) -> Result<Attributes> {
+        if is_snapshots(parent, &name) {
+            return self.snapshots.enter(self.ino(parent.number), &*self.inode(parent).await?);
+        }
         let (mut since, mut gone) = (self.moment(), None);
         while let Some(id) = self.entry(parent.home, &name, since).await?.filter(|id| gone != Some(*id)) {
             let neighbours = || {
@@ -92,6 +96,9 @@ impl Blobs {
         name: Bytes,
         is_directory: bool,
     ) -> Result<()> {
+        if is_snapshots(parent, &name) {
+            return Err(Errno::ROFS);
+        }
         self.check_paths(caller, &[parent.number], self.moment()).await?;
         let removal = if is_directory { Removal::EmptyDirectory } else { Removal::File };
         let remove = RemoveStep { name: name.clone(), removal: removal.into() };
@@ -109,6 +116,9 @@ impl Blobs {
         (to, to_name): (InodeId, Bytes),
         replacement: Replacement,
     ) -> Result<()> {
+        if is_snapshots(from, &name) {
+            return Err(Errno::ROFS);
+        }
         let since = self.moment();
         self.check_paths(caller, &[from.number, to.number], since).await?;
         if let Some(moved) = self.entry(from.home, &name, since).await? {
@@ -126,4 +136,8 @@ impl Blobs {
         };
         self.change(vec![Step::on(from, Action::Rename(rename))], renamed).await.map_err(errno)
     }
+}
+
+fn is_snapshots(parent: InodeId, name: &[u8]) -> bool {
+    parent.home.is_container() && name == SNAPSHOTS_DIRECTORY.as_bytes()
 }

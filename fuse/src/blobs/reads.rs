@@ -9,18 +9,33 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
-use wasctl_proto::api::{InodeId, MapFile, ReadFile};
+use wasctl_proto::api::{Inode, InodeId, MapFile, ReadFile};
 use wasctl_proto::front::Client;
 
 use super::files::handle_errno;
 use super::{Blobs, Moment};
-use crate::tree::{Errno, Result};
+use crate::tree::{Context, Errno, Result};
 
 const MAX_CHUNK_BYTES: u64 = 1 << 20;
 const MAX_WINDOW_BYTES: u64 = 8 << 20;
 /// Reading ahead starts once this much has been read in order.
 const LEAST_RUN_BYTES: u64 = 128 << 10;
 const IDLE: Duration = Duration::from_secs(2);
+
+/// Where a file's bytes come from.
+pub(super) struct Source<'a> {
+    pub(super) context: &'a Context,
+    pub(super) client: &'a Client,
+    pub(super) id: InodeId,
+    pub(super) snapshot: Option<u64>,
+}
+
+/// The chunks that hold all of a range, or none.
+pub(super) struct Ahead {
+    chunks: Vec<Chunk>,
+    offset: u64,
+    end: u64,
+}
 
 #[derive(Default)]
 pub(super) struct ReadAhead {
@@ -48,8 +63,10 @@ impl ReadAhead {
         }
     }
 
-    /// The chunks that hold all of the range, if there are such. Fetches ahead of it, up to `size`.
-    fn take(&mut self, blobs: &Blobs, id: InodeId, offset: u64, end: u64, size: u64) -> Vec<Chunk> {
+    /// What has been read ahead of this range. Fetches further, up to `size`.
+    pub(super) fn take(&mut self, source: &Source, offset: u64, length: u32, size: u64, now: Moment) -> Ahead {
+        let end = offset.saturating_add(length.into());
+        self.used = now;
         while self.chunks.front().is_some_and(|chunk| chunk.end <= offset) {
             self.chunks.pop_front();
         }
@@ -64,15 +81,18 @@ impl ReadAhead {
             let mut from = self.chunks.back().map_or(end, |chunk| chunk.end);
             while from < size.min(end + window) {
                 let length = window.next_power_of_two().min(MAX_CHUNK_BYTES);
-                let Ok(budget) = blobs.context.read_budget.clone().try_acquire_many_owned(length as u32) else { break };
-                let fetch = AbortOnDropHandle::new(tokio::spawn(fetch(blobs.client.clone(), id, from, length as u32)));
+                let Ok(budget) = source.context.read_budget.clone().try_acquire_many_owned(length as u32) else {
+                    break;
+                };
+                let fetch = AbortOnDropHandle::new(tokio::spawn(source.fetch(from, length as u32)));
                 let content = fetch.map(|ended| ended.ok()?.ok()).boxed().shared();
                 self.chunks.push_back(Chunk { offset: from, end: from + length, content, _budget: Arc::new(budget) });
                 from += length;
             }
         }
         let held: Vec<_> = self.chunks.iter().take_while(|chunk| chunk.offset < end).cloned().collect();
-        if is_ahead && held.last().is_some_and(|chunk| chunk.end >= end) { held } else { Vec::new() }
+        let is_whole = is_ahead && held.last().is_some_and(|chunk| chunk.end >= end);
+        Ahead { chunks: if is_whole { held } else { Vec::new() }, offset, end }
     }
 }
 
@@ -80,28 +100,46 @@ impl Blobs {
     pub(super) async fn read_file(&self, id: InodeId, handle: u64, offset: u64, length: u32) -> Result<Bytes> {
         // If that fails, the writers hear of it, and this reads what is left.
         self.drain(id.number).await.ok();
-        let (end, now) = (offset.saturating_add(length.into()), self.moment());
+        let (source, now) = (self.source(id), self.moment());
         let size = self.find_inode(id, Moment::ZERO, Vec::new).await?.ok_or(Errno::IO)?.size;
-        let (seen, chunks) = {
+        let (seen, ahead) = {
             let mut state = self.state.lock();
             let seen = state.nodes.get(id.number).map_or(u64::MAX, |node| node.seen);
-            let reads = &mut self.usable(&mut state, id.number, handle)?.reads;
-            reads.used = now;
-            (seen, reads.take(self, id, offset, end, size))
+            (seen, self.usable(&mut state, id.number, handle)?.reads.take(&source, offset, length, size, now))
         };
-        if !chunks.is_empty() {
-            match join(chunks, offset, end, seen).await {
+        if !ahead.chunks.is_empty() {
+            match ahead.join(seen).await {
                 Some(data) => return Ok(data),
                 None => self.with_handle(id.number, handle, |handle| handle.reads = ReadAhead::default())?,
             }
         }
-        Ok(fetch(self.client.clone(), id, offset, length).await.map_err(handle_errno)?.1)
+        source.read(offset, length).await
+    }
+
+    pub(super) async fn seek_file(&self, id: InodeId, offset: u64, hole: bool) -> Result<u64> {
+        self.drain(id.number).await.ok();
+        self.source(id).seek(&*self.inode(id).await?, offset, hole).await
+    }
+
+    fn source(&self, id: InodeId) -> Source<'_> {
+        Source { context: &self.context, client: &self.client, id, snapshot: None }
+    }
+}
+
+impl Source<'_> {
+    pub(super) async fn read(&self, offset: u64, length: u32) -> Result<Bytes> {
+        Ok(self.fetch(offset, length).await.map_err(handle_errno)?.1)
+    }
+
+    /// Yields the file's version too.
+    fn fetch(&self, offset: u64, length: u32) -> impl Future<Output = wasctl_proto::Result<(u64, Bytes)>> + use<> {
+        let (client, read) =
+            (self.client.clone(), ReadFile { inode: self.id, offset, length, snapshot: self.snapshot });
+        async move { client.call_with(read, Bytes::new()).await.map(|(read, data)| (read.version, data)) }
     }
 
     /// The start of the next hole, or of the next data.
-    pub(super) async fn seek_file(&self, id: InodeId, mut offset: u64, hole: bool) -> Result<u64> {
-        self.drain(id.number).await.ok();
-        let inode = self.inode(id).await?;
+    pub(super) async fn seek(&self, inode: &Inode, mut offset: u64, hole: bool) -> Result<u64> {
         if offset >= inode.size {
             return Err(Errno::NXIO);
         }
@@ -109,7 +147,11 @@ impl Blobs {
             return Ok(if hole { inode.size } else { offset });
         }
         loop {
-            let map = self.client.call(MapFile { inode: id, offset }).await.map_err(handle_errno)?;
+            let map = self
+                .client
+                .call(MapFile { inode: self.id, offset, snapshot: self.snapshot })
+                .await
+                .map_err(handle_errno)?;
             if !hole {
                 return map.pieces.first().map(|piece| piece.offset.max(offset)).ok_or(Errno::NXIO);
             }
@@ -126,24 +168,23 @@ impl Blobs {
     }
 }
 
-async fn fetch(client: Client, inode: InodeId, offset: u64, length: u32) -> wasctl_proto::Result<(u64, Bytes)> {
-    let (read, data) = client.call_with(ReadFile { inode, offset, length }, Bytes::new()).await?;
-    Ok((read.version, data))
-}
-
-/// The range's bytes, unless a chunk failed, is older than the version `seen`, or differs from the others in its version.
-async fn join(chunks: Vec<Chunk>, offset: u64, end: u64, seen: u64) -> Option<Bytes> {
-    let (mut parts, mut first_version) = (Vec::new(), None);
-    for chunk in chunks {
-        let (version, data) = chunk.content.await?;
-        if version < seen || version != *first_version.get_or_insert(version) {
-            return None;
+impl Ahead {
+    /// The range's bytes, unless a chunk failed, is older than the version `seen`, or differs from the others in its version.
+    pub(super) async fn join(self, seen: u64) -> Option<Bytes> {
+        let Self { chunks, offset, end } = self;
+        let (mut parts, mut first_version) = (Vec::new(), None);
+        for chunk in chunks {
+            let (version, data) = chunk.content.await?;
+            if version < seen || version != *first_version.get_or_insert(version) {
+                return None;
+            }
+            let within = |at: u64| data.len().min(at.saturating_sub(chunk.offset) as usize);
+            parts.push(data.slice(within(offset)..within(end)));
         }
-        let within = |at: u64| data.len().min(at.saturating_sub(chunk.offset) as usize);
-        parts.push(data.slice(within(offset)..within(end)));
-    }
-    match &parts[..] {
-        [whole] => Some(whole.clone()),
-        _ => Some(parts.concat().into()),
+        match &parts[..] {
+            [] => None,
+            [whole] => Some(whole.clone()),
+            _ => Some(parts.concat().into()),
+        }
     }
 }

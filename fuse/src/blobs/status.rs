@@ -86,9 +86,11 @@ impl Blobs {
     }
 
     pub(super) async fn copy_range(&self, caller: Caller, id: InodeId, mut copy: CopyStep) -> Result<u64> {
-        self.drain(copy.source.number).await?;
-        // A copy within one file must not go on into what it has added.
-        copy.length = copy.length.min(self.inode(copy.source).await?.size.saturating_sub(copy.source_offset));
+        if copy.snapshot.is_none() {
+            self.drain(copy.source.number).await?;
+            // A copy within one file must not go on into what it has added.
+            copy.length = copy.length.min(self.inode(copy.source).await?.size.saturating_sub(copy.source_offset));
+        }
         let mut done = 0;
         while done < copy.length {
             let rest = CopyStep {
@@ -115,7 +117,7 @@ impl Blobs {
     }
 
     /// Takes steps on one inode, after its buffered writes and under any lock that this mount holds on it.
-    async fn edit<T>(
+    pub(super) async fn edit<T>(
         &self,
         id: InodeId,
         actions: Vec<Action>,
@@ -133,9 +135,7 @@ impl Blobs {
     }
 
     pub(super) async fn extended_names(&self, caller: Caller, id: InodeId) -> Result<Vec<Bytes>> {
-        let inode = self.inode(id).await?;
-        let names = inode.attributes.iter().map(|attribute| attribute.name.clone());
-        Ok(names.filter(|name| caller.uid == 0 || !name.starts_with(TRUSTED)).collect())
+        Ok(visible_attributes(caller, &*self.inode(id).await?))
     }
 
     pub(super) async fn change_extended(&self, caller: Caller, id: InodeId, mut step: SetAttributeStep) -> Result<()> {
@@ -172,8 +172,13 @@ impl Blobs {
     }
 }
 
+pub(super) fn visible_attributes(caller: Caller, inode: &Inode) -> Vec<Bytes> {
+    let names = inode.attributes.iter().map(|attribute| attribute.name.clone());
+    names.filter(|name| caller.uid == 0 || !name.starts_with(TRUSTED)).collect()
+}
+
 /// If the inode is gone, the kernel has to look its name up again.
-fn inode_errno(error: wasctl_proto::Error) -> Errno {
+pub(super) fn inode_errno(error: wasctl_proto::Error) -> Errno {
     match errno(error) {
         Errno::NOENT => Errno::STALE,
         other => other,

@@ -114,7 +114,7 @@ impl Client {
         let read = move |offset| {
             let client = client.clone();
             in_task(async move {
-                match client.call_with(ReadFile { inode, offset, length: CHUNK_BYTES as u32 }, Bytes::new()).await {
+                match client.call_with(ReadFile { inode, offset, length: CHUNK_BYTES as u32, snapshot: None }, Bytes::new()).await {
                     Ok((read, data)) if read.version == version => Ok(data),
                     Err(error) if error.kind != ErrorKind::NotFound => Err(error),
                     _ => Err(blob_changed()),
@@ -129,7 +129,7 @@ impl Client {
         let mut pieces = Vec::<FilePiece>::new();
         loop {
             let offset = pieces.last().map_or(0, |piece| piece.offset + u64::from(piece.length));
-            let map = self.call(MapFile { inode: blob.id, offset }).await?;
+            let map = self.call(MapFile { inode: blob.id, offset, snapshot: None }).await?;
             pieces.extend(map.pieces);
             if !map.more {
                 return Ok(pieces);

@@ -52,6 +52,11 @@ calls! {
     PutBlob -> api::Inode, changes: true;
     DeleteBlob -> Done, changes: true;
     ListBlobs -> api::BlobPage, changes: false;
+    GetRules -> api::ContainerRules, changes: false;
+    SetRules -> api::ContainerRules, changes: true;
+    FindVersion -> api::BlobVersion, changes: false;
+    ListVersions -> api::VersionPage, changes: false;
+    DeleteVersion -> Done, changes: true;
 
     CreateCollection -> Done, changes: true;
     GetCollection -> api::Collection, changes: false;
@@ -72,4 +77,10 @@ calls! {
     ReadMessages -> api::MessagePage, changes: false;
     UpdateMessage -> api::MessageClaim, changes: true;
     AcknowledgeMessage -> Done, changes: true;
+
+    CreateSnapshot -> api::Snapshot, changes: true;
+    ListSnapshots -> api::Snapshots, changes: false;
+    DeleteSnapshot -> Done, changes: true;
+    ScheduleSnapshots -> Done, changes: true;
+    DestroyContainer -> Done, changes: true;
 }

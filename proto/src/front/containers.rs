@@ -29,7 +29,8 @@ impl Client {
         self.list_directory(DirectoryId::TOP).try_collect().await
     }
 
-    /// Without `with_contents`, fails with `NotEmpty` if the container holds anything.
+    /// Without `with_contents`, fails with `NotEmpty` if the container holds anything. It does either way if it
+    /// has snapshots: see [`Client::destroy_container`].
     pub async fn delete_container(&self, name: &str, with_contents: bool) -> Result<()> {
         let removal = if with_contents { Removal::Tree } else { Removal::EmptyDirectory };
         let remove = RemoveStep { name: owned(name), removal: removal.into() };
@@ -39,7 +40,7 @@ impl Client {
         }
     }
 
-    pub(super) async fn take_steps(&self, steps: Vec<Step>, data: Bytes) -> Result<Changed> {
+    pub async fn take_steps(&self, steps: Vec<Step>, data: Bytes) -> Result<Changed> {
         self.change(Change { now: self.now().await?.into(), steps, ticket: None }, &data.into()).await
     }
 }

@@ -10,6 +10,9 @@ pub const MAX_FILE_BYTES: u64 = i64::MAX as u64;
 pub const MAX_READ_BYTES: u32 = 8 << 20;
 /// The width of an inode's number.
 pub const NUMBER_BITS: u32 = 44;
+/// Start and end the hidden name of a copy that is not whole yet. Such a file is no version of anything.
+pub const PARTIAL_PREFIX: &str = ".wasctl-";
+pub const PARTIAL_SUFFIX: &str = ".part";
 
 /// The extended attributes that hold POSIX ACLs, in Linux's format.
 pub const ACCESS_ACL: &[u8] = b"system.posix_acl_access";
@@ -84,6 +87,12 @@ impl DirectoryEntry {
 impl Inode {
     pub fn file_type(&self) -> u32 {
         self.mode & mode::TYPE
+    }
+
+    /// A number and a version. Files of an account that have the same, have the same content.
+    pub fn content(&self) -> (u64, u64) {
+        let origin = self.origin.filter(|origin| origin.own_version == self.version);
+        origin.map_or((self.id.number, self.version), |origin| (origin.number, origin.version))
     }
 
     pub fn attribute(&self, name: &[u8]) -> Option<&Bytes> {

@@ -17,6 +17,9 @@ pub use calls::Call;
 pub use client::{Client, Staged};
 pub use containers::no_container;
 pub use endpoints::Learnt;
-pub use files::{ACCESS_ACL, DEFAULT_ACL, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_READ_BYTES, NUMBER_BITS, mode};
+pub use files::{
+    ACCESS_ACL, DEFAULT_ACL, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_READ_BYTES, NUMBER_BITS, PARTIAL_PREFIX,
+    PARTIAL_SUFFIX, mode,
+};
 pub use session::{SESSION_LEASE, Session};
 pub use snapshots::{SCHEDULED_PREFIX, SNAPSHOTS_DIRECTORY};

@@ -6,10 +6,11 @@ mod history;
 mod messages;
 mod names;
 mod operator;
-mod plan;
+pub(crate) mod plan;
 mod recovery;
 mod rows;
 mod shared_files;
+mod snapshots;
 pub(crate) mod tally;
 mod tenants;
 mod users;
@@ -74,7 +75,7 @@ struct Trial {
 }
 
 /// As `join_all`, but it polls only what was woken.
-async fn together<'a>(work: impl IntoIterator<Item = LocalBoxFuture<'a, ()>>) {
+pub(crate) async fn together<'a>(work: impl IntoIterator<Item = LocalBoxFuture<'a, ()>>) {
     work.into_iter().collect::<FuturesUnordered<_>>().collect().await
 }
 

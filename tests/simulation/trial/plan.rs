@@ -25,7 +25,7 @@ macro_rules! choices {
         }
     };
 }
-pub(super) use choices;
+pub(crate) use choices;
 
 #[derive(Debug)]
 pub(super) struct Plan {
@@ -105,10 +105,10 @@ impl Plan {
             policies.rotate_left(first);
         }
         let faults = some(rng, Fault::ALL, &[0.1, 0.2, 0.5]);
-        let mut workloads = some(rng, Workload::ALL, &[0.4, 0.7]);
+        let mut workloads = some(rng, &Workload::ALL[..Workload::Snapshots as usize], &[0.4, 0.7]);
         // Its model has no call that may or may not have been carried out.
         workloads.retain(|workload| *workload != Workload::Posix || !faults.iter().any(|fault| fault.fills_disks()));
-        Self {
+        let mut plan = Self {
             shape,
             settings,
             policies,
@@ -121,6 +121,11 @@ impl Plan {
             workloads: if workloads.is_empty() { vec![Workload::Names] } else { workloads },
             users: one(rng, &[2, 3, 3]),
             think_millis: one(rng, &[200, 500, 1000]),
+        };
+        // It is drawn last, which leaves the rest of each seed's plan alone. Its model is as strict as that of `Posix`.
+        if rng.random_bool(0.5) && !plan.faults.iter().any(|fault| fault.fills_disks()) {
+            plan.workloads.push(Workload::Snapshots);
         }
+        plan
     }
 }

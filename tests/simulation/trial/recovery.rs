@@ -16,7 +16,8 @@ use wasctl_stream::{CopyReport, ExtentReport};
 
 use super::faults::GREATEST_CLOCK_ERROR;
 use super::operator::{SECOND_POLICY, conversion, plain};
-use super::{RECOVERY_LIMIT, Trial};
+use super::users::Workload;
+use super::{RECOVERY_LIMIT, Trial, snapshots};
 use crate::nodes::{address, file_name, name};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -172,6 +173,9 @@ impl Trial {
     /// With every account deleted and every request forgotten, only the partitions' manifests may be left.
     pub(super) async fn check_nothing_leaks(&self) {
         let admin = self.stamp.admin();
+        if self.plan.workloads.contains(&Workload::Snapshots) {
+            self.stamp.client("home").await.destroy_container(snapshots::CONTAINER).await.unwrap();
+        }
         for account in admin.accounts().await.unwrap() {
             admin.delete_account(&account.name, true).await.unwrap();
         }

@@ -18,7 +18,7 @@ pub(super) fn points() -> impl Iterator<Item = Point> {
     [wasctl_consensus::points::ALL, wasctl_stream::points::ALL, wasctl_partition::points::ALL].concat().into_iter()
 }
 
-pub(super) fn label(kind: &str, what: impl fmt::Debug) -> String {
+pub(crate) fn label(kind: &str, what: impl fmt::Debug) -> String {
     format!("{kind} {}", format!("{what:?}").trim_matches('"'))
 }
 
@@ -30,12 +30,16 @@ impl Default for Tally {
         labels.extend(Workload::ALL.iter().map(|workload| label("workload", workload)));
         labels.extend(Operation::ALL.iter().map(|operation| label("operation", operation)));
         labels.extend(Fault::ALL.iter().map(|fault| label("fault", fault)));
-        Self(labels.into_iter().map(|label| (label, 0)).collect())
+        Self::of(labels)
     }
 }
 
 impl Tally {
-    pub(super) fn add(&mut self, label: String, count: u64) {
+    pub(crate) fn of(labels: Vec<String>) -> Self {
+        Self(labels.into_iter().map(|label| (label, 0)).collect())
+    }
+
+    pub(crate) fn add(&mut self, label: String, count: u64) {
         *self.0.entry(label).or_default() += count;
     }
 

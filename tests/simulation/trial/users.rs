@@ -17,7 +17,7 @@ use wasctl_rows::Collections;
 use super::history::{History, Outcome};
 use super::operator::SECOND_POLICY;
 use super::plan::choices;
-use super::{Trial, messages, names, rows, shared_files, together};
+use super::{Trial, messages, names, rows, shared_files, snapshots, together};
 use crate::machine::Machine;
 use crate::random::Run;
 use crate::tap::Tap;
@@ -42,6 +42,8 @@ choices!(Workload {
     Tenants,
     /// Two mounts in turns, with every call of a file system.
     Posix,
+    /// Snapshots of a container that keeps changing, which are read, restored and deleted.
+    Snapshots,
 });
 
 pub(super) struct User {
@@ -61,6 +63,7 @@ pub(super) struct Records {
     pub(super) etags: RefCell<rows::Etags>,
     pub(super) messages: RefCell<messages::Ledger>,
     posix: RefCell<Option<Run>>,
+    album: RefCell<Option<snapshots::Album>>,
     /// The machines that are up, each with what kills it.
     pub(super) living: RefCell<BTreeMap<Address, CancellationToken>>,
 }
@@ -73,6 +76,9 @@ impl Trial {
         let queues = messages::QUEUES.map(|queue| (CollectionKind::Queue, queue));
         for (kind, name) in queues.into_iter().chain([(CollectionKind::Table, rows::TABLE)]) {
             Collections::new(&client, kind).create(name, FileStatus::default()).await.unwrap();
+        }
+        if self.plan.workloads.contains(&Workload::Snapshots) {
+            self.records.album.replace(Some(self.open_album().boxed_local().await));
         }
         let user = self.new_user().await;
         for directory in names::directories() {
@@ -99,6 +105,7 @@ impl Trial {
         let alone = self.plan.workloads.iter().filter_map(|&workload| match workload {
             Workload::Tenants => Some(self.repeat(workload, async || self.come_and_go().await).boxed_local()),
             Workload::Posix => Some(self.take_turns().boxed_local()),
+            Workload::Snapshots => Some(self.keep_an_album().boxed_local()),
             _ => None,
         });
         together(users.chain(alone)).await;
@@ -126,7 +133,7 @@ impl Trial {
                     Workload::Rows => self.use_rows(user).await,
                     _ => self.use_queue(user).await,
                 };
-                (![Workload::Tenants, Workload::Posix].contains(&workload))
+                (![Workload::Tenants, Workload::Posix, Workload::Snapshots].contains(&workload))
                     .then(|| self.repeat(workload, step).boxed_local())
             };
             let processes = together((1..).zip(&self.plan.workloads).filter_map(process));
@@ -138,6 +145,12 @@ impl Trial {
             }
             [&user.tap, &user.mount.tap].into_iter().for_each(|tap| tap.unplug());
         }
+    }
+
+    async fn keep_an_album(&self) {
+        let mut album = self.records.album.take().unwrap();
+        self.repeat(Workload::Snapshots, async || self.use_snapshots(&mut album).await).await;
+        self.records.album.replace(Some(album));
     }
 
     async fn posix_mount(&self) -> Machine {
@@ -165,6 +178,9 @@ impl Trial {
         self.check_shared_files(&user).await;
         self.check_rows(&user).await;
         self.check_messages(&user).await;
+        if let Some(album) = self.records.album.take() {
+            self.check_album(album).boxed_local().await;
+        }
         if let Some(mut run) = self.records.posix.take() {
             run.compare_all(&self.posix_mount().await).await;
         }

@@ -75,7 +75,8 @@ impl Stamp {
     }
 
     async fn read_range(&self, file: &Inode, range: Range<u64>) -> Result<(u64, Bytes)> {
-        let read = ReadFile { inode: file.id, offset: range.start, length: (range.end - range.start) as u32 };
+        let read =
+            ReadFile { inode: file.id, offset: range.start, length: (range.end - range.start) as u32, snapshot: None };
         match self.client.call_with(read, Bytes::new()).await? {
             (read, data) if read.version == file.version => Ok((range.start, data)),
             _ => Err(changed_meanwhile()),

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use place::Place;
-use report::Report;
+pub(super) use report::Report;
 use wasctl_copy::{Disk, Excludes, Item, Listed, Options, Rehearsal, Stamp, Transfer, Tree};
 use wasctl_node::at_path;
 use wasctl_proto::front::mode;
@@ -152,7 +152,7 @@ impl Ends {
         if !outcome.as_ref().is_err_and(wasctl_proto::Error::is_transient) {
             self.stamp.close().await.ok();
         }
-        outcome.map(|()| report.output())
+        outcome.map(|()| report.output_as("Copied"))
     }
 }
 

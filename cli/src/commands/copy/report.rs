@@ -12,7 +12,7 @@ use crate::exit::Exit;
 use crate::output::{Output, Record, Size, note};
 use crate::progress;
 
-pub(super) struct Report {
+pub(in crate::commands) struct Report {
     bar: ProgressBar,
     start: Instant,
     is_verbose: bool,
@@ -45,7 +45,7 @@ fn shown(path: &Path) -> String {
 }
 
 impl Report {
-    pub(super) fn new(is_dry: bool, is_verbose: bool) -> Self {
+    pub(in crate::commands) fn new(is_dry: bool, is_verbose: bool) -> Self {
         let tally = Tally { plan: is_dry.then(Vec::new), ..Tally::default() }.into();
         Self { bar: progress::bytes(Some(0)), start: Instant::now(), is_verbose, tally }
     }
@@ -54,7 +54,7 @@ impl Report {
         self.bar.suspend(|| note(text));
     }
 
-    pub(super) fn take(&self, event: Event<'_>) {
+    pub(in crate::commands) fn take(&self, event: Event<'_>) {
         let mut tally = self.tally.lock();
         match event {
             Event::Found(bytes) => self.bar.inc_length(bytes),
@@ -79,11 +79,11 @@ impl Report {
         }
     }
 
-    pub(super) fn clear(&self) {
+    pub(in crate::commands) fn clear(&self) {
         self.bar.finish_and_clear();
     }
 
-    pub(super) fn output(&self) -> Output {
+    pub(in crate::commands) fn output_as(&self, done: &str) -> Output {
         let Tally { deeds, bytes, unchanged, skipped, failed, plan } = std::mem::take(&mut *self.tally.lock());
         let exit = if failed > 0 { Exit::Failed } else { Exit::Done };
         if let Some(mut plan) = plan {
@@ -107,7 +107,7 @@ impl Report {
         let rest: String =
             others.iter().filter(|(_, count)| *count > 0).map(|(name, count)| format!("; {name}: {count}")).collect();
         let sentence = format!(
-            "Copied {copied} {} ({}) in {time:.1?}{rest}.",
+            "{done} {copied} {} ({}) in {time:.1?}{rest}.",
             if copied == 1 { "file" } else { "files" },
             Size(bytes)
         );

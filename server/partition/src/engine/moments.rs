@@ -82,6 +82,7 @@ impl Partition {
         self.settle(names).await?;
         let at = self.change(|state| {
             let at = state.clock.tick();
+            state.promises.retain(|_, promise| promise.until > at);
             let promise = state.promises.entry(moment).or_insert(Pin { at, until: at });
             promise.until = at.plus(PROMISE);
             Ok(at)
