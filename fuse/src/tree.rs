@@ -140,6 +140,8 @@ pub struct NewNode {
     pub umask: u32,
     pub device: Option<u32>,
     pub target: Option<Bytes>,
+    /// It is opened as `mkstemp` does: exclusively, to read and to write.
+    pub scratch: bool,
 }
 
 /// The flags of `open(2)` that a tree acts on.

@@ -247,20 +247,15 @@ def test_what_is_not_implemented_is_refused_and_changes_nothing(stamp, bucket, e
     for call in [
         lambda: bucket.put("key", b"x", ServerSideEncryption="AES256"),
         lambda: bucket.put("key", b"x", SSECustomerAlgorithm="AES256", SSECustomerKey="k" * 32),
-        lambda: bucket.put("key", b"x", ObjectLockLegalHoldStatus="ON"),
         lambda: bucket.put("key", b"x", StorageClass="GLACIER"),
         lambda: bucket.put("key", b"x", ACL="public-read-write"),
         lambda: bucket.put("key", b"x", GrantRead="id=other"),
         lambda: bucket.put("key", b"x", WriteOffsetBytes=10),
         lambda: bucket.create_multipart_upload(Key="key", ServerSideEncryption="aws:kms"),
-        lambda: bucket.delete_object(Key="key", VersionId="1"),
-        lambda: bucket.create_bucket(ObjectLockEnabledForBucket=True),
         lambda: bucket.create_bucket(CreateBucketConfiguration={"Tags": [{"Key": "a", "Value": "b"}]}),
         lambda: bucket.put_bucket_policy(Policy="{}"),
-        lambda: bucket.put_bucket_versioning(VersioningConfiguration={"Status": "Enabled"}),
         lambda: bucket.put_bucket_encryption(ServerSideEncryptionConfiguration=encryption),
         bucket.get_bucket_lifecycle_configuration,
-        bucket.list_object_versions,
     ]:
         with fails(501, "NotImplemented"):
             call()

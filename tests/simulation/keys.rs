@@ -26,16 +26,16 @@ use crate::stamp::{Stamp, content, simulate};
 
 const DAY: Duration = Duration::from_hours(24);
 
-async fn container(stamp: &Stamp, name: &str) -> Blobs {
+pub(crate) async fn container(stamp: &Stamp, name: &str) -> Blobs {
     let front_end = stamp.front_end();
     front_end.blobs(front_end.account("home").await.unwrap().id, name)
 }
 
-async fn body(blobs: &Blobs, data: &[u8]) -> Body {
+pub(crate) async fn body(blobs: &Blobs, data: &[u8]) -> Body {
     blobs.receive(stream::iter([Ok::<_, BlobError>(Bytes::copy_from_slice(data))]), u64::MAX).await.unwrap()
 }
 
-async fn put(blobs: &Blobs, key: &str, data: &[u8]) {
+pub(crate) async fn put(blobs: &Blobs, key: &str, data: &[u8]) {
     blobs.put(key, body(blobs, data).await, Attributes::default(), Conditions::default()).await.unwrap();
 }
 

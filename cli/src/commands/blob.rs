@@ -10,12 +10,13 @@ use std::path::{Path, PathBuf};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use futures::TryStreamExt;
 use wasctl_node::{at_path, sync_name};
-use wasctl_proto::api::{FileTime, Inode, ShowExtent};
+use wasctl_proto::api::{BlobVersion, FileTime, FindVersion, Inode, ShowExtent};
 use wasctl_proto::front::{Client, as_key, mode};
 use wasctl_proto::{ErrorKind, Result};
 
 use super::access::Through;
 use super::extent::copies;
+use super::versions::{self, Purging};
 use crate::input::Consent;
 use crate::output::{Output, Record, Size, Value, unless_pipe_closed};
 use crate::session::Session;
@@ -46,24 +47,41 @@ pub(crate) enum Command {
         /// The file or directory to write to, or - for standard output. A file is replaced only once all has come
         #[arg(default_value = "-")]
         file: PathBuf,
+        /// One of `wasctl blob list --versions` (default: the current one)
+        #[arg(long, value_name = "ID")]
+        version: Option<String>,
     },
     /// List the blobs whose names start with a prefix, in byte order
-    #[command(after_help = "Example:\n  wasctl blob list home/files/2027/")]
+    #[command(
+        after_help = "Examples:\n  wasctl blob list home/files/2027/\n  wasctl blob list home/files/notes.txt --versions"
+    )]
     List {
         #[arg(value_name = "ACCOUNT/CONTAINER[/PREFIX]", value_parser = blob_path())]
         prefix: BlobPath,
+        /// List every version and delete marker, from the newest of each name
+        #[arg(long)]
+        versions: bool,
     },
-    /// Show a blob's size, times and owner
+    /// Show a blob's size, times, owner and retention
     #[command(after_help = "Example:\n  wasctl blob show home/files/src.tar")]
     Show {
         #[arg(value_name = BLOB, value_parser = blob_path())]
         blob: BlobPath,
+        /// One of `wasctl blob list --versions` (default: the current one)
+        #[arg(long, value_name = "ID")]
+        version: Option<String>,
     },
-    /// Delete a blob
-    #[command(after_help = "Example:\n  wasctl blob delete home/files/src.tar --yes")]
+    /// Delete a blob, or versions of it
+    ///
+    /// Where versioning is on, the blob stays as an earlier version, unless a flag says otherwise.
+    #[command(
+        after_help = "Examples:\n  wasctl blob delete home/files/src.tar --yes\n  wasctl blob delete home/files/2026/ --recursive --earlier-versions --yes"
+    )]
     Delete {
         #[arg(value_name = BLOB, value_parser = blob_path())]
         blob: BlobPath,
+        #[command(flatten)]
+        purging: Purging,
         #[command(flatten)]
         consent: Consent,
     },
@@ -89,8 +107,8 @@ pub(crate) enum Command {
 #[derive(Clone)]
 pub(crate) struct BlobPath {
     account: String,
-    container: String,
-    name: Vec<u8>,
+    pub(super) container: String,
+    pub(super) name: Vec<u8>,
 }
 
 fn blob_path() -> impl TypedValueParser<Value = BlobPath> {
@@ -115,19 +133,38 @@ impl BlobPath {
         let inode = client.blob(&self.container, &self.name).await?;
         Ok((client, inode))
     }
+
+    async fn find_version(&self, session: &Session, id: Option<String>) -> Result<(Client, Inode, BlobVersion)> {
+        let client = session.account(&self.account).await?;
+        let mut version =
+            client.call(FindVersion { container: self.container.clone(), key: as_key(&self.name), id }).await?;
+        Ok((client, version.inode.take().unwrap_or_default(), version))
+    }
 }
 
 impl Command {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
         match self {
             Self::Put { file, blob } => put(session, &file, blob).await,
-            Self::Get { blob, file } => get(session, &blob, file).await,
-            Self::List { prefix } => {
+            Self::Get { blob, file, version } => get(session, &blob, version, file).await,
+            Self::List { prefix, versions: true } => {
+                let all =
+                    session.account(&prefix.account).await?.list_versions(&prefix.container, &prefix.name).await?;
+                Ok(Output::stream(all.map_ok(|version| versions::listed(&version))))
+            }
+            Self::List { prefix, versions: false } => {
                 let blobs = session.account(&prefix.account).await?.list_blobs(&prefix.container, &prefix.name).await?;
                 Ok(Output::stream(blobs.map_ok(|blob| described(&blob.name, &blob.inode))))
             }
-            Self::Show { blob } => Ok(Output::one(described(&blob.name, &blob.find(session).await?.1))),
-            Self::Delete { blob, consent } => {
+            Self::Show { blob, version } => {
+                let (_, inode, version) = blob.find_version(session, version).await?;
+                let record = described(&blob.name, &inode).with("version", version.id.clone());
+                Ok(Output::one(versions::with_protection(record, &version)))
+            }
+            Self::Delete { blob, purging, consent } if purging.is_given() => {
+                purging.run(&session.account(&blob.account).await?, &blob, consent).await
+            }
+            Self::Delete { blob, consent, .. } => {
                 let (client, inode) = blob.find(session).await?;
                 consent.ask(&format!("delete {blob}"))?;
                 client.delete_blob(&blob.container, &blob.name).await?;
@@ -191,8 +228,8 @@ async fn put(session: &Session, file: &Path, mut blob: BlobPath) -> Result<Outpu
     Ok(Output::said(format!("Stored {} as {blob}.", Size(inode.size)), described(&blob.name, &inode)))
 }
 
-async fn get(session: &Session, blob: &BlobPath, mut file: PathBuf) -> Result<Output> {
-    let (client, inode) = blob.find(session).await?;
+async fn get(session: &Session, blob: &BlobPath, version: Option<String>, mut file: PathBuf) -> Result<Output> {
+    let (client, inode, _) = blob.find_version(session, version).await?;
     if file == Path::new("-") {
         if session.json {
             return Err(ErrorKind::Invalid.because("standard output cannot take both the blob and JSON; name a file"));
@@ -245,7 +282,7 @@ async fn copy(client: &Client, inode: &Inode, out: &mut impl Write) -> Result<io
 }
 
 async fn locate(session: &Session, blob: &BlobPath) -> Result<Output> {
-    let admin = session.stamp_of(&blob.account)?.admin()?;
+    let admin = session.primary_of(&blob.account).await?.admin()?;
     let (client, inode) = blob.find(session).await?;
     let mut runs: Vec<(u64, u64, u64)> = Vec::new();
     for piece in client.locate_blob(&inode).await? {

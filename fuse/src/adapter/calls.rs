@@ -185,7 +185,7 @@ impl Filesystem for Adapter {
         _: Owner,
         reply: ReplyEntry,
     ) {
-        self.make(request, parent, name, NewNode { mode, umask, device: Some(device), target: None }, reply);
+        self.make(request, parent, name, NewNode { mode, umask, device: Some(device), ..NewNode::default() }, reply);
     }
 
     fn mkdir(
@@ -218,8 +218,9 @@ impl Filesystem for Adapter {
         _: Owner,
         reply: ReplyCreate,
     ) {
+        let scratch = flags & (libc::O_ACCMODE | libc::O_EXCL) == libc::O_RDWR | libc::O_EXCL;
         let (name, new, mode) =
-            (Some(bytes(name)), NewNode { mode, umask, ..NewNode::default() }, open_mode(flags, clear_set_id));
+            (Some(bytes(name)), NewNode { mode, umask, scratch, ..NewNode::default() }, open_mode(flags, clear_set_id));
         self.answer(request, parent, reply, async move |tree, parent, caller| {
             tree.create(caller, parent, name, new, mode).await
         });

@@ -62,9 +62,10 @@ impl Blobs {
     ) -> Result<T> {
         let since = self.moment();
         self.check_paths(caller, &[parent.number], since).await?;
-        let NewNode { mode, umask, device, target } = new;
-        let (uid, gid) = (Some(caller.uid), Some(caller.gid));
-        let create = CreateStep { name: name.clone(), mode, umask, uid, gid, device, target, ..CreateStep::default() };
+        let NewNode { mode, umask, device, target, scratch } = new;
+        let (uid, gid, scratch) = (Some(caller.uid), Some(caller.gid), scratch.then_some(true));
+        let create =
+            CreateStep { name: name.clone(), mode, umask, uid, gid, device, target, scratch, ..CreateStep::default() };
         let made = |state: &mut State, outcome: Outcome| {
             let attributes = self.tell(state, &outcome.inode, name.map(|name| (parent.number, name)), since);
             then(state, &outcome.inode, attributes)

@@ -34,14 +34,15 @@ codes! {
         InvalidMd5 InvalidMetadata InvalidOperation InvalidQueryParameterValue InvalidResourceName InvalidTag
         InvalidUri InvalidXmlDocument InvalidXmlNodeValue Md5Mismatch MetadataTooLarge MissingRequiredHeader
         MissingRequiredQueryParameter OutOfRangeInput OutOfRangeQueryParameterValue PopReceiptMismatch
-        PreviousSnapshotCannotBeNewer PropertiesNeedValue TagsTooLarge;
+        PreviousSnapshotCannotBeNewer MutuallyExclusiveQueryParameters PropertiesNeedValue TagsTooLarge;
     403: AuthenticationFailed AuthorizationFailure AuthorizationPermissionMismatch AuthorizationProtocolMismatch
         AuthorizationResourceTypeMismatch AuthorizationServiceMismatch AuthorizationSourceIPMismatch
-        InsufficientAccountPermissions CorsPreflightFailure;
+        InsufficientAccountPermissions CorsPreflightFailure OperationNotAllowedOnRootBlob;
     404: BlobNotFound CannotVerifyCopySource ContainerNotFound MessageNotFound QueueNotFound ResourceNotFound
         TableNotFound;
     405: UnsupportedHttpVerb;
-    409: BlobAlreadyExists BlobIsSealed BlockCountExceedsLimit ContainerAlreadyExists EntityAlreadyExists
+    409: BlobImmutableDueToLegalHold BlobImmutableDueToPolicy
+        BlobAlreadyExists BlobIsSealed BlockCountExceedsLimit ContainerAlreadyExists EntityAlreadyExists
         InvalidBlobType LeaseAlreadyPresent LeaseIdMismatchWithLeaseOperation LeaseIsBreakingAndCannotBeAcquired
         LeaseIsBreakingAndCannotBeChanged LeaseIsBrokenAndCannotBeRenewed LeaseNotPresentWithLeaseOperation
         NoPendingCopyOperation OutcomeUnknown PreviousSnapshotNotFound QueueAlreadyExists QueueBeingDeleted ResourceAlreadyExists

@@ -13,7 +13,7 @@ const PROPERTIES: &str = "StorageServiceProperties";
 const MAX_BODY_BYTES: usize = 64 << 10;
 
 /// How the names of some headers start, the one value that asks for nothing, and what the others ask for.
-const UNIMPLEMENTED_HEADERS: [(&str, &str, &str); 16] = [
+const UNIMPLEMENTED_HEADERS: [(&str, &str, &str); 14] = [
     ("x-ms-access-tier", "hot", "access tiers other than Hot"),
     ("x-ms-acl", "", "access control lists of a hierarchical namespace"),
     ("x-ms-blob-if-", "", "conditions on requests for tags"),
@@ -23,19 +23,16 @@ const UNIMPLEMENTED_HEADERS: [(&str, &str, &str); 16] = [
     ("x-ms-encryption-", "", "encryption keys and scopes"),
     ("x-ms-expiry-", "", "the expiry of blobs"),
     ("x-ms-if-tags", "", "conditions on tags"),
-    ("x-ms-immutability-policy-", "", "immutability policies"),
-    ("x-ms-immutable-storage-", "false", "immutability policies"),
-    ("x-ms-legal-hold", "false", "legal holds"),
+    ("x-ms-immutable-storage-", "false", "a container's immutability here, but in `wasctl container set`"),
     ("x-ms-previous-snapshot-url", "", "managed disks"),
     ("x-ms-rehydrate-priority", "", "the archive tier"),
     ("x-ms-source-encryption-", "", "encryption keys and scopes"),
     ("x-ms-source-if-tags", "", "conditions on tags"),
 ];
-const UNIMPLEMENTED_PARAMETERS: [(&str, &str); 4] = [
+const UNIMPLEMENTED_PARAMETERS: [(&str, &str); 3] = [
     ("deletetype", "soft deletion"),
     ("endbefore", "the end of a listing at a name"),
     ("showonly", "a hierarchical namespace"),
-    ("versionid", "versions of blobs"),
 ];
 
 pub(crate) fn refuse_unimplemented(call: &Call) -> Outcome<()> {

@@ -4,13 +4,14 @@ use http::HeaderMap;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_objects::AccountRecord;
-use wasctl_objects::blobs::{Access, Conditions, ContainerUpdate, Public, Update};
+use wasctl_objects::blobs::{Access, ContainerUpdate, Public, Update};
 
 use crate::Buckets;
 use crate::access::claim_name;
 use crate::attributes::text;
 use crate::errors::{not_implemented, refused};
 use crate::screening::headers;
+use crate::versions::of_version;
 
 const EVERYONE: &str = "http://acs.amazonaws.com/groups/global/AllUsers";
 
@@ -104,7 +105,10 @@ impl Buckets {
         request: S3Request<GetObjectAclInput>,
     ) -> S3Result<S3Response<GetObjectAclOutput>> {
         let (account, input) = (self.signer(request.credentials.as_ref()).await?, request.input);
-        let blob = self.bucket_of(&account, &input.bucket).info(&input.key, None, Conditions::default()).await;
+        let blob = self
+            .bucket_of(&account, &input.bucket)
+            .info(&input.key, None, of_version(input.version_id.as_deref())?)
+            .await;
         let is_public = match blob.map_err(refused)?.attributes.access {
             Access::AsContainer => {
                 self.settings(request.credentials.as_ref(), &input.bucket).await?.public.shows_blobs()
@@ -126,7 +130,10 @@ impl Buckets {
         let access = Some(asked(&account, &headers(&mut request), request.input.access_control_policy)?);
         let (blobs, update) = (self.bucket_of(&account, &request.input.bucket), Update { access, ..Update::default() });
         claim_name(&blobs, &request.input.bucket, access == Some(Access::Public)).await?;
-        blobs.update(&request.input.key, update, Conditions::default()).await.map_err(refused)?;
+        blobs
+            .update(&request.input.key, update, of_version(request.input.version_id.as_deref())?)
+            .await
+            .map_err(refused)?;
         Ok(S3Response::new(PutObjectAclOutput::default()))
     }
 }

@@ -9,7 +9,7 @@ use s3s::{S3Result, s3_error};
 use wasctl_objects::blobs::{Attributes, BlobInfo, Conditions, Properties, Summary};
 use wasctl_proto::Timestamp;
 
-use crate::{acl, tags};
+use crate::{acl, locks, tags, versions};
 
 const MAX_METADATA_BYTES: usize = 2 << 10;
 const MAX_PROPERTY_BYTES: usize = 2 << 10;
@@ -20,6 +20,10 @@ pub(crate) const PROPERTIES: [&str; 6] =
 
 pub(crate) fn text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<String> {
     headers.get(name).filter(|value| !value.is_empty()).map(|value| String::from_utf8_lossy(value.as_bytes()).into())
+}
+
+pub(crate) fn is_true(headers: &HeaderMap, name: &str) -> bool {
+    headers.get(name).is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"true"))
 }
 
 /// Leaves out a value that no header can have.
@@ -78,13 +82,13 @@ pub(crate) fn attributes(headers: &HeaderMap, decoded: Option<Metadata>) -> S3Re
     if attributes.metadata.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() > MAX_METADATA_BYTES {
         return Err(s3_error!(MetadataTooLarge, "Metadata holds at most {MAX_METADATA_BYTES} bytes."));
     }
-    attributes.tags = tags::in_header(headers)?;
+    (attributes.tags, attributes.lock) = (tags::in_header(headers)?, locks::in_headers(headers)?);
     Ok(attributes)
 }
 
 /// The headers of an answer that describes an object, and its metadata, which `s3s` encodes.
 pub(crate) fn describe(blob: BlobInfo) -> (HeaderMap, Option<Metadata>) {
-    let (mut headers, Attributes { mut properties, metadata, tags, .. }) =
+    let (mut headers, Attributes { mut properties, metadata, tags, lock, .. }) =
         (HeaderMap::with_capacity(8), blob.attributes);
     properties.content_type.get_or_insert_with(|| "binary/octet-stream".into());
     for (name, value) in PROPERTIES.into_iter().zip(fields(&mut properties)) {
@@ -93,6 +97,8 @@ pub(crate) fn describe(blob: BlobInfo) -> (HeaderMap, Option<Metadata>) {
     set(&mut headers, ETAG, &format!("\"{}\"", blob.summary.content_tag));
     set(&mut headers, LAST_MODIFIED, &http_date(blob.summary.modified));
     headers.insert("accept-ranges", HeaderValue::from_static("bytes"));
+    versions::set_version(&mut headers, versions::spelled(blob.summary.version));
+    locks::set_lock(&mut headers, lock);
     if !tags.is_empty() {
         headers.insert("x-amz-tagging-count", tags.len().into());
     }

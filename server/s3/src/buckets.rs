@@ -3,10 +3,10 @@
 use s3s::auth::Credentials;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
-use wasctl_objects::blobs::{Conditions, ContainerInfo, ContainerUpdate, Public, Settings};
+use wasctl_objects::blobs::{Conditions, ContainerInfo, ContainerUpdate, Public, RulesUpdate, Settings, Versioning};
 
 use crate::access::{claim_name, name_taken};
-use crate::attributes::time;
+use crate::attributes::{is_true, time};
 use crate::errors::{failed, not_implemented, refused};
 use crate::screening::headers;
 use crate::{Buckets, acl};
@@ -37,7 +37,8 @@ impl Buckets {
         &self,
         mut request: S3Request<CreateBucketInput>,
     ) -> S3Result<S3Response<CreateBucketOutput>> {
-        let (public, input) = (acl::of_bucket(&headers(&mut request))?, request.input);
+        let (headers, input) = (headers(&mut request), request.input);
+        let public = acl::of_bucket(&headers)?;
         if input.create_bucket_configuration.is_some_and(|asked| asked.bucket.is_some() || asked.location.is_some()) {
             return Err(not_implemented("directory buckets"));
         }
@@ -50,6 +51,10 @@ impl Buckets {
             return Err(name_taken(&input.bucket));
         }
         blobs.create_container(Vec::new(), public).await.map_err(refused)?;
+        if is_true(&headers, "x-amz-bucket-object-lock-enabled") {
+            let update = RulesUpdate { versioning: Some(Versioning::Enabled), object_lock: true, ..Default::default() };
+            blobs.set_rules(update).await.map_err(refused)?;
+        }
         claim_name(&blobs, &input.bucket, opens).await?;
         Ok(S3Response::new(CreateBucketOutput { location: Some(format!("/{}", input.bucket)) }))
     }
@@ -103,14 +108,5 @@ impl Buckets {
         self.settings(request.credentials.as_ref(), &request.input.bucket).await?;
         let region = request.region.map(|region| region.as_str().to_owned()).filter(|region| region != "us-east-1");
         Ok(S3Response::new(GetBucketLocationOutput { location_constraint: region.map(Into::into) }))
-    }
-
-    /// Clients ask before they empty a bucket. It has never been turned on.
-    pub(crate) async fn get_bucket_versioning(
-        &self,
-        request: S3Request<GetBucketVersioningInput>,
-    ) -> S3Result<S3Response<GetBucketVersioningOutput>> {
-        self.settings(request.credentials.as_ref(), &request.input.bucket).await?;
-        Ok(S3Response::new(GetBucketVersioningOutput::default()))
     }
 }

@@ -2,6 +2,7 @@
 
 use futures::TryStreamExt;
 use http::HeaderMap;
+use parking_lot::Mutex;
 use s3s::auth::Credentials;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
@@ -15,6 +16,7 @@ use crate::errors::{failed, not_implemented, refused};
 use crate::multipart::{expect_checksum, part_number, upload_id};
 use crate::objects::portion;
 use crate::screening::headers;
+use crate::versions::{self, spelled, written};
 
 struct Source {
     bucket: Readable,
@@ -52,11 +54,13 @@ impl Buckets {
         headers: &HeaderMap,
     ) -> S3Result<Source> {
         match source {
-            CopySource::Bucket { bucket, key, version_id } if version_id.as_deref().is_none_or(|id| id == "null") => {
+            CopySource::Bucket { bucket, key, version_id } => {
+                let version = versions::version_id(version_id.as_deref())?;
                 let bucket = self.readable(credentials, &bucket).await?;
-                Ok(Source { conditions: bucket.guard(conditions(headers, "x-amz-copy-source-")), bucket, key })
+                let conditions = bucket.guard(Conditions { version, ..conditions(headers, "x-amz-copy-source-") });
+                Ok(Source { bucket, key, conditions })
             }
-            _ => Err(not_implemented("copies from versions or access points")),
+            _ => Err(not_implemented("copies from access points")),
         }
     }
 
@@ -66,7 +70,7 @@ impl Buckets {
     ) -> S3Result<S3Response<CopyObjectOutput>> {
         let (headers, input, credentials) = (headers(&mut request), request.input, request.credentials.as_ref());
         let blobs = self.own(credentials, &input.bucket).await?;
-        let is_itself = matches!(&input.copy_source, CopySource::Bucket { bucket, key, .. } if **bucket == input.bucket && **key == input.key);
+        let is_itself = matches!(&input.copy_source, CopySource::Bucket { bucket, key, version_id: None } if **bucket == input.bucket && **key == input.key);
         let mut source = self.source(credentials, input.copy_source, &headers).await?;
         let (given, algorithm) = (attributes(&headers, input.metadata)?, Promised::by(&headers)?.algorithm);
         let (new_metadata, new_tags) =
@@ -80,7 +84,9 @@ impl Buckets {
             None => None,
         };
         let is_stranger = source.bucket.owner.is_none();
-        let edit = |_: &BlobInfo, copy: &mut Attributes| {
+        let copied = Mutex::new(None);
+        let edit = |original: &BlobInfo, copy: &mut Attributes| {
+            (*copied.lock(), copy.lock) = (original.summary.version, given.lock);
             if new_metadata {
                 copy.properties = Properties { content_md5: copy.properties.content_md5, ..given.properties.clone() };
                 copy.metadata.clone_from(&given.metadata);
@@ -104,7 +110,12 @@ impl Buckets {
             summed.as_ref(),
             CopyObjectResult { e_tag, last_modified, checksum_type, ..Default::default() }
         );
-        Ok(S3Response::new(CopyObjectOutput { copy_object_result: Some(result), ..CopyObjectOutput::default() }))
+        Ok(S3Response::new(CopyObjectOutput {
+            copy_object_result: Some(result),
+            version_id: written(&summary),
+            copy_source_version_id: spelled(copied.into_inner()),
+            ..CopyObjectOutput::default()
+        }))
     }
 
     /// The bytes pass through here, since a part's ETag is their MD5.
@@ -129,11 +140,16 @@ impl Buckets {
         if reading.range.end - reading.range.start > MAX_BODY_BYTES {
             return Err(s3_error!(EntityTooLarge, "A part holds at most 5 GiB."));
         }
+        let copy_source_version_id = spelled(reading.info.summary.version);
         let (body, checksum) = promised.receive(&blobs, reading.content.map_err(failed), MAX_BODY_BYTES, None).await?;
         let summary = blobs.put_part(&input.key, place, body, checksum.clone()).await.map_err(refused)?;
         let result =
             CopyPartResult { e_tag: etag(&summary), last_modified: time(summary.modified), ..Default::default() };
         let copy_part_result = Some(with_checksum!(checksum.as_ref(), result));
-        Ok(S3Response::new(UploadPartCopyOutput { copy_part_result, ..UploadPartCopyOutput::default() }))
+        Ok(S3Response::new(UploadPartCopyOutput {
+            copy_part_result,
+            copy_source_version_id,
+            ..UploadPartCopyOutput::default()
+        }))
     }
 }

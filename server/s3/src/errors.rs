@@ -7,6 +7,7 @@ use wasctl_objects::blobs::{BlobError, Refusal};
 use wasctl_proto::{Error, ErrorKind};
 
 use crate::attributes::{http_date, set};
+use crate::versions::{set_version, spelled};
 
 /// For where both a body and the stamp can fail.
 pub(crate) struct Fault(pub(crate) S3Error);
@@ -36,11 +37,17 @@ pub(crate) fn refused(error: BlobError) -> S3Error {
     match error {
         BlobError::Refused(refusal) => {
             let mut error = S3Error::with_message(code(&refusal), refusal.to_string());
-            if let Refusal::OutOfRange { size } = refusal {
-                let mut headers = HeaderMap::new();
-                set(&mut headers, CONTENT_RANGE, &format!("bytes */{size}"));
-                error.set_headers(headers);
+            let mut headers = HeaderMap::new();
+            match refusal {
+                Refusal::OutOfRange { size } => set(&mut headers, CONTENT_RANGE, &format!("bytes */{size}")),
+                Refusal::Deleted(marker) | Refusal::IsMarker(marker) => {
+                    set(&mut headers, "x-amz-delete-marker", "true");
+                    set(&mut headers, LAST_MODIFIED, &http_date(marker.time));
+                    set_version(&mut headers, spelled(Some(marker)));
+                }
+                _ => return error,
             }
+            error.set_headers(headers);
             error
         }
         BlobError::Failed(error) => failed(error),
@@ -63,7 +70,11 @@ fn code(refusal: &Refusal) -> Code {
         Refusal::ContainerExists => Code::BucketAlreadyOwnedByYou,
         Refusal::ContainerNotEmpty | Refusal::ContainerHasSnapshots => Code::BucketNotEmpty,
         Refusal::ContainerName => Code::InvalidBucketName,
-        Refusal::NoBlob | Refusal::NothingToMatch => Code::NoSuchKey,
+        Refusal::NoBlob | Refusal::Deleted(_) | Refusal::NothingToMatch => Code::NoSuchKey,
+        Refusal::NoVersion => Code::NoSuchVersion,
+        Refusal::IsMarker(_) => Code::MethodNotAllowed,
+        Refusal::Retained { .. } | Refusal::Held => Code::AccessDenied,
+        Refusal::NeedsVersioning => Code::InvalidBucketState,
         Refusal::NotPublic => Code::AccessDenied,
         Refusal::KeyTooLong => Code::KeyTooLongError,
         Refusal::MetadataTooLarge => Code::MetadataTooLarge,
@@ -74,9 +85,10 @@ fn code(refusal: &Refusal) -> Code {
         Refusal::NoPart => Code::InvalidPart,
         Refusal::LeaseIdMissing => Code::OperationAborted,
         Refusal::SourceChanged | Refusal::PolicyChanged(_) => Code::SlowDown,
+        Refusal::Source(refusal) if matches!(**refusal, Refusal::IsMarker(_)) => Code::InvalidRequest,
         Refusal::Source(refusal) => code(refusal),
-        Refusal::EmptyKey | Refusal::BadMetadata => Code::InvalidArgument,
-        // The rest answer what only Azure can ask.
+        Refusal::EmptyKey | Refusal::BadMetadata | Refusal::BadRetention => Code::InvalidArgument,
+        // Such as a lock in a bucket that has none, and what only Azure can ask.
         _ => Code::InvalidRequest,
     }
 }

@@ -14,11 +14,13 @@ mod errors;
 mod forms;
 mod hosts;
 mod listing;
+mod locks;
 mod multipart;
 mod objects;
 mod operations;
 mod screening;
 mod tags;
+mod versions;
 
 use std::sync::Arc;
 

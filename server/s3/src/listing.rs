@@ -1,15 +1,16 @@
-//! Listings of objects, and of uploads.
+//! Listings of objects, of versions and of uploads.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
-use wasctl_objects::blobs::{BlobInfo, Listed, Listing, Marker, Query, UploadId};
+use wasctl_objects::blobs::{BlobInfo, Listed, Listing, Marker, Query, UploadId, VersionId};
 
 use crate::Buckets;
 use crate::acl::owner;
 use crate::attributes::{etag, time};
 use crate::checksums::type_of;
 use crate::errors::refused;
+use crate::versions::{spelled, version_id};
 
 pub(crate) const PAGE_ITEMS: usize = 1000;
 pub(crate) const ESCAPED: &AsciiSet =
@@ -22,7 +23,7 @@ pub(crate) fn limit(asked: Option<i32>) -> S3Result<usize> {
         .map_err(|_| s3_error!(InvalidArgument, "A page cannot hold less than nothing."))
 }
 
-/// What the three listings have in common.
+/// What the four listings have in common.
 struct Asked {
     query: Query,
     /// Whether keys are to be spelled as in a URL, since XML cannot hold them all.
@@ -163,6 +164,65 @@ impl Buckets {
             contents: page.items,
             common_prefixes: page.prefixes,
             ..ListObjectsV2Output::default()
+        }))
+    }
+
+    pub(crate) async fn list_object_versions(
+        &self,
+        request: S3Request<ListObjectVersionsInput>,
+    ) -> S3Result<S3Response<ListObjectVersionsOutput>> {
+        let (account, input) = (self.signer(request.credentials.as_ref()).await?, request.input);
+        let (blobs, key) = (self.bucket_of(&account, &input.bucket), input.key_marker.unwrap_or_default());
+        let from = match version_id(input.version_id_marker.as_deref().filter(|id| !id.is_empty()))? {
+            Some(_) if key.is_empty() => {
+                return Err(s3_error!(InvalidArgument, "A version-id-marker needs a key-marker."));
+            }
+            Some(id) => blobs.marker_after(&key, id).await.map_err(refused)?,
+            None => after(Some(&key)),
+        };
+        let asked = Asked::new(input.prefix, input.delimiter, from, input.max_keys, input.encoding_type.as_ref())?;
+        let page = asked.page(blobs.list_versions(&asked.query).await.map_err(refused)?, |blob| {
+            let version = ObjectVersion {
+                key: asked.spell(&blob.key),
+                version_id: spelled(blob.summary.version).or(Some(VersionId::Null.to_string())),
+                is_latest: Some(blob.is_latest),
+                e_tag: etag(&blob.summary),
+                last_modified: time(blob.summary.modified),
+                size: Some(blob.summary.size as i64),
+                checksum_type: blob.attributes.checksum.as_ref().map(type_of),
+                checksum_algorithm: blob.attributes.checksum.map(|checksum| vec![checksum.algorithm.into()]),
+                owner: Some(owner(&account)),
+                storage_class: Some(ObjectVersionStorageClass::from_static(ObjectVersionStorageClass::STANDARD)),
+                restore_status: None,
+            };
+            (version.key.clone(), (blob.is_marker, version))
+        });
+        let last = page.items.iter().flatten().last().filter(|(_, version)| version.key == page.last);
+        let next_version_id_marker = last.and_then(|(_, version)| version.version_id.clone());
+        let (markers, versions): (Vec<_>, Vec<_>) =
+            page.items.into_iter().flatten().partition(|(is_marker, _)| *is_marker);
+        let marker = |(_, ObjectVersion { key, version_id, is_latest, last_modified, owner, .. })| DeleteMarkerEntry {
+            is_latest,
+            key,
+            last_modified,
+            owner,
+            version_id,
+        };
+        Ok(S3Response::new(ListObjectVersionsOutput {
+            name: Some(input.bucket),
+            prefix: asked.spell(&asked.query.prefix),
+            delimiter: asked.delimiter(),
+            key_marker: asked.spell(&key),
+            version_id_marker: Some(input.version_id_marker.unwrap_or_default()),
+            max_keys: Some(asked.query.limit as i32),
+            encoding_type: input.encoding_type,
+            is_truncated: Some(page.next.is_some()),
+            next_key_marker: page.last,
+            next_version_id_marker,
+            versions: Some(versions.into_iter().map(|(_, version)| version).collect()),
+            delete_markers: Some(markers.into_iter().map(marker).collect()),
+            common_prefixes: page.prefixes,
+            request_charged: None,
         }))
     }
 

@@ -14,6 +14,7 @@ use crate::checksums::{Algorithm, Promised, combine, length, type_of, with_check
 use crate::errors::refused;
 use crate::listing::{PAGE_ITEMS, limit};
 use crate::screening::headers;
+use crate::versions::written;
 
 const MAX_PARTS: i32 = 10_000;
 /// Of each part but the last.
@@ -183,6 +184,7 @@ impl Buckets {
         };
         let output = CompleteMultipartUploadOutput {
             location: Some(request.uri.path().into()),
+            version_id: written(&summary),
             bucket: Some(input.bucket),
             key: Some(input.key),
             e_tag: etag(&summary),

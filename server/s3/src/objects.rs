@@ -9,17 +9,20 @@ use s3s::dto::{self, *};
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_http::streamed;
 use wasctl_objects::blobs::{
-    self, Access, Attributes, BlobError, BlobInfo, Blobs, Body, Conditions, Deletion, Portion, Reading, Refusal,
+    self, Access, Attributes, BlobError, BlobInfo, Blobs, Body, Conditions, Deleted, Deletion, Lock, Portion, Reading,
+    Refusal,
 };
 
 use crate::Buckets;
 use crate::access::{Readable, claim_name};
-use crate::attributes::{PROPERTIES, attributes, conditions, describe, set, tag_conditions, text, time};
+use crate::attributes::{PROPERTIES, attributes, conditions, describe, is_true, set, tag_conditions, text, time};
 use crate::checksums::{Promised, length, set_checksum, type_of, with_checksum};
 use crate::errors::{custom, not_implemented, not_read, refused};
 use crate::multipart::part_number;
-use crate::screening::{headers, pairs};
+use crate::screening::{headers, pairs, parameter};
+use crate::versions::{set_version, spelled, version_id, written};
 
+const BYPASS: &str = "x-amz-bypass-governance-retention";
 const MOST_DELETED: usize = 1000;
 const DELETED_AT_ONCE: usize = 32;
 
@@ -33,7 +36,10 @@ struct Read {
 }
 
 impl Read {
-    fn answer(self, blob: BlobInfo, range: Range<u64>) -> (HeaderMap, Option<Metadata>) {
+    fn answer(self, mut blob: BlobInfo, range: Range<u64>) -> (HeaderMap, Option<Metadata>) {
+        if self.bucket.owner.is_none() {
+            blob.attributes.lock = Lock::default();
+        }
         let (size, parts, checksum) = (blob.summary.size, blob.parts, blob.attributes.checksum.clone());
         let (mut headers, metadata) = describe(blob);
         headers.insert(CONTENT_LENGTH, (range.end - range.start).into());
@@ -80,14 +86,15 @@ pub(crate) async fn put(
     (attributes.checksum, attributes.properties.content_md5) = (checksum, Some(body.md5));
     let summary = blobs.put(key, body, attributes, conditions).await.map_err(refused)?;
     set(&mut headers, ETAG, &format!("\"{}\"", summary.content_tag));
+    set_version(&mut headers, written(&summary));
     Ok(headers)
 }
 
 /// That there is nothing to delete is no error, unless a tag was to match.
-async fn delete(blobs: &Blobs, key: &str, conditions: Conditions) -> S3Result<()> {
+async fn delete(blobs: &Blobs, key: &str, conditions: Conditions) -> S3Result<Deleted> {
     let must_exist = !conditions.if_match.is_empty();
     match blobs.delete(key, Deletion::Blob, conditions).await {
-        Err(BlobError::Refused(Refusal::NoBlob)) if !must_exist => Ok(()),
+        Err(BlobError::Refused(Refusal::NoBlob | Refusal::NoVersion)) if !must_exist => Ok(Deleted::default()),
         outcome => outcome.map_err(refused),
     }
 }
@@ -138,8 +145,9 @@ impl Buckets {
         }
         let wants_checksum =
             request.headers.get("x-amz-checksum-mode").is_some_and(|mode| mode == ChecksumMode::ENABLED);
+        let version = version_id(parameter(&request.uri, "versionId").as_deref())?;
         Ok(Read {
-            conditions: bucket.guard(conditions(&request.headers, "")),
+            conditions: bucket.guard(Conditions { version, ..conditions(&request.headers, "") }),
             bucket,
             portion,
             wants_checksum,
@@ -187,7 +195,9 @@ impl Buckets {
     ) -> S3Result<S3Response<GetObjectAttributesOutput>> {
         let input = &request.input;
         let blobs = self.own(request.credentials.as_ref(), &input.bucket).await?;
-        let blob = blobs.info(&input.key, None, conditions(&request.headers, "")).await.map_err(not_read)?;
+        let asked =
+            Conditions { version: version_id(input.version_id.as_deref())?, ..conditions(&request.headers, "") };
+        let blob = blobs.info(&input.key, None, asked).await.map_err(not_read)?;
         let wants = |name| {
             input.object_attributes.iter().flat_map(|list| list.as_str().split(',')).any(|wanted| wanted.trim() == name)
         };
@@ -199,6 +209,7 @@ impl Buckets {
             }),
             e_tag: crate::attributes::etag(&blob.summary).filter(|_| wants(ObjectAttributes::ETAG)),
             last_modified: time(blob.summary.modified),
+            version_id: spelled(blob.summary.version),
             object_parts: (wants(ObjectAttributes::OBJECT_PARTS) && blob.parts > 0).then_some(parts),
             object_size: wants(ObjectAttributes::OBJECT_SIZE).then_some(blob.summary.size as i64),
             storage_class: wants(ObjectAttributes::STORAGE_CLASS)
@@ -209,29 +220,37 @@ impl Buckets {
 
     pub(crate) async fn delete_object(
         &self,
-        request: S3Request<DeleteObjectInput>,
+        mut request: S3Request<DeleteObjectInput>,
     ) -> S3Result<S3Response<DeleteObjectOutput>> {
         let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
-        delete(&blobs, &request.input.key, tag_conditions(&request.headers)).await?;
-        Ok(S3Response::new(DeleteObjectOutput::default()))
+        let (headers, input) = (headers(&mut request), request.input);
+        let (version, bypass) = (version_id(input.version_id.as_deref())?, is_true(&headers, BYPASS));
+        let deleted = delete(&blobs, &input.key, Conditions { version, bypass, ..tag_conditions(&headers) }).await?;
+        let (delete_marker, version_id) = (deleted.is_marker.then_some(true), spelled(deleted.version));
+        Ok(S3Response::new(DeleteObjectOutput { delete_marker, version_id, request_charged: None }))
     }
 
     pub(crate) async fn delete_objects(
         &self,
-        request: S3Request<DeleteObjectsInput>,
+        mut request: S3Request<DeleteObjectsInput>,
     ) -> S3Result<S3Response<DeleteObjectsOutput>> {
         let blobs = &self.own(request.credentials.as_ref(), &request.input.bucket).await?;
+        let bypass = is_true(&headers(&mut request), BYPASS);
         let Delete { objects, quiet } = request.input.delete;
         if !(1..=MOST_DELETED).contains(&objects.len()) {
             return Err(s3_error!(MalformedXML, "One request deletes 1 to {MOST_DELETED} objects."));
         }
         blobs.container(Conditions::default()).await.map_err(refused)?;
         let delete_one = |object: ObjectIdentifier| async move {
-            let is_versioned = object.version_id.as_ref().is_some_and(|version| version != "null");
             let if_match = object.e_tag.iter().map(|tag| tag.value().into()).collect();
-            let outcome = match is_versioned || object.size.is_some() || object.last_modified_time.is_some() {
-                true => Err(not_implemented("deletes by version, size or time")),
-                false => delete(blobs, &object.key, Conditions { if_match, ..Conditions::default() }).await,
+            let outcome = match version_id(object.version_id.as_deref()) {
+                _ if object.size.is_some() || object.last_modified_time.is_some() => {
+                    Err(not_implemented("deletes by size or time"))
+                }
+                Ok(version) => {
+                    delete(blobs, &object.key, Conditions { if_match, version, bypass, ..Default::default() }).await
+                }
+                Err(error) => Err(error),
             };
             (Some(object.key), object.version_id, outcome)
         };
@@ -240,8 +259,16 @@ impl Buckets {
             stream::iter(objects).map(delete_one).buffered(DELETED_AT_ONCE).collect::<Vec<_>>().await
         {
             match outcome {
-                Ok(()) if quiet == Some(true) => {}
-                Ok(()) => deleted.push(DeletedObject { key, version_id, ..DeletedObject::default() }),
+                Ok(_) if quiet == Some(true) => {}
+                Ok(Deleted { version, is_marker }) => {
+                    let (delete_marker, marker) = (is_marker.then_some(true), version.filter(|_| is_marker));
+                    deleted.push(DeletedObject {
+                        key,
+                        version_id,
+                        delete_marker,
+                        delete_marker_version_id: spelled(marker),
+                    });
+                }
                 Err(error) => {
                     let (code, message) = (Some(error.code().as_str().into()), error.message().map(Into::into));
                     errors.push(dto::Error { code, key, message, version_id });

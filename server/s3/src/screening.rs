@@ -16,11 +16,10 @@ use crate::attributes::{set, text};
 use crate::errors::{denied, not_implemented};
 
 /// The starts of the names of headers, each with the values that ask for nothing.
-const UNIMPLEMENTED: [(&str, &[&str]); 13] = [
+const UNIMPLEMENTED: [(&str, &[&str]); 12] = [
     ("x-amz-server-side-encryption", &[]),
     ("x-amz-copy-source-server-side-encryption", &[]),
-    ("x-amz-object-lock-", &[]),
-    ("x-amz-bucket-object-lock-", &["false"]),
+    ("x-amz-bucket-object-lock-token", &[]),
     ("x-amz-bucket-namespace", &["global"]),
     ("x-amz-object-ownership", &["ObjectWriter", "BucketOwnerPreferred"]),
     ("x-amz-storage-class", &["STANDARD"]),
@@ -34,6 +33,20 @@ const UNIMPLEMENTED: [(&str, &[&str]); 13] = [
 /// `s3s` takes any request that it does not know for one of these.
 const FALLBACKS: [&str; 5] = ["PutObject", "CopyObject", "DeleteObject", "CreateBucket", "DeleteBucket"];
 const HARMLESS: [&str; 6] = ["AWSAccessKeyId", "Signature", "Expires", "content-type", "content-md5", "versionId"];
+/// `s3s` leaves their parameters out of a signature of version 2, so a URL for a put or a get would pass for one of them.
+const OF_LOCKS: [&str; 4] = ["GetObjectRetention", "PutObjectRetention", "GetObjectLegalHold", "PutObjectLegalHold"];
+/// With those, the operations that can be about one version.
+const OF_VERSIONS: [&str; 9] = [
+    "GetObject",
+    "HeadObject",
+    "GetObjectAttributes",
+    "DeleteObject",
+    "GetObjectAcl",
+    "PutObjectAcl",
+    "GetObjectTagging",
+    "PutObjectTagging",
+    "DeleteObjectTagging",
+];
 const OF_LISTINGS: [&str; 4] = ["prefix", "delimiter", "marker", "encoding-type"];
 const COPY_SOURCE: &str = "x-amz-copy-source";
 const LONGEST_PRESIGNED_SECONDS: u64 = 7 * 24 * 3600;
@@ -67,7 +80,9 @@ pub(crate) fn authorization<'a>(headers: &'a HeaderMap, field: &str) -> Option<&
 
 /// Whether the body is XML whose checksums, if it has any, are its own.
 pub(crate) fn brings_settings(head: &Parts) -> bool {
-    let is_setting = |(name, _): (Cow<'_, str>, _)| matches!(&*name, "delete" | "tagging" | "cors" | "acl");
+    let is_setting = |(name, _): (Cow<'_, str>, _)| {
+        matches!(&*name, "delete" | "tagging" | "cors" | "acl" | "retention" | "legal-hold")
+    };
     matches!(head.method, Method::PUT | Method::POST) && pairs(head.uri.query().unwrap_or_default()).any(is_setting)
 }
 
@@ -121,6 +136,9 @@ impl S3Access for Screening {
             return Err(s3_error!(InvalidArgument, "The query has two parameters of one name."));
         }
         let find = |name| query.iter().find(|(other, _)| other == name).map(|(_, value)| &**value);
+        if find("Signature").is_some() && OF_LOCKS.contains(&operation) {
+            return Err(s3_error!(AccessDenied, "This needs a signature of version 4."));
+        }
         let mut hoisted = HeaderMap::new();
         // In the order in which `s3s` looks for a signature. One of version 2 covers all the headers that matter.
         if find("Signature").is_none() && access_key.is_some() {
@@ -183,8 +201,8 @@ fn check_signed(headers: &HeaderMap, signed: Option<&str>) -> S3Result<()> {
 }
 
 fn check_parameter(operation: &str, name: &str, value: &str) -> S3Result<()> {
-    if name == "versionId" && value != "null" {
-        return Err(not_implemented("versions"));
+    if name == "versionId" && value != "null" && !OF_VERSIONS.contains(&operation) && !OF_LOCKS.contains(&operation) {
+        return Err(s3_error!(InvalidArgument, "This operation takes no versionId."));
     }
     let is_harmless = HARMLESS.contains(&name) || name.starts_with("x-") || name.starts_with("X-");
     let is_unknown = match operation {

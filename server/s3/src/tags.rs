@@ -4,12 +4,13 @@ use http::HeaderMap;
 use s3s::auth::Credentials;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
-use wasctl_objects::blobs::{Conditions, ContainerUpdate, Pairs, Update};
+use wasctl_objects::blobs::{ContainerUpdate, Pairs, Update};
 
 use crate::Buckets;
 use crate::attributes::text;
 use crate::errors::refused;
 use crate::screening::pairs;
+use crate::versions::{of_version, spelled};
 
 const MOST_OF_AN_OBJECT: usize = 10;
 const MOST_OF_A_BUCKET: usize = 50;
@@ -51,16 +52,16 @@ fn as_xml(tags: Pairs) -> Vec<Tag> {
 }
 
 impl Buckets {
-    async fn tag<T: Default>(
+    /// Gives the id of the version.
+    async fn tag(
         &self,
         credentials: Option<&Credentials>,
         bucket: &str,
-        key: &str,
+        (key, version): (&str, Option<&str>),
         tags: Pairs,
-    ) -> S3Result<S3Response<T>> {
-        let update = Update { tags: Some(tags), ..Update::default() };
-        self.own(credentials, bucket).await?.update(key, update, Conditions::default()).await.map_err(refused)?;
-        Ok(S3Response::new(T::default()))
+    ) -> S3Result<Option<String>> {
+        let (blobs, update) = (self.own(credentials, bucket).await?, Update { tags: Some(tags), ..Update::default() });
+        Ok(spelled(blobs.update(key, update, of_version(version)?).await.map_err(refused)?.version))
     }
 
     pub(crate) async fn get_object_tagging(
@@ -68,8 +69,12 @@ impl Buckets {
         request: S3Request<GetObjectTaggingInput>,
     ) -> S3Result<S3Response<GetObjectTaggingOutput>> {
         let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
-        let blob = blobs.info(&request.input.key, None, Conditions::default()).await.map_err(refused)?;
-        Ok(S3Response::new(GetObjectTaggingOutput { tag_set: as_xml(blob.attributes.tags), version_id: None }))
+        let conditions = of_version(request.input.version_id.as_deref())?;
+        let blob = blobs.info(&request.input.key, None, conditions).await.map_err(refused)?;
+        Ok(S3Response::new(GetObjectTaggingOutput {
+            tag_set: as_xml(blob.attributes.tags),
+            version_id: spelled(blob.summary.version),
+        }))
     }
 
     pub(crate) async fn put_object_tagging(
@@ -77,15 +82,18 @@ impl Buckets {
         request: S3Request<PutObjectTaggingInput>,
     ) -> S3Result<S3Response<PutObjectTaggingOutput>> {
         let input = request.input;
-        self.tag(request.credentials.as_ref(), &input.bucket, &input.key, in_xml(input.tagging, MOST_OF_AN_OBJECT)?)
-            .await
+        let (object, tags) = ((&*input.key, input.version_id.as_deref()), in_xml(input.tagging, MOST_OF_AN_OBJECT)?);
+        let version_id = self.tag(request.credentials.as_ref(), &input.bucket, object, tags).await?;
+        Ok(S3Response::new(PutObjectTaggingOutput { version_id }))
     }
 
     pub(crate) async fn delete_object_tagging(
         &self,
         request: S3Request<DeleteObjectTaggingInput>,
     ) -> S3Result<S3Response<DeleteObjectTaggingOutput>> {
-        self.tag(request.credentials.as_ref(), &request.input.bucket, &request.input.key, Pairs::new()).await
+        let object = (&*request.input.key, request.input.version_id.as_deref());
+        let version_id = self.tag(request.credentials.as_ref(), &request.input.bucket, object, Pairs::new()).await?;
+        Ok(S3Response::new(DeleteObjectTaggingOutput { version_id }))
     }
 
     pub(crate) async fn get_bucket_tagging(

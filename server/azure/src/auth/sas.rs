@@ -21,9 +21,29 @@ const OLDEST: &str = "2015-04-05";
 const SNAPSHOTS: &str = "2018-11-09";
 const ENCRYPTION_SCOPES: &str = "2020-12-06";
 /// Each is a line of what is signed.
-const SIGNED_FIELDS: [&str; 21] = [
-    "sv", "ss", "srt", "sr", "sp", "st", "se", "si", "sip", "spr", "snapshot", "rscc", "rscd", "rsce", "rscl", "rsct",
-    "tn", "spk", "srk", "epk", "erk",
+const SIGNED_FIELDS: [&str; 22] = [
+    "sv",
+    "ss",
+    "srt",
+    "sr",
+    "sp",
+    "st",
+    "se",
+    "si",
+    "sip",
+    "spr",
+    "snapshot",
+    "rscc",
+    "rscd",
+    "rsce",
+    "rscl",
+    "rsct",
+    "tn",
+    "spk",
+    "srk",
+    "epk",
+    "erk",
+    "versionid",
 ];
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
@@ -62,7 +82,12 @@ fn service_text<'a>(door: Door, path: &str, field: impl Fn(&str) -> &'a str) -> 
         lines.extend(["spk", "srk", "epk", "erk"].map(&field));
     } else if door == Door::Blob {
         if field("sv") >= SNAPSHOTS {
-            lines.extend([field("sr"), if field("sr") == "bs" { field("snapshot") } else { "" }]);
+            let which = match field("sr") {
+                "bs" => field("snapshot"),
+                "bv" => field("versionid"),
+                _ => "",
+            };
+            lines.extend([field("sr"), which]);
         }
         lines.extend((field("sv") >= ENCRYPTION_SCOPES).then(|| field("ses")));
         lines.extend(["rscc", "rscd", "rsce", "rscl", "rsct"].map(&field));
@@ -94,7 +119,9 @@ pub(super) async fn check(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
     let path = match (call.door, field("sr")) {
         // Otherwise the signature of a blob would pass for that of a container with a slash in its name.
         _ if collection.contains('/') => return Err(failed("the SAS is not for this resource")),
-        (Door::Blob, "b" | "bs") if !call.rest.is_empty() => format!("/{}/{collection}/{}", call.account, call.rest),
+        (Door::Blob, "b" | "bs" | "bv") if !call.rest.is_empty() => {
+            format!("/{}/{collection}/{}", call.account, call.rest)
+        }
         (Door::Blob, "c") | (Door::Queue | Door::Table, _) => format!("/{}/{collection}", call.account),
         _ => return Err(failed("the SAS is not for this kind of resource")),
     };

@@ -46,6 +46,7 @@ impl Job<'_> {
         Ok(Conditions {
             lease: self.call.header_with("x-ms-lease-id", lease_id)?,
             anonymous: self.is_anonymous(),
+            version: self.version()?,
             append_position: number("x-ms-blob-condition-appendpos")?,
             max_size: number("x-ms-blob-condition-maxsize")?,
             sequence_at_most: number("x-ms-if-sequence-number-le")?,

@@ -35,10 +35,16 @@ fn policies_of(container: &ContainerInfo) -> Result<Vec<AccessPolicy>> {
 
 fn facts(container: &ContainerInfo) -> impl Iterator<Item = Fact> {
     let access = ACCESSES.into_iter().find(|(_, public)| *public == container.settings.public);
+    let rules = container.settings.rules;
     let own = [
         Fact::new(ACCESS, "PublicAccess", access.map(|(name, _)| name)),
-        Fact::new("x-ms-has-immutability-policy", "HasImmutabilityPolicy", Some(false)),
-        Fact::new("x-ms-has-legal-hold", "HasLegalHold", Some(false)),
+        Fact::new("x-ms-has-immutability-policy", "HasImmutabilityPolicy", Some(rules.retention.is_some())),
+        Fact::new("x-ms-has-legal-hold", "HasLegalHold", Some(rules.legal_hold)),
+        Fact::new(
+            "x-ms-immutable-storage-with-versioning-enabled",
+            "ImmutableStorageWithVersioningEnabled",
+            Some(rules.object_lock),
+        ),
     ];
     lease_facts(container.lease).into_iter().chain(own)
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use wasctl_objects::blobs::{
     Attributes, BlobError, BlobInfo, Blobs, Conditions, CopyRecord, CopySource, Kind, Portion, Reading, Update,
+    VersionId,
 };
 use wasctl_proto::{Address, Door, Timestamp};
 
@@ -35,9 +36,13 @@ impl Source {
 
     /// Without its SAS, which readers of the copy are not to get.
     fn url(&self) -> String {
-        let snapshot = self.snapshot.map(|time| format!("?snapshot={}", time::iso(time))).unwrap_or_default();
+        let which = match (self.snapshot, self.conditions.version) {
+            (Some(time), _) => format!("?snapshot={}", time::iso(time)),
+            (_, Some(VersionId::At(time))) => format!("?versionid={}", time::iso(time)),
+            _ => String::new(),
+        };
         format!(
-            "{}://{}{}{snapshot}",
+            "{}://{}{}{which}",
             self.call.uri.scheme_str().unwrap_or_default(),
             self.call.host(),
             self.call.uri.path()
@@ -112,6 +117,7 @@ impl Job<'_> {
         let conditions = Conditions {
             lease: self.call.header_with("x-ms-source-lease-id", lease_id)?,
             anonymous: source.is_anonymous(),
+            version: source.version()?,
             ..of_version(self.call, "x-ms-source-")?
         };
         Ok(Source { blobs: source.blobs(READ).map_err(unverified)?, snapshot: source.snapshot()?, conditions, call })
@@ -137,13 +143,14 @@ impl Job<'_> {
             completed: self.front_end.now(),
         };
         let (seal, was_sealed) = (call.header_with("x-ms-seal-blob", truth)?, AtomicBool::new(false));
+        let lock = self.lock().await?;
         let edit = |original: &BlobInfo, attributes: &mut Attributes| {
             was_sealed.store(matches!(original.summary.kind, Kind::Append { sealed: true, .. }), Ordering::Relaxed);
             if !metadata.is_empty() {
                 attributes.metadata.clone_from(&metadata);
             }
             attributes.tags = tags.as_ref().unwrap_or(&attributes.tags).clone();
-            attributes.copy = Some(record.clone());
+            (attributes.copy, attributes.lock) = (Some(record.clone()), lock);
         };
         let from = CopySource {
             blobs: &source.blobs,

@@ -40,7 +40,20 @@ pub(super) fn version(status: u16, etag: &str, modified: Timestamp) -> Reply {
 
 /// The reply to a change that left the blob so.
 pub(super) fn changed(status: u16, summary: &Summary) -> Reply {
-    kind_facts(summary.kind).into_iter().fold(version(status, &summary.etag, summary.modified), Fact::in_reply)
+    let reply = version(status, &summary.etag, summary.modified).with_some("x-ms-version-id", version_id(summary));
+    kind_facts(summary.kind).into_iter().fold(reply, Fact::in_reply)
+}
+
+fn version_id(summary: &Summary) -> Option<String> {
+    summary.version.map(|version| time::iso(version.time))
+}
+
+pub(super) fn version_facts(blob: &BlobInfo) -> [Fact; 2] {
+    let is_current = blob.is_latest && blob.summary.version.is_some();
+    [
+        Fact::new("x-ms-version-id", "VersionId", version_id(&blob.summary)),
+        Fact::new("x-ms-is-current-version", "IsCurrentVersion", is_current.then_some(true)),
+    ]
 }
 
 fn kind_facts(kind: Kind) -> [Fact; 3] {
@@ -71,7 +84,7 @@ pub(super) fn lease_facts(lease: LeaseState) -> [Fact; 3] {
     ]
 }
 
-/// All but the version, the size and the copy.
+/// All but the ETag, the time, the size, the version, the lock and the copy.
 pub(super) fn facts(blob: &BlobInfo) -> impl Iterator<Item = Fact> {
     let (Attributes { properties, tags, .. }, kind) = (&blob.attributes, blob.summary.kind);
     let kind_name = match kind {

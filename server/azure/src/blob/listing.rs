@@ -5,9 +5,10 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use wasctl_objects::blobs::{Access, Attributes, BlobInfo, Listed, Marker, Query};
 
-use super::describe::{Fact, copy_facts, facts};
+use super::describe::{Fact, copy_facts, facts, version_facts};
+use super::immutability::{hold_fact, policy_facts};
 use super::{Job, tags};
-use crate::auth::{Level, Need};
+use crate::auth::{self, Level, Need};
 use crate::fault::Outcome;
 use crate::reply::Reply;
 use crate::xml::{self, Xml};
@@ -17,18 +18,18 @@ const MAX_PAGE: u32 = 5000;
 /// A page is fetched in steps, and ends early with the one that takes it past this size.
 const FULL_PAGE_BYTES: usize = 6 << 20;
 const BLOBS_A_STEP: usize = 250;
-/// No blob has any of those after `tags`, so a listing with them is the same as one without.
+/// No blob has either of the last two, so a listing with them is the same as one without.
 const EXTRAS: [&str; 10] = [
     "snapshots",
     "uncommittedblobs",
     "metadata",
     "copy",
     "tags",
-    "deleted",
-    "deletedwithversions",
     "immutabilitypolicy",
     "legalhold",
     "versions",
+    "deleted",
+    "deletedwithversions",
 ];
 
 fn name(xml: Xml, name: &str) -> Xml {
@@ -57,9 +58,13 @@ fn parse_token(token: &str) -> Option<(Marker, Option<String>)> {
 impl Job<'_> {
     pub(super) async fn list_blobs(self) -> Outcome<Reply> {
         let (call, blobs) = (self.call, self.blobs(Need::any(Level::Container, "l").or_public())?);
-        let [snapshots, staged, with_metadata, with_copy, with_tags, ..] = call.includes(EXTRAS)?;
+        let [snapshots, staged, with_metadata, with_copy, with_tags, with_policy, with_hold, versions, ..] =
+            call.includes(EXTRAS)?;
         if with_tags {
             self.grant.require(Need::any(Level::Container, "t"))?;
+        }
+        if versions && self.is_anonymous() {
+            return Err(auth::hidden());
         }
         let (marker, carried) = call.parameter_with("marker", parse_token)?.unzip();
         let prefix = carried.flatten().unwrap_or_else(|| call.parameter("prefix").unwrap_or_default().into());
@@ -72,12 +77,15 @@ impl Job<'_> {
             limit,
             snapshots,
             staged,
+            versions,
         };
         let properties = |xml: Xml, blob: &BlobInfo| {
             xml.text("Last-Modified", time::http_of(blob.summary.modified))
                 .text("Etag", &blob.summary.etag)
                 .text("Content-Length", blob.summary.size)
                 .each(facts(blob).chain(copy_facts(blob).filter(|_| with_copy)), Fact::in_xml)
+                .each(policy_facts(blob.attributes.lock).into_iter().filter(|_| with_policy), Fact::in_xml)
+                .each(with_hold.then(|| hold_fact(blob.attributes.lock)), Fact::in_xml)
         };
         let entry = |xml: Xml, item: Listed<BlobInfo>| match item {
             Listed::Prefix(prefix) => xml.nest("BlobPrefix", |xml| name(xml, &prefix)),
@@ -89,6 +97,7 @@ impl Job<'_> {
                 let own_tags = Some(&blob.attributes.tags[..]).filter(|own| with_tags && !own.is_empty());
                 name(xml, &blob.key)
                     .some("Snapshot", blob.snapshot.map(time::iso))
+                    .each(version_facts(&blob), Fact::in_xml)
                     .nest("Properties", |xml| properties(xml, &blob))
                     .each(with_metadata.then_some(&blob.attributes.metadata[..]), metadata::write)
                     .each(own_tags, |xml, own| xml.nest(tags::ROOT, |xml| tags::write(xml, own)))

@@ -6,6 +6,7 @@ mod conditions;
 mod containers;
 mod copy;
 mod describe;
+mod immutability;
 mod lease;
 mod listing;
 mod pages;
@@ -19,7 +20,7 @@ mod write;
 pub(crate) use containers::{may_list, policies};
 use wasctl_frontend::FrontEnd;
 use wasctl_http::RequestBody;
-use wasctl_objects::blobs::Blobs;
+use wasctl_objects::blobs::{Blobs, VersionId};
 use wasctl_proto::Timestamp;
 
 use crate::auth::{self, Grant, Level, Need, Scope};
@@ -55,9 +56,13 @@ pub(crate) async fn answer(front_end: &FrontEnd, call: &Call, grant: &Grant, bod
 impl Job<'_> {
     async fn on_blob(self, body: RequestBody) -> Outcome<Reply> {
         let operation = self.call.operation();
-        let takes_snapshot = matches!(operation, ("GET" | "HEAD" | "DELETE", _) | (_, "tier"));
+        let takes_snapshot =
+            matches!(operation, ("GET" | "HEAD" | "DELETE", _) | (_, "tier" | "immutabilityPolicies" | "legalhold"));
         if !takes_snapshot && self.snapshot()?.is_some() {
             return Err(Code::InvalidOperation.because("a snapshot cannot be changed"));
+        }
+        if !takes_snapshot && operation != ("PUT", "tags") && self.version()?.is_some() {
+            return Err(Code::InvalidOperation.because("a version cannot be changed"));
         }
         let is_copy = self.call.header("x-ms-copy-source").is_some() && self.call.header("x-ms-blob-type").is_none();
         match operation {
@@ -81,10 +86,12 @@ impl Job<'_> {
             ("PUT", "seal") => Box::pin(self.seal()).await,
             ("PUT", "page") => Box::pin(self.put_pages(body)).await,
             ("GET", "pagelist") => Box::pin(self.get_page_ranges()).await,
-            (
-                _,
-                part @ ("expiry" | "immutabilityPolicies" | "incrementalcopy" | "legalhold" | "query" | "undelete"),
-            ) => Err(not_implemented(format_args!("comp={part}"))),
+            ("PUT", "immutabilityPolicies") => Box::pin(self.set_immutability_policy()).await,
+            ("DELETE", "immutabilityPolicies") => Box::pin(self.delete_immutability_policy()).await,
+            ("PUT", "legalhold") => Box::pin(self.set_legal_hold()).await,
+            (_, part @ ("expiry" | "incrementalcopy" | "query" | "undelete")) => {
+                Err(not_implemented(format_args!("comp={part}")))
+            }
             _ => Err(self.call.unknown()),
         }
     }
@@ -100,6 +107,15 @@ impl Job<'_> {
 
     fn snapshot(self) -> Outcome<Option<Timestamp>> {
         self.call.parameter_with("snapshot", time::parse_iso)
+    }
+
+    fn version(self) -> Outcome<Option<VersionId>> {
+        match self.call.parameter_with("versionid", time::parse_iso)? {
+            Some(_) if self.call.parameter("snapshot").is_some() => {
+                Err(Code::MutuallyExclusiveQueryParameters.because("name a snapshot or a version, not both"))
+            }
+            time => Ok(time.map(VersionId::At)),
+        }
     }
 
     fn account_information(self) -> Outcome<Reply> {

@@ -7,7 +7,8 @@ use futures::TryStreamExt;
 use wasctl_http::streamed;
 use wasctl_objects::blobs::{BlobInfo, Portion, Reading};
 
-use super::describe::{Fact, copy_facts, facts, version};
+use super::describe::{Fact, copy_facts, facts, version, version_facts};
+use super::immutability::{hold_fact, policy_facts};
 use super::upload::{CRC64, MD5, crc64_of, md5_of};
 use super::{Job, structured};
 use crate::auth::{Need, Scope};
@@ -46,8 +47,13 @@ impl Job<'_> {
 
     fn described(self, status: u16, blob: &BlobInfo) -> Reply {
         let reply = version(status, &blob.summary.etag, blob.summary.modified).with("accept-ranges", "bytes");
-        let reply =
-            facts(blob).chain(copy_facts(blob)).fold(reply, Fact::in_reply).with_metadata(&blob.attributes.metadata);
+        let lock = blob.attributes.lock;
+        let of_version = version_facts(blob).into_iter().chain(policy_facts(lock)).chain([hold_fact(lock)]);
+        let reply = facts(blob)
+            .chain(copy_facts(blob))
+            .chain(of_version)
+            .fold(reply, Fact::in_reply)
+            .with_metadata(&blob.attributes.metadata);
         let signed = OVERRIDES.into_iter().filter(|_| matches!(self.grant.scope, Scope::Resource { .. }));
         signed.fold(reply, |reply, (field, header)| reply.with_some(header, self.call.parameter(field)))
     }

@@ -29,7 +29,14 @@ fn code(refusal: &Refusal) -> Code {
         Refusal::NoContainer => Code::ContainerNotFound,
         Refusal::ContainerExists => Code::ContainerAlreadyExists,
         Refusal::ContainerName | Refusal::EmptyKey => Code::InvalidResourceName,
-        Refusal::NoBlob => Code::BlobNotFound,
+        Refusal::NoBlob | Refusal::NoVersion | Refusal::Deleted(_) | Refusal::IsMarker(_) => Code::BlobNotFound,
+        Refusal::IsCurrent => Code::OperationNotAllowedOnRootBlob,
+        Refusal::NotCurrent | Refusal::KeepsVersions | Refusal::LocksOff | Refusal::NeedsVersioning => {
+            Code::InvalidOperation
+        }
+        Refusal::Retained { .. } | Refusal::RetentionLocked | Refusal::TooManyToCheck => Code::BlobImmutableDueToPolicy,
+        Refusal::Held => Code::BlobImmutableDueToLegalHold,
+        Refusal::BadRetention => Code::InvalidHeaderValue,
         Refusal::NotPublic => Code::ResourceNotFound,
         Refusal::KeyTooLong => Code::OutOfRangeInput,
         Refusal::MetadataTooLarge => Code::MetadataTooLarge,
@@ -64,6 +71,7 @@ fn code(refusal: &Refusal) -> Code {
             Code::ContainerNotFound | Code::BlobNotFound | Code::ResourceNotFound => Code::CannotVerifyCopySource,
             code => code,
         },
+        Refusal::ContainerHasSnapshots => Code::SnapshotsPresent,
         Refusal::ContainerNotEmpty | Refusal::NoUpload => Code::InternalError,
     }
 }

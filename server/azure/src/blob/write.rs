@@ -35,7 +35,8 @@ impl Job<'_> {
     /// Those that a new blob is to have.
     pub(super) async fn attributes(self, is_of_body: bool) -> Outcome<Attributes> {
         let (properties, tags) = (self.properties(is_of_body)?, self.tags()?);
-        Ok(Attributes { properties, tags, metadata: metadata::of(self.call).await?, ..Attributes::default() })
+        let (metadata, lock) = (metadata::of(self.call).await?, self.lock().await?);
+        Ok(Attributes { properties, tags, metadata, lock, ..Attributes::default() })
     }
 
     fn sequence_number(self) -> Outcome<Option<u64>> {
@@ -137,15 +138,16 @@ impl Job<'_> {
     }
 
     pub(super) async fn delete(self) -> Outcome<Reply> {
-        let blobs = self.blobs(Need::object("d"))?;
+        let is_of_version = self.version()?.is_some();
+        let blobs = self.blobs(Need::object(if is_of_version { "x" } else { "d" }))?;
         let deletion = match (self.snapshot()?, self.call.header("x-ms-delete-snapshots")) {
             (Some(snapshot), None) => Deletion::Snapshot(snapshot),
             (None, None) => Deletion::Alone,
-            (None, Some("include")) => Deletion::WithSnapshots,
-            (None, Some("only")) => Deletion::OnlySnapshots,
+            (None, Some("include")) if !is_of_version => Deletion::WithSnapshots,
+            (None, Some("only")) if !is_of_version => Deletion::OnlySnapshots,
             _ => {
                 return Err(Code::InvalidHeaderValue
-                    .because("x-ms-delete-snapshots is include or only, and not for a snapshot"));
+                    .because("x-ms-delete-snapshots is include or only, and not for a snapshot or a version"));
             }
         };
         blobs.delete(&self.call.rest, deletion, self.conditions()?).await?;

@@ -100,7 +100,8 @@ impl Blobs {
         let block =
             |part: BlobInfo| Block { id: hex::decode(part.key).unwrap_or_default().into(), size: part.summary.size };
         until_steady(|| async {
-            let staged = if snapshot.is_none() { self.staged(key, block).await? } else { Vec::new() };
+            let is_current = snapshot.is_none() && conditions.version.is_none();
+            let staged = if is_current { self.staged(key, block).await? } else { Vec::new() };
             let blob = self.blob_if_any(key, snapshot, conditions.clone()).await?;
             let mut committed = match &blob {
                 Some(blob) if blob.summary.kind != Kind::Block => return Err(Refusal::WrongKind.into()),
@@ -133,7 +134,7 @@ impl Blobs {
         conditions: Conditions,
     ) -> Outcome<Option<BlobInfo>> {
         match self.info(key, snapshot, conditions).await {
-            Err(BlobError::Refused(Refusal::NoBlob)) => Ok(None),
+            Err(BlobError::Refused(Refusal::NoBlob | Refusal::Deleted(_))) => Ok(None),
             found => found.map(Some),
         }
     }

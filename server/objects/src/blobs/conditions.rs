@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use wasctl_proto::Timestamp;
 
-use super::{LeaseId, Refusal, Summary};
+use super::{LeaseId, Refusal, Summary, VersionId};
 
-const NANOS_A_SECOND: u64 = 1_000_000_000;
+pub(super) const NANOS_A_SECOND: u64 = 1_000_000_000;
 
 /// All of them have to hold, except that of `if_none_match` and `if_modified_since` one is enough.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ pub struct Conditions {
     pub anonymous: bool,
     /// For a put or a copy: a blob that it replaces has to be of its kind.
     pub same_kind: bool,
+    /// For a read, a delete, or a change of tags or of a lock: the version that it is about, if not the current one.
+    pub version: Option<VersionId>,
+    /// A retention of the version's own does not stop the call, unless it is locked.
+    pub bypass: bool,
 
     /// For an append.
     pub append_position: Option<u64>,
@@ -33,6 +37,10 @@ pub struct Conditions {
 }
 
 impl Conditions {
+    pub fn of_version(version: Option<VersionId>) -> Self {
+        Self { version, ..Self::default() }
+    }
+
     /// The tags and the times, against what the key has now.
     pub(crate) fn check(&self, found: Option<&Summary>) -> Result<(), Refusal> {
         let Some(found) = found else {

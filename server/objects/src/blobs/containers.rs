@@ -6,7 +6,7 @@ use wasctl_proto::Timestamp;
 use wasctl_proto::api::DirectoryId;
 
 use super::operation::Operation;
-use super::{Blobs, Conditions, CorsRule, LeaseAction, LeaseState, Leased, Outcome, Pairs};
+use super::{Blobs, Conditions, CorsRule, LeaseAction, LeaseState, Leased, Outcome, Pairs, Rules};
 
 /// What strangers may do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +42,7 @@ pub struct Settings {
     pub access_policies: Bytes,
     pub cors: Vec<CorsRule>,
     pub tags: Pairs,
+    pub rules: Rules,
 }
 
 impl Settings {
@@ -101,7 +102,7 @@ impl Blobs {
     }
 
     /// The name is free at once. Without `with_contents` it may hold empty directories and unfinished
-    /// uploads, but no blob and no snapshot.
+    /// uploads, but no blob, version or snapshot. With it, it may hold nothing that is protected.
     pub async fn delete_container(&self, with_contents: bool, conditions: Conditions) -> Outcome<ContainerInfo> {
         self.call("", Operation::DeleteContainer { conditions, with_contents }).await
     }

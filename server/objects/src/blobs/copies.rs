@@ -6,8 +6,8 @@ use wasctl_proto::{ErrorKind, Timestamp};
 
 use super::operation::{Operation, Role, Source, Target};
 use super::{
-    Access, Attributes, BlobError, BlobInfo, Blobs, Block, Body, Conditions, Kind, Outcome, Pairs, Record, Refusal,
-    Summary, Update,
+    Access, Attributes, BlobError, BlobInfo, Blobs, Block, Body, Conditions, Kind, Lock, Outcome, Pairs, Record,
+    Refusal, Summary, Update,
 };
 
 const TRIES: usize = 8;
@@ -51,7 +51,8 @@ impl Target {
 
     pub(crate) fn snapshot_of(blob: &BlobInfo, metadata: Option<Pairs>, blocks: Vec<Block>) -> Self {
         let seen = blob.summary.etag.clone();
-        let mut target = Self::like(blob, Role::Snapshot { seen: seen.clone() }, blob.attributes.clone(), blocks);
+        let attributes = Attributes { lock: Lock::default(), ..blob.attributes.clone() };
+        let mut target = Self { seen: Some(seen.clone()), ..Self::like(blob, Role::Snapshot, attributes, blocks) };
         match metadata {
             Some(metadata) => target.record.attributes.metadata = metadata,
             None => target.record.etag = Some(seen),
@@ -62,7 +63,8 @@ impl Target {
 
 impl Blobs {
     /// As [`Blobs::put`], with the content and the kind of `source`. `edit` is given the source, and the attributes
-    /// that the copy is about to get from it. A blob that is copied onto itself stays the same file.
+    /// that the copy is about to get from it. A blob that is copied onto itself stays the same file,
+    /// unless its version is kept.
     pub async fn copy(
         &self,
         key: &str,
@@ -74,10 +76,15 @@ impl Blobs {
             let from = source.blobs;
             let found = from.info(source.key, source.snapshot, source.conditions.clone()).await;
             let found = found.map_err(BlobError::of_source)?;
-            let mut attributes = Attributes { access: Access::AsContainer, copy: None, ..found.attributes.clone() };
+            let mut attributes = Attributes {
+                access: Access::AsContainer,
+                copy: None,
+                lock: Lock::default(),
+                ..found.attributes.clone()
+            };
             edit(&found, &mut attributes);
             let is_same_container = (from.account, &from.container) == (self.account, &self.container);
-            if is_same_container && source.key == key && source.snapshot.is_none() {
+            if is_same_container && source.key == key && found.is_latest {
                 return self.restate(found, attributes, conditions.clone()).await;
             }
             let policy = self.policy().await?;
@@ -115,10 +122,40 @@ impl Blobs {
     }
 
     async fn restate(&self, blob: BlobInfo, attributes: Attributes, conditions: Conditions) -> Outcome<Summary> {
-        let Attributes { properties, metadata, tags, access, copy, checksum } = attributes;
+        let Attributes { properties, metadata, tags, access, copy, checksum, lock } = attributes.clone();
         let (properties, metadata, tags, access) = (Some(properties), Some(metadata), Some(tags), Some(access));
         let update = Update { properties, metadata, tags, access, copy, checksum, ..Update::default() }.into();
-        self.call(&blob.key, Operation::Update { conditions, update, seen: Some(blob.summary.etag) }).await
+        let in_place =
+            Operation::Update { conditions: conditions.clone(), update, seen: Some(blob.summary.etag.clone()) };
+        if lock == Lock::default() {
+            match self.call(&blob.key, in_place).await {
+                Err(BlobError::Refused(Refusal::KeepsVersions)) => {}
+                outcome => return outcome,
+            }
+        }
+        Box::pin(self.rewrite(&blob, attributes, conditions)).await
+    }
+
+    pub(super) async fn rewrite_metadata(
+        &self,
+        key: &str,
+        metadata: Pairs,
+        conditions: Conditions,
+    ) -> Outcome<Summary> {
+        until_steady(|| async {
+            let blob = self.info(key, None, Conditions::default()).await?;
+            let attributes =
+                Attributes { metadata: metadata.clone(), lock: Lock::default(), ..blob.attributes.clone() };
+            self.rewrite(&blob, attributes, conditions.clone()).await
+        })
+        .await
+    }
+
+    /// Makes a new version with the content of the current one.
+    async fn rewrite(&self, blob: &BlobInfo, attributes: Attributes, conditions: Conditions) -> Outcome<Summary> {
+        let target = Target::like(blob, Role::Blob, attributes, self.layout(blob).await?);
+        let target = Target { conditions, seen: Some(blob.summary.etag.clone()), ..target };
+        Ok(self.store(&blob.key, None, self.duplicate(self, blob, true).await?, target).await?.0)
     }
 
     /// The content of a blob of `from`, for this container. Holes stay holes.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use wasctl_proto::Timestamp;
 use wasctl_proto::api::Inode;
 
-use super::{LeaseState, UploadId};
+use super::{LeaseState, Lock, UploadId, Version};
 use crate::encoding::as_proto;
 
 /// Names and values, in the order and the case in which they were given.
@@ -59,6 +59,8 @@ pub struct Attributes {
     pub access: Access,
     pub checksum: Option<Checksum>,
     pub copy: Option<CopyRecord>,
+    /// The version's own. No copy and no snapshot inherits it.
+    pub lock: Lock,
 }
 
 /// A file that a mount made is a block blob.
@@ -86,12 +88,14 @@ pub struct Summary {
     /// The file's time. One before 1970 is given as 1970.
     pub modified: Timestamp,
     pub kind: Kind,
+    /// None for a snapshot, and in a container that has never kept versions.
+    pub version: Option<Version>,
     /// Without its extended attributes.
     #[serde(with = "as_proto")]
     pub inode: Inode,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct BlobInfo {
     pub key: String,
     /// Its time, a multiple of 100 ns, if this is a snapshot.
@@ -104,6 +108,12 @@ pub struct BlobInfo {
     pub parts: u32,
     /// The upload that made it.
     pub upload: Option<UploadId>,
+    /// Its own lock together with its container's rules.
+    pub protection: Lock,
+    /// Whether it is the newest of its key.
+    pub is_latest: bool,
+    /// A delete marker has only a key, a version and a time.
+    pub is_marker: bool,
 }
 
 impl BlobInfo {
@@ -115,14 +125,14 @@ impl BlobInfo {
 /// What an inode holds for the sake of keys alone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
-    /// Once stored, its metadata is among the inode's extended attributes instead.
+    /// Once stored, its metadata is among the inode's extended attributes instead, and its lock in its edition.
     pub(crate) attributes: Attributes,
     pub(crate) kind: Kind,
     pub(crate) content_tag: Option<String>,
     /// The length of the blob's list of blocks. Of a directory of staged blocks, how many it has.
     pub(crate) parts: u32,
     pub(crate) upload: Option<UploadId>,
-    /// A snapshot keeps that of its blob.
+    /// A snapshot, and a version that was copied from its file, keep that of the blob.
     pub(crate) etag: Option<String>,
 }
 

@@ -53,6 +53,8 @@ pub struct Query {
     pub snapshots: bool,
     /// Also the keys that have staged blocks and no blob, as blobs of no bytes.
     pub staged: bool,
+    /// Also each key's earlier versions, from the oldest, before its blob.
+    pub versions: bool,
 }
 
 #[derive(Debug)]
@@ -72,14 +74,20 @@ pub struct Listing<T> {
 impl Blobs {
     pub async fn list(&self, query: &Query) -> Outcome<Listing<BlobInfo>> {
         let mut items = self.gather(query, None).await?;
-        for (hidden, is_wanted) in [(Hidden::Snapshot, query.snapshots), (Hidden::Blocks, query.staged)] {
+        for (hidden, is_wanted) in
+            [(Hidden::Snapshot, query.snapshots), (Hidden::Version, query.versions), (Hidden::Blocks, query.staged)]
+        {
             if is_wanted {
                 items.extend(self.gather(query, Some(hidden)).await?);
                 items.sort_by(|one, other| (&one.key, one.id).cmp(&(&other.key, other.id)));
                 items.dedup_by(|one, other| (&one.key, one.id) == (&other.key, other.id));
             }
         }
-        Ok(page(items, query.limit, |id, blob| BlobInfo { snapshot: (id != LAST).then_some(Timestamp(id)), ..blob }))
+        let is_snapshot = |id, blob: &BlobInfo| id != LAST && blob.summary.version.is_none();
+        Ok(page(items, query.limit, |id, blob| BlobInfo {
+            snapshot: is_snapshot(id, &blob).then_some(Timestamp(id)),
+            ..blob
+        }))
     }
 
     /// The uploads that have not ended. Each is described as a blob of no bytes, created when it began.
@@ -88,7 +96,7 @@ impl Blobs {
     }
 
     /// One more item than the limit, if there are that many.
-    async fn gather(&self, query: &Query, hidden: Option<Hidden>) -> Outcome<Vec<Item>> {
+    pub(super) async fn gather(&self, query: &Query, hidden: Option<Hidden>) -> Outcome<Vec<Item>> {
         let near = self.directory_near(if hidden.is_some() { "" } else { &query.prefix });
         let (mut items, mut next) = (Vec::new(), Some((query.from.clone(), near)));
         while let Some((from, near)) = next.filter(|_| items.len() <= query.limit) {
@@ -106,7 +114,7 @@ impl Blobs {
     }
 }
 
-fn page<T>(mut items: Vec<Item>, limit: usize, make: impl Fn(u64, BlobInfo) -> T) -> Listing<T> {
+pub(super) fn page<T>(mut items: Vec<Item>, limit: usize, make: impl Fn(u64, BlobInfo) -> T) -> Listing<T> {
     let next = items.get(limit).map(|item| Marker { key: item.key.clone(), id: item.id });
     items.truncate(limit);
     let listed = |Item { key, id, info }| match info {

@@ -15,8 +15,10 @@ mod listing;
 mod multipart;
 pub(crate) mod operation;
 mod pages;
+mod protection;
 mod reads;
 mod refusal;
+mod versions;
 mod writes;
 
 use std::sync::Arc;
@@ -36,10 +38,12 @@ pub use listing::{Listed, Listing, Marker, Query};
 pub use multipart::{Part, Parts, UploadId, tag_of_parts};
 use operation::{Call, Operation, Reply};
 pub use pages::{PageRange, PageRanges};
+pub use protection::{DefaultRetention, Lock, LockUpdate, Period, Retention, Rules, RulesUpdate, Versioning};
 pub use reads::{Portion, Reading};
 pub use refusal::{BlobError, Outcome, Refusal};
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
+pub use versions::{Deleted, Version, VersionId};
 use wasctl_proto::api::DirectoryId;
 use wasctl_proto::{RequestId, decode};
 pub use writes::{Deletion, Sequence, Update};
@@ -47,6 +51,8 @@ pub use writes::{Deletion, Sequence, Update};
 use crate::{AccountId, Objects};
 
 pub const MAX_KEY_BYTES: usize = 4096;
+/// One transaction looks at this many versions and directories to see that none is protected.
+pub(crate) const MOST_CHECKED: usize = 4096;
 /// For the names and values of one blob or container together.
 pub const MAX_METADATA_BYTES: usize = 8 << 10;
 /// Of all bodies together, this many chunks are on their way to the stream layer.

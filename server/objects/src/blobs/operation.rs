@@ -9,8 +9,8 @@ use wasctl_proto::api::{DirectoryId, InodeId};
 use wasctl_stream::Span;
 
 use super::{
-    Attributes, BlobInfo, Block, Conditions, ContainerUpdate, Deletion, LeaseAction, Marker, Pairs, Portion, Public,
-    Record, Refusal, Summary, Update, UploadId,
+    Attributes, BlobInfo, Block, Conditions, ContainerUpdate, Deletion, LeaseAction, LockUpdate, Marker, Pairs,
+    Portion, Public, Record, Refusal, RulesUpdate, Summary, Update, UploadId,
 };
 use crate::files::Located;
 
@@ -77,7 +77,13 @@ pub(crate) enum Operation {
         conditions: Conditions,
         action: LeaseAction,
     },
-    /// Whether it is done.
+    /// `Lock`
+    SetLock {
+        snapshot: Option<Timestamp>,
+        update: LockUpdate,
+        conditions: Conditions,
+    },
+    /// `Deleted`, once it is done.
     Delete {
         conditions: Conditions,
         deletion: Deletion,
@@ -114,6 +120,8 @@ pub(crate) enum Operation {
         conditions: Conditions,
         with_contents: bool,
     },
+    /// `Rules`, or else the time after which to ask again.
+    SetRules(RulesUpdate),
     /// Whether the container now holds its name.
     ClaimName,
     /// `Leased`
@@ -137,6 +145,8 @@ impl Operation {
 
     pub(super) fn most_inodes(&self, key: &str) -> u64 {
         match self {
+            Self::Delete { conditions, .. } if conditions.version.is_some() => key.matches('/').count() as u64,
+            Self::Delete { .. } => 1,
             Self::Store(_) => 2 + key.matches('/').count() as u64,
             Self::Snapshot { .. } | Self::BeginUpload(_) | Self::CreateContainer { .. } => 1,
             _ => 0,
@@ -198,6 +208,8 @@ pub(crate) struct Target {
     pub(crate) conditions: Conditions,
     pub(crate) record: Record,
     pub(crate) blocks: Vec<Block>,
+    /// The ETag that the blob still has to have.
+    pub(crate) seen: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -205,9 +217,11 @@ pub(crate) enum Role {
     /// Ends the upload that its record names, if any.
     Blob,
     /// Of an upload, or else a staged block.
-    Part { upload: Option<UploadId>, name: String },
-    /// Of the blob, while it has this ETag.
-    Snapshot { seen: String },
+    Part {
+        upload: Option<UploadId>,
+        name: String,
+    },
+    Snapshot,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -230,6 +244,11 @@ pub(crate) enum Hidden {
     Snapshot,
     Upload,
     Blocks,
+    /// The file of an earlier version.
+    Version,
+    /// These two name no inode; see `files::history`.
+    History,
+    Null,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

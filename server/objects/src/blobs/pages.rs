@@ -93,7 +93,7 @@ impl Blobs {
     }
 
     async fn locate(&self, blob: &BlobInfo, range: Range<u64>) -> Result<Located> {
-        match self.objects.locate(self.account, blob.inode().id, range).await {
+        match self.objects.locate(self.account, None, blob.inode().id, range).await {
             Ok(located) if located.version == blob.inode().version => Ok(located),
             Err(error) if error.kind != ErrorKind::NotFound => Err(error),
             _ => Err(blob_changed()),

@@ -93,7 +93,8 @@ impl Blobs {
                     }
                 }
                 let length = (window.end - window.start) as u32;
-                match objects.read(account, ReadFile { inode: id, offset: window.start, length }).await {
+                match objects.read(account, ReadFile { inode: id, offset: window.start, length, snapshot: None }).await
+                {
                     Ok((read, data)) if read.version == version => Ok(data),
                     Err(error) if error.kind != ErrorKind::NotFound => Err(error),
                     _ => Err(blob_changed()),

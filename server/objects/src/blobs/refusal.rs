@@ -1,9 +1,9 @@
 //! Why a call by key did nothing. Each door has its own code for each reason.
 
 use serde::{Deserialize, Serialize};
-use wasctl_proto::{Error, ErrorKind};
+use wasctl_proto::{Error, ErrorKind, Timestamp};
 
-use super::{MAX_KEY_BYTES, MAX_METADATA_BYTES, Summary};
+use super::{MAX_KEY_BYTES, MAX_METADATA_BYTES, MOST_CHECKED, Summary, Version};
 
 pub type Outcome<T> = Result<T, BlobError>;
 
@@ -24,6 +24,8 @@ pub enum Refusal {
     ContainerExists,
     #[error("the container is not empty")]
     ContainerNotEmpty,
+    #[error("the container has snapshots; delete them first, or use `wasctl container delete`")]
+    ContainerHasSnapshots,
     #[error("a container's name is 3 to 63 lower-case letters and digits, with single hyphens between them")]
     ContainerName,
     #[error("there is no such blob")]
@@ -101,6 +103,37 @@ pub enum Refusal {
     #[error("the blob would have too many blocks")]
     TooManyBlocks,
 
+    #[error("there is no such version")]
+    NoVersion,
+    /// As `NoBlob`, of a key whose newest version is this delete marker.
+    #[error("there is no such blob")]
+    Deleted(Version),
+    #[error("the version is a delete marker")]
+    IsMarker(Version),
+    #[error("this is the current version; delete the blob first")]
+    IsCurrent,
+    #[error("an earlier version or a snapshot cannot be changed")]
+    NotCurrent,
+    /// Of a change in place. The call makes the new version by itself.
+    #[error("the change needs a new version")]
+    KeepsVersions,
+    #[error("a blob is under {} retention until {:.0}", if *.is_locked { "a locked" } else { "an unlocked" }, date(*.until))]
+    Retained { until: Timestamp, is_locked: bool },
+    #[error("a blob is under a legal hold")]
+    Held,
+    #[error("a retention has to end in the future, and within 100 years")]
+    BadRetention,
+    #[error("the container's retention is locked, so it can only be extended")]
+    RetentionLocked,
+    #[error("Object Lock is not enabled for the container")]
+    LocksOff,
+    #[error("Object Lock needs versioning to be on, and to stay on")]
+    NeedsVersioning,
+    #[error(
+        "it holds over {MOST_CHECKED} items, any of which may be protected; first `wasctl blob delete --recursive --all-versions`"
+    )]
+    TooManyToCheck,
+
     /// What was said of the source of a copy.
     #[error("the source: {0}")]
     Source(Box<Refusal>),
@@ -112,6 +145,10 @@ pub enum Refusal {
     PolicyChanged(String),
 }
 
+fn date(time: Timestamp) -> jiff::Timestamp {
+    jiff::Timestamp::from_nanosecond(time.0.into()).unwrap_or_default()
+}
+
 impl From<BlobError> for Error {
     fn from(error: BlobError) -> Self {
         let refusal = match error {
@@ -121,9 +158,15 @@ impl From<BlobError> for Error {
         let kind = match refusal {
             Refusal::NoContainer | Refusal::NoBlob | Refusal::NoUpload => ErrorKind::NotFound,
             Refusal::ContainerExists => ErrorKind::Exists,
-            Refusal::ContainerNotEmpty => ErrorKind::NotEmpty,
+            Refusal::ContainerNotEmpty | Refusal::ContainerHasSnapshots => ErrorKind::NotEmpty,
             Refusal::KeyTooLong => ErrorKind::NameTooLong,
-            Refusal::EmptyKey | Refusal::ContainerName => ErrorKind::Invalid,
+            Refusal::EmptyKey | Refusal::ContainerName | Refusal::BadRetention => ErrorKind::Invalid,
+            Refusal::NoVersion | Refusal::Deleted(_) | Refusal::IsMarker(_) => ErrorKind::NotFound,
+            Refusal::Retained { .. }
+            | Refusal::Held
+            | Refusal::RetentionLocked
+            | Refusal::NotCurrent
+            | Refusal::TooManyToCheck => ErrorKind::NotPermitted,
             _ => ErrorKind::Conflict,
         };
         kind.because(refusal)

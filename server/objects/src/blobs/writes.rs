@@ -6,8 +6,8 @@ use wasctl_proto::{ErrorKind, Timestamp};
 
 use super::operation::{Incoming, Operation, Role, Source, Store, Stored, Target};
 use super::{
-    Access, Attributes, Blobs, Body, Checksum, Conditions, CopyRecord, Kind, LeaseAction, Leased, Outcome, Pairs,
-    Properties, Record, Summary,
+    Access, Attributes, BlobError, Blobs, Body, Checksum, Conditions, CopyRecord, Deleted, Kind, LeaseAction, Leased,
+    Outcome, Pairs, Properties, Record, Refusal, Summary,
 };
 
 const SOURCES_A_CALL: usize = 1024;
@@ -39,9 +39,9 @@ pub enum Sequence {
 /// Snapshots belong to a key, so they can outlive its blob.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Deletion {
-    /// The blob. Its snapshots stay.
+    /// The blob. Its snapshots stay. Where versions are kept, this leaves a delete marker even if there was none.
     Blob,
-    /// The blob, unless it has snapshots.
+    /// The blob, unless it has snapshots. As in Azure, these three refuse a protected blob even if it would be kept.
     Alone,
     WithSnapshots,
     OnlySnapshots,
@@ -50,7 +50,7 @@ pub enum Deletion {
 
 impl Target {
     pub(super) fn new(role: Role, conditions: Conditions, record: Record) -> Self {
-        Self { role, conditions, record, blocks: Vec::new() }
+        Self { role, conditions, record, blocks: Vec::new(), seen: None }
     }
 }
 
@@ -86,11 +86,18 @@ impl Blobs {
         self.call_bringing(key, &mut body, |bytes| Operation::Append { conditions: conditions.clone(), bytes }).await
     }
 
+    /// Where versions are kept, new metadata makes a new version, and has to come alone.
     pub async fn update(&self, key: &str, mut update: Update, mut conditions: Conditions) -> Outcome<Summary> {
         loop {
             let (size, later) = (update.size, conditions.only_lease());
-            let summary: Summary =
-                self.call(key, Operation::Update { conditions, update: update.into(), seen: None }).await?;
+            let metadata = update.metadata.clone();
+            let call = Operation::Update { conditions: conditions.clone(), update: update.into(), seen: None };
+            let summary: Summary = match (self.call(key, call).await, metadata) {
+                (Err(BlobError::Refused(Refusal::KeepsVersions)), Some(metadata)) => {
+                    return Box::pin(self.rewrite_metadata(key, metadata, conditions)).await;
+                }
+                (outcome, _) => outcome?,
+            };
             // A blob of many pieces shrinks in steps.
             if size.is_none_or(|size| size == summary.size) {
                 return Ok(summary);
@@ -105,10 +112,15 @@ impl Blobs {
     }
 
     /// Directories that were made only for keys go with their last blob. The key `a/` also removes
-    /// an empty directory that a mount made.
-    pub async fn delete(&self, key: &str, deletion: Deletion, conditions: Conditions) -> Outcome<()> {
-        while !self.call::<bool>(key, Operation::Delete { conditions: conditions.clone(), deletion }).await? {}
-        Ok(())
+    /// an empty directory that a mount made. Where versions are kept, only the one that the conditions name is lost.
+    pub async fn delete(&self, key: &str, deletion: Deletion, conditions: Conditions) -> Outcome<Deleted> {
+        loop {
+            if let Some(deleted) =
+                self.call(key, Operation::Delete { conditions: conditions.clone(), deletion }).await?
+            {
+                return Ok(deleted);
+            }
+        }
     }
 
     /// Nothing shows before the last call, which checks the conditions. A draft that is left behind expires.

@@ -7,6 +7,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
+use md5::{Digest, Md5};
 use wasctl_partition::{Blob, Row};
 use wasctl_proto::api::DirectoryId;
 use wasctl_proto::front::mode;
@@ -14,9 +15,11 @@ use wasctl_proto::{ExtentId, Result};
 
 use super::content::Piece;
 use super::entries::parse_entry;
-use super::hidden::hidden_name;
+use super::hidden::{hidden_name, rows_start};
+use super::history::{Standing, companions};
 use super::tree::{Life, Node};
-use super::{ALIAS, BLOCKS, ENTRY, HIDDEN, INODE, ORPHAN, PIECE};
+use super::{ALIAS, BLOCKS, ENTRY, HIDDEN, HISTORY, INODE, ORPHAN, PIECE};
+use crate::blobs::operation::Hidden;
 use crate::encoding::numbers;
 
 const MOST_FAULTS: usize = 1000;
@@ -50,6 +53,14 @@ struct Directory {
     layouts: BTreeSet<u64>,
     /// The inode and the name of each entry whose alias is yet to come, by that alias.
     aliases: BTreeMap<Bytes, (u64, Bytes)>,
+    /// The digests of the rows of versions, each of which comes once by itself and once from a history.
+    versions: u128,
+}
+
+impl Directory {
+    fn toggle(&mut self, row_key: &[u8]) {
+        self.versions ^= u128::from_be_bytes(Md5::digest(row_key).into());
+    }
 }
 
 struct Content {
@@ -110,7 +121,11 @@ impl Audit {
                     self.find(entry.inode.number, "a key leads to it that none of its names stands for");
                 }
             }
+            Some(HISTORY) => companions(key, &row)?.iter().for_each(|other| self.current.toggle(other)),
             Some(tag @ (ENTRY | HIDDEN)) => {
+                if key.starts_with(&rows_start(Hidden::Version, b"")) {
+                    self.current.toggle(key);
+                }
                 let (entry, alias) = parse_entry(key, &row)?;
                 self.current.aliases.extend(alias.map(|alias| (alias, (entry.inode.number, entry.key.clone()))));
                 let (id, parent) = (entry.inode, entry.inode.is_directory().then_some(directory));
@@ -140,7 +155,7 @@ impl Audit {
         Ok(())
     }
 
-    fn take_node(&mut self, number: u64, Node { inode, life, inline, record, .. }: Node) {
+    fn take_node(&mut self, number: u64, Node { inode, life, inline, record, edition, .. }: Node) {
         let (home, file_type) = (self.current.id, inode.file_type());
         self.inodes += 1;
         let has_parts = file_type == mode::REGULAR && record.is_some_and(|record| record.parts > 0);
@@ -155,6 +170,9 @@ impl Audit {
             }
             self.count((number, home, file_type, inode.parent), -i64::from(home != DirectoryId::TOP));
         } else {
+            if (inode.links == 0) != (edition.standing == Standing::Past) {
+                self.find(number, "its link count does not fit its being an earlier version or not");
+            }
             self.count((number, home, file_type, None), -i64::from(inode.links.max(1)));
         }
         if number == home.container {
@@ -174,6 +192,9 @@ impl Audit {
 
     fn leave_directory(&mut self, next: DirectoryId) {
         let left = std::mem::replace(&mut self.current, Directory { id: next, ..Directory::default() });
+        if left.versions != 0 {
+            self.find(left.id.number, "its earlier versions are not those that the histories of its keys list");
+        }
         for number in left.unnamed {
             self.find(number, "it has no name, and is not listed for deletion");
         }
@@ -216,6 +237,7 @@ mod tests {
     use wasctl_proto::api::{Inode, InodeId};
 
     use super::super::entries::entry_row;
+    use super::super::hidden::hidden_row;
     use super::*;
     use crate::encoding::{key, to_row};
 
@@ -292,5 +314,13 @@ mod tests {
             put_entry(rows, SUB, "esub/", &directory(SUB, None, 3));
         });
         assert_eq!(looped, [2]);
+        let unlisted = faulty(|rows| {
+            put_node(rows, Inode { links: 3, ..file() }, Life::Named, false);
+            rows.insert(
+                (BOX, hidden_row(Hidden::Version, b"file", 100)),
+                entry_row(file().id, mode::REGULAR, None).unwrap(),
+            );
+        });
+        assert_eq!(unlisted, [1]);
     }
 }

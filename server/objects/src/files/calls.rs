@@ -21,6 +21,8 @@ use crate::encoding::Proto;
 use crate::{AccountId, Caller, Objects, PolicyRead, ask};
 
 const MAX_STEPS: usize = 4096;
+/// A step keeps copies of two files at most, and each may change once while its draft is made.
+const MOST_DRAFTS: u64 = 4;
 const PAGE_CONTAINERS: usize = 256;
 const SPANS_AT_ONCE: usize = 16;
 /// How often a read asks for the file's map, while garbage collection keeps moving the bytes.
@@ -78,19 +80,40 @@ impl Objects {
         }
         let name = name_of(account, change.home());
         let created = change.steps.iter().filter(|step| matches!(step.action, Some(Action::Create(_)))).count();
-        let numbers = self.take_numbers(account, created as u64).await?;
+        let copies = change.steps.iter().map(most_copies).max().unwrap_or(0);
+        let numbers = self.take_numbers(account, created as u64 + copies).await?;
         let (data, uploaded, policy) = match payload {
             Payload::None => (Bytes::new(), None, None),
             Payload::Attached(data, policy) => (data, None, Some(policy)),
             Payload::Uploaded(span, policy) => (Bytes::new(), Some(span), Some(policy)),
         };
-        let request = Request::Change { change: Proto(change), client: id.client, numbers, uploaded, policy };
-        let request = Message::pack(&request)?;
-        self.partitions.call(&name, Some(id), request.with_data(data)).await?.unpack().map(|Proto(changed)| changed)
+        let mut request =
+            Request::Change { change: Proto(change), drafts: Vec::new(), client: id.client, numbers, uploaded, policy };
+        for round in 0..=MOST_DRAFTS {
+            // Each round has an outcome of its own, which a retry of the whole finds again.
+            let id = RequestId { client: id.client.wrapping_add(round), ..id };
+            let reply = self.partitions.call(&name, Some(id), Message::pack(&request)?.with_data(data.clone())).await?;
+            match (reply.unpack()?, &mut request) {
+                (Ok(Proto(changed)), _) => return Ok(changed),
+                (Err(long), Request::Change { drafts, .. }) => {
+                    drafts.push((long, Box::pin(self.draft_of(account, long)).await?))
+                }
+                (Err(_), _) => break,
+            }
+        }
+        Err(ErrorKind::Conflict.because("a file keeps changing while its version is being kept"))
+    }
+
+    /// The number of a new copy of a long file.
+    async fn draft_of(&self, account: AccountId, file: InodeId) -> Result<u64> {
+        let (name, draft) = (name_of(account, file.home), self.take_numbers(account, 1).await?.start);
+        let fill = Request::FillDraft { source: file.number, draft };
+        while !ask::<bool>(&self.partitions, &name, None, &fill).await? {}
+        Ok(draft)
     }
 
     pub async fn map(&self, account: AccountId, map: MapFile) -> Result<FileMap> {
-        let located = self.locate(account, map.inode, map.offset..u64::MAX).await?;
+        let located = self.locate(account, map.snapshot, map.inode, map.offset..u64::MAX).await?;
         let piece = |&(offset, span): &(u64, Span)| FilePiece { offset, length: span.len(), extent: span.extent().0 };
         Ok(FileMap { pieces: located.spans.iter().map(piece).collect(), more: located.until != u64::MAX })
     }
@@ -102,7 +125,7 @@ impl Objects {
         let mut end = read.offset.saturating_add(read.length.into());
         let (mut at, mut parts, mut tries) = (read.offset, Vec::new(), 1);
         loop {
-            let located = self.locate(account, read.inode, at..end).await?;
+            let located = self.locate(account, read.snapshot, read.inode, at..end).await?;
             match self.fetch(located.spans).await {
                 Ok(fetched) => parts.extend(fetched),
                 Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
@@ -165,8 +188,24 @@ impl Objects {
         Ok((containers, next))
     }
 
-    pub(crate) async fn locate(&self, account: AccountId, id: InodeId, range: Range<u64>) -> Result<Located> {
-        ask(&self.partitions, &name_of(account, id.home), None, &Request::Locate { number: id.number, range }).await
+    pub(crate) async fn locate(
+        &self,
+        account: AccountId,
+        snapshot: Option<u64>,
+        id: InodeId,
+        range: Range<u64>,
+    ) -> Result<Located> {
+        ask(&self.partitions, &name_of(account, id.home), None, &Request::Locate { number: id.number, range, snapshot })
+            .await
+    }
+}
+
+/// How many files a step may have to copy in order to keep their versions.
+fn most_copies(step: &wasctl_proto::api::Step) -> u64 {
+    match step.action {
+        Some(Action::Create(_)) => 0,
+        Some(Action::Rename(_)) => 2,
+        _ => 1,
     }
 }
 

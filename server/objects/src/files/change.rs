@@ -7,24 +7,28 @@ use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{Change, Changed};
 use wasctl_proto::{ErrorKind, Result};
 
+use super::guards::Edit;
 use super::names::check_container;
 use super::status::check_time;
 use super::tree::Tree;
 
 impl Tree<'_> {
-    /// `numbers` has one for each inode that the steps create.
-    pub(super) async fn change(&mut self, change: Change, mut numbers: Range<u64>, mut data: Blob) -> Result<Changed> {
+    /// `numbers` has one for each inode that the steps create, and for each that they copy to keep its version.
+    pub(super) async fn change(&mut self, change: Change, numbers: Range<u64>, mut data: Blob) -> Result<Changed> {
         let malformed = |why| ErrorKind::Invalid.because(why).context("malformed change");
-        self.now = check_time(change.now)?;
+        (self.now, self.keeper.numbers) = (check_time(change.now)?, numbers);
         let (home, mut subject, mut progress) = (change.home(), None, 0);
         for step in change.steps {
             let mut id = step.inode.or(subject).ok_or_else(|| malformed("the first step names no inode"))?;
-            match step
-                .action
-                .ok_or_else(|| ErrorKind::Unsupported.because("this node does not know a step of the change"))?
-            {
+            let unknown = || ErrorKind::Unsupported.because("this node does not know a step of the change");
+            let action = step.action.ok_or_else(unknown)?;
+            if let Some(edit) = edit_of(&action) {
+                self.before_edit(id, edit).await?;
+            }
+            match action {
                 Action::Create(create) => {
-                    id = self.create(id, create, numbers.next().ok_or_else(|| malformed("too few numbers"))?).await?;
+                    let number = self.number()?;
+                    id = self.create(id, create, number).await?;
                 }
                 Action::Remove(remove) => self.remove(id, remove).await?,
                 Action::Rename(rename) => self.rename(id, rename).await?,
@@ -43,6 +47,9 @@ impl Tree<'_> {
                 Action::Copy(copy) => progress = self.copy(id, copy).await?,
                 Action::SetStatus(status) => self.set_status(id, status).await?,
                 Action::SetAttribute(attribute) => self.set_attribute(id, attribute).await?,
+                Action::Restore(restore) => Box::pin(self.restore(id, restore)).await?,
+                Action::Respell(respell) => Box::pin(self.respell(id, respell)).await?,
+                Action::Reopen(reopen) => Box::pin(self.reopen(id, reopen)).await?,
                 Action::RequireLock(lock) => self.require_lock(id, lock.session).await?,
             }
             subject = Some(id);
@@ -52,5 +59,16 @@ impl Tree<'_> {
         }
         let inode = self.node(subject.ok_or_else(|| malformed("it has no steps"))?).await?.inode;
         Ok(Changed { inode, deltas: self.finish().await?, progress })
+    }
+}
+
+/// What the step does to the file that it names. Every step is listed, so that no new one gets past the guards unseen.
+fn edit_of(action: &Action) -> Option<Edit> {
+    match action {
+        Action::Write(_) | Action::Resize(_) | Action::Allocate(_) | Action::Copy(_) => Some(Edit::Content),
+        Action::SetStatus(_) | Action::SetAttribute(_) => Some(Edit::Status),
+        // These are guarded where names come and go.
+        Action::Create(_) | Action::Remove(_) | Action::Rename(_) | Action::Link(_) => None,
+        Action::Restore(_) | Action::Respell(_) | Action::Reopen(_) | Action::RequireLock(_) => None,
     }
 }

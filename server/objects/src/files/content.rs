@@ -141,12 +141,16 @@ impl Tree<'_> {
 
     pub(super) async fn copy(&mut self, id: InodeId, step: CopyStep) -> Result<u64> {
         check_container(step.source.home, id.home)?;
-        let (source, mut node) = (self.file(step.source).await?, self.file(id).await?);
+        let mut node = self.file(id).await?;
+        self.read_in(step.snapshot, step.source.home).await?;
+        let source = self.file(step.source).await?;
         let length = step.length.min(source.inode.size.saturating_sub(step.source_offset));
+        let (pieces, source_end) =
+            self.pieces(&source, step.source_offset..step.source_offset + length, STRIDE).await?;
+        self.past = None;
         if length == 0 {
             return Ok(0);
         }
-        let (pieces, source_end) = self.pieces(&source, within_limit(step.source_offset, length)?, STRIDE).await?;
         let (_, end) = self.pieces(&node, within_limit(step.offset, source_end - step.source_offset)?, STRIDE).await?;
         let length = end - step.offset;
         let copied = pieces.iter().filter_map(|piece| piece.clip(step.source_offset..step.source_offset + length));
@@ -170,6 +174,7 @@ impl Tree<'_> {
         self.respect_lease(&mut node)?;
         node.record.iter_mut().for_each(|record| record.forget_content());
         node.inode.version += 1;
+        node.edition.written = self.tx.timestamp();
         (node.inode.modified, node.inode.changed) = (self.now, self.now);
         drop_capabilities(&mut node.inode);
         self.save(node);

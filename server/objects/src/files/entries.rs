@@ -11,6 +11,7 @@ use wasctl_proto::api::{DirectoryEntry, DirectoryId, Inode, InodeId};
 use wasctl_proto::front::{ESCAPE, MAX_NAME_BYTES, as_key};
 use wasctl_proto::{ErrorKind, Result};
 
+use super::places::Place;
 use super::spelling::{BESIDE, is_plain, name_for, name_with, part_for};
 use super::tree::{Tree, quoted};
 use super::{ALIAS, ENTRY};
@@ -88,13 +89,20 @@ impl Tree<'_> {
     }
 
     /// The name has to be free. If this transaction freed it, its key stays the same.
-    pub(super) async fn add_entry(&mut self, directory: DirectoryId, name: &Bytes, inode: &Inode) -> Result<()> {
+    pub(super) async fn add_entry(&mut self, directory: DirectoryId, name: &Bytes, inode: &Inode) -> Result<Place> {
         let entry = new_entry(name, inode.id, inode.file_type());
         let alias = match self.vacated.remove(&(directory, entry.key.clone())) {
             Some(alias) => alias,
             None => self.choose_alias(directory, &entry).await?,
         };
-        self.put_entry(directory, entry, alias).await
+        let part = alias.clone().unwrap_or_else(|| entry.key.clone());
+        self.put_entry(directory, entry, alias).await.map(|()| Place { directory, part })
+    }
+
+    /// How a key spells the entry.
+    pub(super) async fn part_of(&mut self, directory: DirectoryId, entry: &DirectoryEntry) -> Result<Bytes> {
+        let row = if is_plain(&entry.key) { None } else { self.entry_row(directory, ENTRY, &entry.key).await? };
+        Ok(row.and_then(|(_, alias)| alias).unwrap_or_else(|| entry.key.clone()))
     }
 
     /// The part, which has no slash here, has to be free. Says what name it got.
@@ -139,6 +147,10 @@ impl Tree<'_> {
         }
         let Some((file, Some(aside))) = self.entry_row(directory, ALIAS, &name).await? else { return Ok(()) };
         let is_free = self.entry(directory, &name).await?.is_none();
+        if !is_free && !self.rules(directory).await?.keeps_nothing() {
+            let cause = format!("{} is the key of another file, whose version has to keep it", quoted(&name));
+            return Err(ErrorKind::NotPermitted.because(cause));
+        }
         let aside = DirectoryEntry { key: aside, ..file.clone() };
         self.remove_entry(directory, &aside).await?;
         let entry = if is_free { file } else { aside };

@@ -1,6 +1,6 @@
 //! Names that no mount shows, which a container keeps by whole keys.
 //!
-//! A snapshot is a file. The parts of an upload, or the staged blocks of a blob, are the files of a **shelf**, which
+//! A snapshot or an earlier version is a file. The parts of an upload, or the staged blocks of a blob, are the files of a **shelf**, which
 //! is a directory. So their bytes are kept, checked, converted and freed as those of any other file.
 
 use std::time::Duration;
@@ -13,18 +13,21 @@ use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use super::entries::{entry_row, parse_entry};
 use super::tree::{Life, Node, Tree};
-use super::{EXPIRY, HIDDEN};
+use super::{EXPIRY, HIDDEN, HISTORY};
 use crate::blobs::operation::Hidden;
 use crate::encoding::{key, numbers};
 
 /// A shelf goes once nothing has been put on it for this long.
 const SHELF_LIFE: Duration = Duration::from_hours(7 * 24);
 const EXPIRED_AT_ONCE: usize = 64;
+/// Azure spells times in steps of 100 ns. Versions get the odd steps, and all else the even ones.
+pub(super) const ID_STEP: u64 = 200;
 
 /// The start of the rows of the keys that start with `prefix`. Each byte is raised by one, which text leaves
 /// room for, so that a zero can end the key.
 pub(super) fn rows_start(hidden: Hidden, prefix: &[u8]) -> Vec<u8> {
-    [HIDDEN, hidden as u8].into_iter().chain(prefix.iter().map(|byte| byte.saturating_add(1))).collect()
+    let tag = if matches!(hidden, Hidden::History | Hidden::Null) { HISTORY } else { HIDDEN };
+    [tag, hidden as u8].into_iter().chain(prefix.iter().map(|byte| byte.saturating_add(1))).collect()
 }
 
 /// The rows of one key.
@@ -48,8 +51,9 @@ pub(super) fn parse_hidden(row: &[u8]) -> Result<(String, u64)> {
 
 /// For people.
 pub(super) fn hidden_name(row: &[u8]) -> Result<String> {
-    let is_snapshot = row.starts_with(&rows_start(Hidden::Snapshot, b""));
-    Ok(format!("{} ({})", parse_hidden(row)?.0, if is_snapshot { "a snapshot" } else { "an unfinished upload" }))
+    let sorts = [(Hidden::Snapshot, "a snapshot"), (Hidden::Version, "an earlier version")];
+    let sort = sorts.into_iter().find(|(hidden, _)| row.starts_with(&rows_start(*hidden, b"")));
+    Ok(format!("{} ({})", parse_hidden(row)?.0, sort.map_or("an unfinished upload", |(_, words)| words)))
 }
 
 /// Sorts a container's shelves by their access times, which are no later than their last use.
@@ -81,16 +85,16 @@ impl Tree<'_> {
         Ok(!self.scan_hidden(container, rows, 1).await?.is_empty())
     }
 
-    /// An id that the key does not have yet, made from the time in steps of 100 ns, and its row.
+    /// An id that the key does not have yet, made from the time, and its row.
     pub(super) async fn new_hidden(
         &mut self,
         container: DirectoryId,
         hidden: Hidden,
         key: &str,
     ) -> Result<(u64, Bytes)> {
-        let mut id = Timestamp::from(self.now).0.next_multiple_of(100);
+        let mut id = Timestamp::from(self.now).0.next_multiple_of(ID_STEP);
         while self.get(container, hidden_row(hidden, key.as_bytes(), id)).await?.is_some() {
-            id += 100;
+            id += ID_STEP;
         }
         Ok((id, hidden_row(hidden, key.as_bytes(), id)))
     }

@@ -5,14 +5,18 @@
 //! "b" number       the blocks or parts that a file was put together from
 //! "c"              of a container: its settings
 //! "e" key          an entry: the inode that a name stands for
-//! "h" sort key id  of a container: a snapshot, an upload or staged blocks; see `hidden`
+//! "g" container    of the top directory: the container can hold something protected; see `rules`
+//! "h" sort key id  of a container: a snapshot, an earlier version, an upload or staged blocks; see `hidden`
 //! "i" number       an inode whose home the directory is; its own among them
 //! "k" key          an entry again, if it is spelled differently in a blob's key; see `entries`
 //! "l" number       the locks on such an inode
-//! "n"              of a container: its name and its policy
+//! "n"              of a container: its name, its policy and its rules
 //! "o" number       says that the inode has no name left
 //! "p" number end   a piece of a file's content, if it has too many for its inode
 //! "r"              the revision
+//! "s" container id of the top directory: a snapshot of a container; see `snapshots`
+//! "t" container    of the top directory: when to take those
+//! "v" sort key id  of a container: the earlier versions and the delete markers of a key; see `history`
 //! "x" time number  of a container: an upload or staged blocks that may have been abandoned by then
 //! ```
 
@@ -22,17 +26,24 @@ mod calls;
 mod change;
 mod check;
 mod content;
+mod duplicates;
 mod entries;
+mod guards;
 mod hidden;
+mod history;
 mod keys;
+mod labels;
 mod leases;
 mod locks;
 mod names;
 mod orphans;
+mod places;
 mod policies;
 mod reaper;
+mod rules;
 mod scan;
 mod settings;
+pub(crate) mod snapshots;
 mod spelling;
 mod status;
 mod tree;
@@ -45,10 +56,12 @@ use bytes::Bytes;
 pub use calls::Payload;
 pub use check::{Checked, Damage};
 pub(crate) use content::Located;
+pub use labels::{container_of, labelled, policy_at};
 pub(crate) use names::{create_top, has_containers, remove_top};
 pub use policies::{Container, PolicyRead};
 pub(crate) use reaper::keep_reaping;
 pub use reaper::reap;
+pub(crate) use rules::{UNWATCHED_FOR, require_unprotected};
 use serde::{Deserialize, Serialize};
 use tree::Tree;
 use wasctl_host::Host;
@@ -67,7 +80,9 @@ const ALIAS: u8 = b'k';
 const BLOCKS: u8 = b'b';
 const ENTRY: u8 = b'e';
 const EXPIRY: u8 = b'x';
+const GUARDED: u8 = b'g';
 const HIDDEN: u8 = b'h';
+const HISTORY: u8 = b'v';
 const INODE: u8 = b'i';
 const LOCKS: u8 = b'l';
 const ORPHAN: u8 = b'o';
@@ -97,14 +112,22 @@ enum Request {
     Locate {
         number: u64,
         range: Range<u64>,
+        snapshot: Option<u64>,
     },
+    /// Answered by what changed, or else by a long file of which it needs a draft; see `duplicates`.
     Change {
         change: Proto<Change>,
+        drafts: Vec<(InodeId, u64)>,
         client: u64,
         numbers: Range<u64>,
         uploaded: Option<Span>,
         policy: Option<PolicyRead>,
     },
+    FillDraft {
+        source: u64,
+        draft: u64,
+    },
+    RequireUnprotected,
     SetLock(Proto<SetLock>),
     TestLock(Proto<TestLock>),
     ListOrphans {
@@ -126,15 +149,17 @@ enum Request {
         limit: usize,
     },
     NameHolder(String),
+    Snapshots(snapshots::Request),
 }
 
 pub(crate) struct FileProcedure {
     host: Host,
+    unwatched: rules::Unwatched,
 }
 
 impl FileProcedure {
     pub(crate) fn new(host: &Host) -> Self {
-        Self { host: host.clone() }
+        Self { host: host.clone(), unwatched: rules::Unwatched::default() }
     }
 }
 
@@ -149,16 +174,32 @@ impl Procedure for FileProcedure {
             Request::View { view, client, front_end } => {
                 Message::pack(&Proto(tree.view(view.0, client, front_end).await?))
             }
-            Request::Locate { number, range } => Message::pack(&tree.locate(InodeId { home, number }, range).await?),
-            Request::Change { change, client, numbers, uploaded, policy } => {
+            Request::Locate { number, range, snapshot } => {
+                tree.read_in(snapshot, home).await?;
+                Message::pack(&tree.locate(InodeId { home, number }, range).await?)
+            }
+            Request::Snapshots(request) => Box::pin(snapshots::answer(&mut tree, &self.host, request)).await,
+            Request::Change { change, drafts, client, numbers, uploaded, policy } => {
                 if let Some(policy) = policy {
                     tree.require_policy(home.container, &policy).await?;
                 }
                 let data = uploaded.map_or(Blob::Attached(request.data), Blob::Stored);
-                let changed = tree.change(change.0, numbers, data).await?;
+                let keeper = &mut tree.keeper;
+                (keeper.client, keeper.drafts, keeper.unwatched) = (Some(client), drafts, Some(self.unwatched.clone()));
+                let outcome = match (tree.change(change.0, numbers, data).await, tree.keeper.wanted) {
+                    (Err(_), Some(long)) => {
+                        tree.tx.discard_writes();
+                        Err(long)
+                    }
+                    (changed, _) => Ok(Proto(changed?)),
+                };
                 tree.recall_leases(&self.host, Some(client)).await?;
-                Message::pack(&Proto(changed))
+                Message::pack(&outcome)
             }
+            Request::FillDraft { source, draft } => {
+                Message::pack(&Box::pin(tree.fill_draft(InodeId { home, number: source }, draft)).await?)
+            }
+            Request::RequireUnprotected => Message::pack(&Box::pin(require_unprotected(tree.tx, account)).await?),
             Request::SetLock(set) => Message::pack(&Proto(tree.set_lock(set.0).await?)),
             Request::TestLock(test) => Message::pack(&Proto(tree.test_lock(test.0).await?)),
             Request::ListOrphans { from } => Message::pack(&tree.list_orphans(home, from).await?),

@@ -10,6 +10,8 @@ use wasctl_proto::front::mode;
 use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 
 use super::acl;
+use super::guards::Naming;
+use super::history::{Edition, Standing};
 use super::spelling::RESERVED;
 use super::tree::{Life, Node, Tree, quoted};
 use crate::AccountId;
@@ -30,6 +32,7 @@ pub(crate) async fn has_containers(tx: &mut Transaction, account: AccountId) -> 
 /// Leaves all of the account's files to the reaper. No lease is recalled: the account's key stops working.
 pub(crate) async fn remove_top(tx: &mut Transaction, account: AccountId) -> Result<()> {
     let mut tree = Tree::new(tx, account);
+    tree.part_with_account().await?;
     tree.drop_link(DirectoryId::TOP.inode(), Life::Doomed).await?;
     tree.finish().await.map(drop)
 }
@@ -63,6 +66,7 @@ impl Tree<'_> {
         }
         let name = create.name.clone();
         check_place(parent.home, name.as_deref().unwrap_or_default(), is_directory)?;
+        let naming = Naming::Created { as_mkstemp: create.scratch() && create.mode & mode::PERMISSIONS == 0o600 };
         let mut node = self.new_node(&directory, create, number)?;
         if name.is_none() {
             node.inode.links = 0;
@@ -71,17 +75,19 @@ impl Tree<'_> {
         let inode = node.inode.clone();
         self.save(node);
         if let Some(name) = name {
-            self.add_entry(parent.home, &name, &inode).await?;
+            let place = self.add_entry(parent.home, &name, &inode).await?;
+            self.named(inode.id, place, naming).await?;
             self.touch(parent.home, is_directory.into()).await?;
         }
         Ok(inode.id)
     }
 
     /// An inode with what it inherits from its directory. The caller names and saves it.
-    pub(super) fn new_node(&self, directory: &Inode, create: CreateStep, number: u64) -> Result<Node> {
+    pub(super) fn new_node(&mut self, directory: &Inode, create: CreateStep, number: u64) -> Result<Node> {
         let (parent, is_directory) = (directory.id, create.mode & mode::TYPE == mode::DIRECTORY);
         let home = if is_directory { new_directory(parent.home, number) } else { parent.home };
         let mut node = blank_node(InodeId { home, number }, create.mode & (mode::TYPE | mode::PERMISSIONS), self.now);
+        node.edition = Edition::new(self.tx.timestamp());
         let inode = &mut node.inode;
         (inode.uid, inode.gid, inode.device) = (create.uid, create.gid, create.device);
         inode.size = create.target.as_ref().map_or(0, |target| target.len() as u64);
@@ -112,6 +118,8 @@ impl Tree<'_> {
             None => {}
         }
         let mut node = self.node(id).await?;
+        Self::require_current(&node).map_err(|refusal| ErrorKind::NotFound.because(refusal))?;
+        let naming = if node.life == Life::Named { Naming::Linked } else { Naming::Published };
         match node.life {
             Life::Named => {}
             Life::Unnamed => self.set_life(&mut node, Life::Named).await?,
@@ -122,8 +130,9 @@ impl Tree<'_> {
         node.inode.links =
             node.inode.links.checked_add(1).ok_or_else(|| ErrorKind::TooLarge.because("too many links"))?;
         node.inode.changed = self.now;
-        self.add_entry(link.directory, &link.name, &node.inode).await?;
+        let place = self.add_entry(link.directory, &link.name, &node.inode).await?;
         self.save(node);
+        self.named(id, place, naming).await?;
         self.touch(link.directory, 0).await
     }
 
@@ -150,6 +159,8 @@ impl Tree<'_> {
             (Some(target), _) if target.inode == moved.inode => Ok(()),
             (Some(target), Replacement::Exchange) => {
                 self.check_no_loop(target.inode, to, from).await?;
+                self.before_leaving(from, &moved, true).await?;
+                self.before_leaving(to, &target, true).await?;
                 self.remove_entry(from, &moved).await?;
                 self.remove_entry(to, &target).await?;
                 self.settle(moved.inode, from, to, &rename.to_name).await?;
@@ -160,6 +171,7 @@ impl Tree<'_> {
                     let removal = if moved.inode.is_directory() { Removal::EmptyDirectory } else { Removal::File };
                     self.unlink(to, &target, removal).await?;
                 }
+                self.before_leaving(from, &moved, true).await?;
                 self.remove_entry(from, &moved).await?;
                 self.settle(moved.inode, from, to, &rename.to_name).await
             }
@@ -174,8 +186,9 @@ impl Tree<'_> {
         node.inode.changed = self.now;
         node.implicit = None;
         node.inode.parent = id.is_directory().then_some(to);
-        self.add_entry(to, name, &node.inode).await?;
+        let place = self.add_entry(to, name, &node.inode).await?;
         self.save(node);
+        self.named(id, place, Naming::Moved).await?;
         let subdirectories = i32::from(id.is_directory());
         self.touch(from, -subdirectories).await?;
         self.touch(to, subdirectories).await
@@ -221,13 +234,27 @@ impl Tree<'_> {
             {
                 return refuse(ErrorKind::NotEmpty, "still has snapshots of blobs");
             }
+            (Removal::EmptyDirectory, true)
+                if directory == DirectoryId::TOP && self.has_history(entry.inode.home).await? =>
+            {
+                return refuse(ErrorKind::NotEmpty, "still has earlier versions of blobs");
+            }
             _ => {}
         }
+        if !self.by_key {
+            self.before_leaving(directory, entry, false).await?;
+        }
+        if directory == DirectoryId::TOP {
+            Box::pin(self.part_with_container(entry)).await?;
+        }
         let mut node = self.node(entry.inode).await?;
+        let is_kept = node.edition.standing == Standing::Past;
         self.respect_lease(&mut node)?;
         self.save(node);
         self.remove_entry(directory, entry).await?;
-        self.drop_link(entry.inode, Life::Unlinked).await?;
+        if !is_kept {
+            self.drop_link(entry.inode, Life::Unlinked).await?;
+        }
         self.touch(directory, -i32::from(entry.inode.is_directory())).await
     }
 

@@ -88,6 +88,7 @@ impl Tree<'_> {
         for (row, id) in &hidden {
             self.drop_hidden(directory, row.clone(), *id).await?;
         }
-        Ok(entries.is_empty() && hidden.is_empty())
+        let has_no_history = !directory.is_container() || self.sweep_history(directory, SWEPT_ENTRIES).await?;
+        Ok(entries.is_empty() && hidden.is_empty() && has_no_history)
     }
 }

@@ -6,13 +6,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
-use wasctl_partition::{Blob, Evacuation};
+use wasctl_partition::Evacuation;
 use wasctl_proto::api::{DirectoryId, ViewDirectory, Walk};
 use wasctl_proto::front::no_container;
 use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 use wasctl_stream::DEFAULT_POLICY;
 
-use super::scan::{Scan, names_under};
+use super::scan::names_under;
 use super::settings::Label;
 use super::tree::Tree;
 use super::{Request, TABLE, name_of};
@@ -114,15 +114,9 @@ impl Objects {
         Ok(None)
     }
 
-    /// The extents of other policies than this one that hold bytes of the container, and how many each does.
+    /// The extents of other policies than this one that hold bytes of the container or its snapshots, and how many.
     pub async fn strays(&self, container: Container, policy: &str) -> Result<BTreeMap<ExtentId, u64>> {
-        let mut scan = Scan::new(&self.partitions, names_under(&[container.account.0, container.number]), None);
-        let mut held = BTreeMap::new();
-        while let Some(rows) = scan.page().await? {
-            for span in rows.iter().flat_map(|(_, _, row)| &row.blobs).filter_map(Blob::span) {
-                *held.entry(span.extent()).or_default() += u64::from(span.len());
-            }
-        }
+        let mut held = self.partitions.usage_of(TABLE, &names_under(&[container.account.0, container.number])).await?;
         let policies = self.policies_of_extents().await?;
         held.retain(|extent, _| policies.get(extent).is_some_and(|other| other != policy));
         Ok(held)

@@ -13,7 +13,7 @@ use wasctl_stream::DEFAULT_POLICY;
 
 use super::tree::Tree;
 use super::{LABEL, Request, SETTINGS, TABLE};
-use crate::blobs::Settings;
+use crate::blobs::{Rules, Settings};
 use crate::encoding::{from_row, to_row};
 use crate::{AccountId, Objects, ask};
 
@@ -29,6 +29,7 @@ pub(super) struct SettingsRow {
 pub(super) struct Label {
     pub(super) name: Bytes,
     pub(super) policy: String,
+    pub(super) rules: Rules,
 }
 
 fn register() -> PartitionName {
@@ -53,13 +54,17 @@ impl Tree<'_> {
     /// Follows an entry of the top directory that has come or gone.
     pub(super) async fn name_container(&mut self, entry: &DirectoryEntry, has_come: bool) -> Result<()> {
         let (container, name) = (entry.inode.home, entry.name());
+        let mut row = self.settings(container).await?;
+        let rules = row.settings.rules;
+        if rules.can_protect() {
+            self.list_as_guarded(container, has_come).await?;
+        }
         if has_come {
             let policy = self.node(entry.inode).await?.inode.policy.unwrap_or_else(|| DEFAULT_POLICY.into());
-            self.set_label(container, Label { name: name.clone(), policy })?;
+            self.set_label(container, Label { name: name.clone(), policy, rules })?;
         } else {
             self.delete_unread(container, LABEL).await?;
         }
-        let mut row = self.settings(container).await?;
         if has_come && needs_name(&row.settings) {
             self.save_settings(container, &name, row).await?;
         } else if !has_come && std::mem::take(&mut row.settings.holds_name) {

@@ -3,10 +3,10 @@
 
 use bytes::Bytes;
 use md5::{Digest, Md5};
-use wasctl_proto::front::{ESCAPE, MAX_NAME_BYTES, as_key};
+use wasctl_proto::front::{ESCAPE, MAX_NAME_BYTES, SNAPSHOTS_DIRECTORY, as_key};
 
 /// The name under which a container's snapshots are to be found.
-pub(super) const RESERVED: &str = ".was-snapshots";
+pub(super) const RESERVED: &str = SNAPSHOTS_DIRECTORY;
 const EMPTY: &str = "%%empty";
 /// Ends the name of a file while a directory has its own.
 pub(super) const BESIDE: &str = "%%file";

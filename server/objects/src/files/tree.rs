@@ -1,6 +1,7 @@
 //! Inodes within one transaction.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -9,10 +10,15 @@ use wasctl_proto::api::{DirectoryDelta, DirectoryEntry, DirectoryId, FileTime, I
 use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 
 use super::content::{MAX_PIECES, Piece};
+use super::history::{Edition, Keeper};
+use super::places::Place;
 use super::{INODE, ORPHAN, REVISION, name_of};
 use crate::AccountId;
 use crate::blobs::{Lease, Record};
 use crate::encoding::{Proto, from_row, key, to_row};
+
+/// A draft that gets no more bytes for this long is freed. Its writer, if there still is one, then fails.
+pub(super) const DRAFT_LIFE: Duration = Duration::from_mins(10);
 
 /// Every inode but a named one has an orphan row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +60,9 @@ pub(super) struct Node {
     pub(super) edits: u64,
     pub(super) lease: Option<Lease>,
     pub(super) record: Option<Box<Record>>,
+    /// One of its names. A file may have lost it since.
+    pub(super) place: Option<Place>,
+    pub(super) edition: Edition,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,12 +76,25 @@ struct NodeRow {
     edits: u64,
     lease: Option<Lease>,
     record: Option<Box<Record>>,
+    place: Option<Place>,
+    edition: Edition,
 }
 
 impl Node {
     pub(super) fn new(inode: Inode) -> Self {
         let (created, inline) = (inode.changed.into(), Some(Vec::new()));
-        Self { inode, life: Life::Named, implicit: None, inline, created, edits: 0, lease: None, record: None }
+        Self {
+            inode,
+            life: Life::Named,
+            implicit: None,
+            inline,
+            created,
+            edits: 0,
+            lease: None,
+            record: None,
+            place: None,
+            edition: Edition::new(created),
+        }
     }
 
     pub(super) fn set_lease(&mut self, lease: Option<Lease>) {
@@ -80,17 +102,39 @@ impl Node {
     }
 
     pub(super) fn from_row(row: Row) -> Result<Self> {
-        let NodeRow { inode, life, implicit, offsets, created, edits, lease, record } = from_row(&row)?;
+        let NodeRow { inode, life, implicit, offsets, created, edits, lease, record, place, edition } = from_row(&row)?;
         let pieces = |offsets: Vec<u64>| {
             offsets.into_iter().zip(row.blobs).map(|(offset, blob)| Piece { offset, blob }).collect()
         };
-        Ok(Self { inode: inode.0, life, implicit, inline: offsets.map(pieces), created, edits, lease, record })
+        Ok(Self {
+            inode: inode.0,
+            life,
+            implicit,
+            inline: offsets.map(pieces),
+            created,
+            edits,
+            lease,
+            record,
+            place,
+            edition,
+        })
     }
 
     pub(super) fn into_row(self) -> Result<Row> {
         let offsets = self.inline.as_ref().map(|pieces| pieces.iter().map(|piece| piece.offset).collect());
-        let Self { inode, life, implicit, inline, created, edits, lease, record } = self;
-        let row = to_row(&NodeRow { inode: Proto(inode), life, implicit, offsets, created, edits, lease, record })?;
+        let Self { inode, life, implicit, inline, created, edits, lease, record, place, edition } = self;
+        let row = to_row(&NodeRow {
+            inode: Proto(inode),
+            life,
+            implicit,
+            offsets,
+            created,
+            edits,
+            lease,
+            record,
+            place,
+            edition,
+        })?;
         Ok(Row { blobs: inline.into_iter().flatten().map(|piece| piece.blob).collect(), ..row })
     }
 }
@@ -112,9 +156,12 @@ pub(super) struct Tree<'a> {
     pub(super) pieces_left: usize,
     /// Whether the call is by key. Such a call checks leases itself, and leaves implicit directories implicit.
     pub(super) by_key: bool,
+    pub(super) keeper: Keeper,
     /// The entries that were removed whose names are not plain, each with its alias.
     pub(super) vacated: BTreeMap<(DirectoryId, Bytes), Option<Bytes>>,
     edits: BTreeMap<DirectoryId, Edits>,
+    /// While this is set, reads are of the snapshot of that time.
+    pub(super) past: Option<Timestamp>,
     /// The directories that others may hold leases on, and whose revision has been raised.
     pub(super) revised: Vec<DirectoryId>,
 }
@@ -122,7 +169,18 @@ pub(super) struct Tree<'a> {
 impl<'a> Tree<'a> {
     pub(super) fn new(tx: &'a mut Transaction, account: AccountId) -> Self {
         let (vacated, edits, revised) = Default::default();
-        Self { tx, account, now: FileTime::default(), pieces_left: MAX_PIECES, by_key: false, vacated, edits, revised }
+        Self {
+            tx,
+            account,
+            now: FileTime::default(),
+            pieces_left: MAX_PIECES,
+            by_key: false,
+            keeper: Keeper::default(),
+            past: None,
+            vacated,
+            edits,
+            revised,
+        }
     }
 
     pub(super) fn name(&self, directory: DirectoryId) -> PartitionName {
@@ -130,11 +188,17 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) async fn get(&mut self, directory: DirectoryId, row: impl Into<Bytes> + Send) -> Result<Option<Row>> {
-        self.tx.get(&self.name(directory), row.into()).await
+        match self.past {
+            Some(at) => self.tx.get_at(at, &self.name(directory), row.into()).await,
+            None => self.tx.get(&self.name(directory), row.into()).await,
+        }
     }
 
     pub(super) async fn scan(&mut self, directory: DirectoryId, rows: RowRange, limit: usize) -> Result<Page> {
-        self.tx.scan(&self.name(directory), rows, limit).await
+        match self.past {
+            Some(at) => self.tx.scan_at(at, &self.name(directory), rows, limit).await,
+            None => self.tx.scan(&self.name(directory), rows, limit).await,
+        }
     }
 
     pub(super) fn put(&mut self, directory: DirectoryId, key: impl Into<Bytes>, row: Row) {
@@ -160,7 +224,9 @@ impl<'a> Tree<'a> {
 
     /// The inode, even if it is doomed.
     pub(super) async fn find_node(&mut self, id: InodeId) -> Result<Option<Node>> {
-        if let Some(node) = self.edits.get(&id.home).and_then(|edits| edits.nodes.get(&id.number)) {
+        if let Some(node) = self.edits.get(&id.home).and_then(|edits| edits.nodes.get(&id.number))
+            && self.past.is_none()
+        {
             return Ok(Some(node.clone()));
         }
         self.get(id.home, key(INODE, &[id.number])).await?.map(Node::from_row).transpose()
@@ -219,6 +285,9 @@ impl<'a> Tree<'a> {
 
     /// Writes the saved inodes, and raises the revision of each directory that changed.
     pub(super) async fn finish(&mut self) -> Result<Vec<DirectoryDelta>> {
+        if !self.keeper.vacant.is_empty() {
+            Box::pin(self.mark_vacant_keys()).await?;
+        }
         let entries =
             self.edits.iter().flat_map(|(&directory, edits)| edits.entries.iter().map(move |entry| (directory, entry)));
         let gone = entries.filter(|(_, (key, entry))| entry.is_none() && key.ends_with(b"/"));

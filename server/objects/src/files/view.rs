@@ -44,8 +44,9 @@ impl Tree<'_> {
                 ErrorKind::TooLarge.because(format_args!("a view shows at most {MAX_VIEWED} entries or inodes"))
             );
         }
+        self.read_in(request.snapshot, home).await?;
         let mut view = DirectoryView { revision: self.revision(home).await?, ..DirectoryView::default() };
-        if request.lease && view.revision > 0 {
+        if request.lease && request.snapshot.is_none() && view.revision > 0 {
             view.lease_millis = self.grant_lease(home, client, front_end).await?.as_millis() as u32;
         }
         if let Some(name) = &request.name {

@@ -53,7 +53,7 @@ impl Tree<'_> {
         Ok((node, info))
     }
 
-    async fn holds_only_directories(&mut self, top: DirectoryId) -> Result<bool> {
+    pub(in crate::files) async fn holds_only_directories(&mut self, top: DirectoryId) -> Result<bool> {
         let (mut unseen, mut room) = (vec![top], MOST_EMPTY_DIRECTORIES);
         while let Some(directory) = unseen.pop() {
             let (entries, more) = self.entries(directory, b"", room + 1).await?;
@@ -75,7 +75,7 @@ impl Walk<'_, '_> {
     pub(super) async fn create_container(&mut self, metadata: Pairs, public: Public) -> Outcome<ContainerInfo> {
         let name = Some(Bytes::from(self.name.clone()));
         let (create, number) =
-            (CreateStep { name, mode: mode::DIRECTORY | 0o755, ..CreateStep::default() }, self.number()?);
+            (CreateStep { name, mode: mode::DIRECTORY | 0o755, ..CreateStep::default() }, self.tree.number()?);
         self.container = match self.tree.create(DirectoryId::TOP.inode(), create, number).await {
             Ok(id) => id.home,
             Err(error) if error.kind == ErrorKind::Exists => return Err(Refusal::ContainerExists.into()),
@@ -146,10 +146,15 @@ impl Walk<'_, '_> {
         Lease::guard(node.lease, conditions.lease, self.now)?;
         if !with_contents
             && (self.tree.has_snapshots(self.container).await?
+                || self.tree.has_history(self.container).await?
                 || !self.tree.holds_only_directories(self.container).await?)
         {
             return Err(Refusal::ContainerNotEmpty.into());
         }
+        if self.tree.has_container_snapshots(self.container.container).await? {
+            return Err(Refusal::ContainerHasSnapshots.into());
+        }
+        self.tree.require_unprotected_below(self.container).await?;
         let entry = self.container_entry().await?;
         self.tree.unlink(DirectoryId::TOP, &entry, Removal::Tree).await?;
         self.reached = None;

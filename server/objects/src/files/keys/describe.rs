@@ -8,14 +8,14 @@ use wasctl_proto::front::{MAX_NAME_BYTES, mode};
 use wasctl_proto::{Result, Timestamp};
 
 use super::Walk;
-use crate::blobs::operation::{Hidden, Opened};
+use crate::blobs::operation::Opened;
 use crate::blobs::{
     Access, Attributes, BlobInfo, Block, Conditions, Lease, MAX_METADATA_BYTES, Outcome, Pairs, Portion, Refusal,
-    Summary,
+    Summary, Versioning,
 };
 use crate::encoding::{from_row, key};
 use crate::files::BLOCKS;
-use crate::files::hidden::hidden_row;
+use crate::files::history::Standing;
 use crate::files::status::{has_room, put_attribute};
 use crate::files::tree::{Node, Tree};
 
@@ -76,6 +76,19 @@ fn has_namesake(inode: &Inode, name: &Bytes) -> bool {
 }
 
 impl Tree<'_> {
+    /// Azure's ETag, and S3's.
+    pub(in crate::files) fn tags(&self, node: &Node) -> (String, String) {
+        let Inode { id: InodeId { number, .. }, version, .. } = node.inode;
+        let record = node.record.as_deref();
+        let etag = record.and_then(|record| record.etag.clone());
+        let content_tag = record.and_then(|record| record.content_tag.clone());
+        (
+            etag.unwrap_or_else(|| format!("0x8{number:011X}{:04X}", version + node.edits)),
+            // Clients know that a tag with a hyphen is no MD5, and the letter stops those that try to work it out.
+            content_tag.unwrap_or_else(|| format!("w{:x}{number:011x}{version:x}-1", self.account.0)),
+        )
+    }
+
     pub(in crate::files) async fn layout(&mut self, id: InodeId) -> Result<Vec<Block>> {
         let has_parts = self.node(id).await?.record.is_some_and(|record| record.parts > 0);
         let row = if has_parts { self.get(id.home, key(BLOCKS, &[id.number])).await? } else { None };
@@ -85,17 +98,15 @@ impl Tree<'_> {
 
 impl Walk<'_, '_> {
     pub(super) fn summary(&self, node: &Node) -> Summary {
-        let Inode { id: InodeId { number, .. }, version, size, modified, .. } = node.inode;
-        let record = node.record.as_deref();
-        let etag = record.and_then(|record| record.etag.clone());
-        let content_tag = record.and_then(|record| record.content_tag.clone());
+        let (etag, content_tag) = self.tree.tags(node);
+        let is_version = node.edition.standing != Standing::Snapshot && !node.inode.id.is_directory();
         Summary {
-            etag: etag.unwrap_or_else(|| format!("0x8{number:011X}{:04X}", version + node.edits)),
-            // Clients know that a tag with a hyphen is no MD5, and the letter stops those that try to work it out.
-            content_tag: content_tag.unwrap_or_else(|| format!("w{:x}{number:011x}{version:x}-1", self.tree.account.0)),
-            size,
-            modified: modified.into(),
-            kind: record.map(|record| record.kind).unwrap_or_default(),
+            etag,
+            content_tag,
+            size: node.inode.size,
+            modified: node.inode.modified.into(),
+            kind: node.record.as_ref().map(|record| record.kind).unwrap_or_default(),
+            version: (is_version && self.rules.versioning != Versioning::Off).then_some(node.edition.version),
             inode: Inode { attributes: Vec::new(), ..node.inode.clone() },
         }
     }
@@ -107,10 +118,13 @@ impl Walk<'_, '_> {
             snapshot: None,
             summary: self.summary(node),
             created: node.created,
-            attributes: Attributes { metadata: metadata(&node.inode), ..record.attributes },
+            attributes: Attributes { metadata: metadata(&node.inode), lock: node.edition.lock, ..record.attributes },
             lease: Lease::state(node.lease, self.now),
             parts: record.parts,
             upload: record.upload,
+            protection: self.rules.protection(node.edition.lock, node.edition.written),
+            is_latest: node.edition.standing == Standing::Current,
+            is_marker: false,
         }
     }
 
@@ -120,14 +134,14 @@ impl Walk<'_, '_> {
         conditions: &Conditions,
         portion: Option<Portion>,
     ) -> Outcome<Opened> {
-        let node = match snapshot.map(|time| hidden_row(Hidden::Snapshot, self.key.as_bytes(), time.0)) {
-            Some(row) => self.tree.find_hidden(self.container, &row).await?,
-            None => self.blob().await?,
-        };
+        let node = self.chosen(snapshot, conditions).await?;
         if conditions.anonymous && !self.is_public(node.as_ref()).await? {
             return Err(Refusal::NotPublic.into());
         }
-        let node = node.ok_or(Refusal::NoBlob)?;
+        let Some(node) = node else {
+            let is_told = snapshot.is_none() && !conditions.anonymous;
+            return Err(if is_told { self.absence().await? } else { Refusal::NoBlob }.into());
+        };
         let info = BlobInfo { snapshot, ..self.describe(self.key.clone(), &node) };
         conditions.check(Some(&info.summary))?;
         Lease::admit(node.lease, conditions.lease, self.now)?;

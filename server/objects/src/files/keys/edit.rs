@@ -10,11 +10,12 @@ use super::Walk;
 use super::describe::set_metadata;
 use crate::blobs::operation::{Hidden, Incoming};
 use crate::blobs::{
-    Conditions, Deletion, Kind, Lease, LeaseAction, Leased, MAX_BLOCKS, Outcome, Refusal, Sequence, Summary, Update,
+    Conditions, Deleted, Deletion, Kind, Lease, LeaseAction, Leased, MAX_BLOCKS, Outcome, Refusal, Sequence, Summary,
+    Update, Versioning,
 };
 use crate::files::content::MAX_PIECES;
 use crate::files::hidden::{hidden_row, rows_of};
-use crate::files::tree::Node;
+use crate::files::tree::{Node, Tree};
 
 const SNAPSHOTS_AT_ONCE: usize = 256;
 /// The longest write to pages replaces this many, if each page was written alone.
@@ -22,12 +23,17 @@ const MOST_PAGES: usize = 2 * MAX_PIECES;
 
 impl Walk<'_, '_> {
     /// The blob, if the conditions and its lease let it be changed.
-    async fn admitted(&mut self, conditions: &Conditions) -> Outcome<(Node, Summary)> {
-        let mut node = self.blob().await?.ok_or(Refusal::NoBlob)?;
+    pub(super) async fn admitted(&mut self, conditions: &Conditions) -> Outcome<(Node, Summary)> {
+        let mut node = self.chosen(None, conditions).await?.ok_or(Refusal::NoBlob)?;
         let summary = self.summary(&node);
         conditions.check(Some(&summary))?;
         node.set_lease(Lease::guard(node.lease, conditions.lease, self.now)?);
         Ok((node, summary))
+    }
+
+    /// Whether the file may be changed in place.
+    fn require_changeable(&self, node: &Node) -> Result<(), Refusal> {
+        Tree::require_current(node).and_then(|()| self.tree.check_ended(&self.rules, node, false))
     }
 
     async fn summary_now(&mut self, id: InodeId) -> Outcome<Summary> {
@@ -42,11 +48,21 @@ impl Walk<'_, '_> {
         seen: Option<String>,
     ) -> Outcome<Summary> {
         let (mut node, summary) = self.admitted(conditions).await?;
-        if seen.is_some_and(|seen| seen != summary.etag) {
-            return Err(Refusal::SourceChanged.into());
+        let is_kept = self.rules.keeps(node.edition.version);
+        match seen {
+            Some(seen) if seen != summary.etag => return Err(Refusal::SourceChanged.into()),
+            Some(_) if is_kept => return Err(Refusal::KeepsVersions.into()),
+            _ => {}
         }
         let Update { properties, metadata, tags, access, copy, checksum, seal, sequence, size } = update;
         let (id, is_of_pages) = (node.inode.id, sequence.is_some() || size.is_some());
+        let is_edit = properties.is_some() || metadata.is_some() || seal || is_of_pages;
+        if is_edit {
+            self.require_changeable(&node)?;
+        }
+        if is_kept && metadata.is_some() {
+            return Err(Refusal::KeepsVersions.into());
+        }
         let kind = match summary.kind {
             kind if !seal && !is_of_pages => kind,
             Kind::Append { blocks, .. } if !is_of_pages => {
@@ -60,7 +76,7 @@ impl Walk<'_, '_> {
             self.tree.resize(id, size).await?;
             node = self.tree.node(id).await?;
         }
-        if properties.is_some() || metadata.is_some() || seal || is_of_pages {
+        if is_edit {
             node.edits += 1;
             (node.inode.modified, node.inode.changed) = (self.tree.now, self.tree.now);
         }
@@ -80,6 +96,7 @@ impl Walk<'_, '_> {
 
     pub(super) async fn append(&mut self, conditions: &Conditions, bytes: Incoming, data: Bytes) -> Outcome<Summary> {
         let (mut node, summary) = self.admitted(conditions).await?;
+        self.require_changeable(&node)?;
         let blocks = match summary.kind {
             Kind::Append { sealed: true, .. } => return Err(Refusal::Sealed.into()),
             Kind::Append { blocks, .. } if blocks as usize >= MAX_BLOCKS => return Err(Refusal::TooManyBlocks.into()),
@@ -106,6 +123,7 @@ impl Walk<'_, '_> {
         data: Bytes,
     ) -> Outcome<(Summary, u64)> {
         let (node, summary) = self.admitted(conditions).await?;
+        self.require_changeable(&node)?;
         let Kind::Page { sequence } = summary.kind else { return Err(Refusal::WrongKind.into()) };
         conditions.check_sequence(sequence)?;
         if range.is_empty() || range.end > summary.size {
@@ -145,14 +163,18 @@ impl Walk<'_, '_> {
         Ok(Leased { summary, remaining })
     }
 
-    /// Says whether it is done. The blob goes last, so the conditions hold for each step.
-    pub(super) async fn delete(&mut self, conditions: &Conditions, deletion: Deletion) -> Outcome<bool> {
+    /// None until it is done. The blob goes last, so the conditions hold for each step.
+    pub(super) async fn delete(&mut self, conditions: &Conditions, deletion: Deletion) -> Outcome<Option<Deleted>> {
+        if let Some(id) = conditions.version {
+            return Box::pin(self.delete_version(id, conditions, deletion)).await.map(Some);
+        }
         if let Deletion::Snapshot(time) = deletion {
             let row = hidden_row(Hidden::Snapshot, self.key.as_bytes(), time.0);
             let node = self.tree.find_hidden(self.container, &row).await?.ok_or(Refusal::NoBlob)?;
             conditions.check(Some(&self.summary(&node)))?;
+            self.tree.check_ended(&self.rules, &node, false)?;
             self.tree.drop_hidden(self.container, row, node.inode.id).await?;
-            return Ok(true);
+            return Ok(Some(Deleted::default()));
         }
         let blob = match self.entry {
             Some(_) => Some(self.admitted(conditions).await?.0),
@@ -161,6 +183,7 @@ impl Walk<'_, '_> {
         };
         let mut snapshots = Vec::new();
         if deletion != Deletion::Blob {
+            blob.iter().try_for_each(|blob| self.require_changeable(blob))?;
             let rows = rows_of(Hidden::Snapshot, &self.key);
             snapshots = self.tree.scan_hidden(self.container, rows, SNAPSHOTS_AT_ONCE + 1).await?;
         }
@@ -169,8 +192,14 @@ impl Walk<'_, '_> {
             return Err(Refusal::HasSnapshots.into());
         }
         for (row, id) in snapshots.into_iter().take(SNAPSHOTS_AT_ONCE) {
+            if self.rules.can_protect() {
+                let snapshot = self.tree.node(id).await?;
+                self.tree.check_ended(&self.rules, &snapshot, false)?;
+            }
             self.tree.drop_hidden(self.container, row, id).await?;
         }
+        let is_marked = deletion == Deletion::Blob && self.rules.versioning != Versioning::Off && !self.key.is_empty();
+        let marked = is_marked.then(|| self.key.clone());
         if !has_more && deletion != Deletion::OnlySnapshots {
             found |= self.drop_staged_blocks().await?;
             match blob {
@@ -181,11 +210,23 @@ impl Walk<'_, '_> {
                 None => found |= self.remove_empty_directory().await?,
             }
         }
-        if found { Ok(!has_more) } else { Err(Refusal::NoBlob.into()) }
+        if let Some(key) = marked {
+            let marker = Box::pin(self.tree.mark_deleted(self.container, &key)).await?;
+            return Ok(Some(Deleted { version: Some(marker), is_marker: true }));
+        }
+        if found { Ok((!has_more).then(Deleted::default)) } else { Err(Refusal::NoBlob.into()) }
+    }
+
+    /// Takes the key from the blob, which stays as an earlier version if the rules say so.
+    pub(super) async fn unlink(&mut self, mut blob: Node) -> Outcome<()> {
+        if !self.rules.keeps_nothing() {
+            Box::pin(self.tree.retire(self.container, &self.key, &mut blob, false)).await?;
+        }
+        Ok(self.drop_name(blob).await?)
     }
 
     /// The file may have other names, to which the key's lease does not pass.
-    pub(super) async fn unlink(&mut self, mut blob: Node) -> Result<()> {
+    pub(super) async fn drop_name(&mut self, mut blob: Node) -> Result<()> {
         blob.set_lease(None);
         self.tree.save(blob);
         match self.entry.take() {

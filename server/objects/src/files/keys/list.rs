@@ -5,11 +5,13 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 use wasctl_partition::RowRange;
 use wasctl_proto::Result;
-use wasctl_proto::api::{DirectoryEntry, DirectoryId, InodeId};
+use wasctl_proto::api::{DirectoryEntry, DirectoryId};
 
 use super::Walk;
 use crate::blobs::operation::{Hidden, Item, LAST, Page, Seek, Shelf};
-use crate::blobs::{Attributes, Marker, Outcome, Refusal, UploadId};
+use crate::blobs::{Attributes, BlobInfo, Marker, Outcome, Refusal, UploadId};
+use crate::encoding::from_row;
+use crate::files::entries::parse_entry;
 use crate::files::hidden::{hidden_row, parse_hidden, rows_start};
 
 /// Past either of these a page ends early.
@@ -66,6 +68,11 @@ impl Lister {
         ends
     }
 
+    fn take(&mut self, id: u64, info: BlobInfo) {
+        self.bytes += 2 * info.key.len() + weight(&info.attributes);
+        self.page.items.push(Item { key: info.key.clone(), id, info: Some(info.into()) });
+    }
+
     /// Lists a common prefix, unless the page starts past its beginning, and skips all under it. Says whether to go on.
     fn take_common(&mut self, common: &str, near: DirectoryId) -> bool {
         if common.as_bytes() >= &self.from[..] {
@@ -112,7 +119,8 @@ impl Walk<'_, '_> {
             } else if lister.ends_at(&key, LAST, near, !self.tree.tx.is_local(&self.tree.name(near))) {
                 break;
             } else {
-                self.take(key, LAST, entry.inode, &mut lister).await?;
+                let node = self.tree.node(entry.inode).await?;
+                lister.take(LAST, self.describe(key, &node));
             }
         }
         Ok(lister.page)
@@ -130,14 +138,6 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    async fn take(&mut self, key: String, id: u64, inode: InodeId, lister: &mut Lister) -> Result<()> {
-        let node = self.tree.node(inode).await?;
-        let info = self.describe(key.clone(), &node);
-        lister.bytes += 2 * key.len() + weight(&info.attributes);
-        lister.page.items.push(Item { key, id, info: Some(info.into()) });
-        Ok(())
-    }
-
     pub(super) async fn list_hidden(&mut self, hidden: Hidden, seek: Seek) -> Outcome<Page> {
         let mut rows = RowRange::with_prefix(rows_start(hidden, self.key.as_bytes())).starting_at(hidden_row(
             hidden,
@@ -147,17 +147,22 @@ impl Walk<'_, '_> {
         let mut lister = Lister::new(&self.key, seek);
         loop {
             rows = rows.starting_at(rows_start(hidden, &lister.from));
-            let found = self.tree.scan_hidden(self.container, rows.clone(), 4 * FIRST_STRIDE).await?;
+            let found = self.tree.scan(self.container, rows.clone(), 4 * FIRST_STRIDE).await?.rows;
             let Some((last, _)) = found.last() else { return Ok(lister.page) };
             rows = rows.after(last);
-            for (row, inode) in found {
-                let (key, id) = parse_hidden(&row)?;
+            for (row_key, row) in found {
+                let (key, id) = parse_hidden(&row_key)?;
                 match lister.common(&key) {
                     Some(common) if lister.take_common(common, self.container) => {}
-                    None if !lister.ends_at(&key, id, self.container, false) => {
-                        self.take(key, id, inode, &mut lister).await?
+                    Some(_) => return Ok(lister.page),
+                    None if lister.ends_at(&key, id, self.container, false) => return Ok(lister.page),
+                    None if hidden == Hidden::History => {
+                        lister.take(id, self.describe_past(key, from_row(&row)?).await?)
                     }
-                    _ => return Ok(lister.page),
+                    None => {
+                        let node = self.tree.node(parse_entry(&row_key, &row)?.0.inode).await?;
+                        lister.take(id, self.describe(key, &node));
+                    }
                 }
             }
         }

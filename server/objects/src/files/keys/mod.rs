@@ -5,27 +5,27 @@ mod describe;
 mod edit;
 mod list;
 mod store;
-
-use std::ops::Range;
+mod versions;
 
 use bytes::Bytes;
 use serde::Serialize;
 use wasctl_host::Host;
 use wasctl_proto::api::{DirectoryEntry, DirectoryId};
-use wasctl_proto::{ErrorKind, Result, Timestamp, encode};
+use wasctl_proto::{Result, Timestamp, encode};
 
 use super::tree::{Node, Tree};
 use crate::blobs::operation::{Call, Operation, Reached, Reply};
-use crate::blobs::{BlobError, Outcome, Refusal};
+use crate::blobs::{BlobError, Outcome, Refusal, Rules};
 
 /// One call, with where its key has led.
 struct Walk<'t, 'a> {
     tree: &'t mut Tree<'a>,
     now: Timestamp,
-    numbers: Range<u64>,
+
     name: String,
     container: DirectoryId,
     policy: String,
+    rules: Rules,
     key: String,
     reached: Option<Reached>,
     /// Of the blob, in the directory that was reached.
@@ -43,13 +43,14 @@ pub(super) async fn answer(
     let now = tree.tx.timestamp();
     (tree.now, tree.by_key) = (now.into(), true);
     let Call { container: name, key, numbers, operation } = call;
+    tree.keeper.numbers = numbers;
     let mut walk = Walk {
         tree,
         now,
-        numbers,
         name,
         container: DirectoryId::TOP,
         policy: String::new(),
+        rules: Rules::default(),
         key,
         reached: None,
         entry: None,
@@ -91,6 +92,9 @@ impl Walk<'_, '_> {
             }
             Operation::Lease { conditions, action } => pack(self.lease_blob(&conditions, action).await),
             Operation::Delete { conditions, deletion } => pack(self.delete(&conditions, deletion).await),
+            Operation::SetLock { snapshot, update, conditions } => {
+                pack(self.set_lock(snapshot, update, &conditions).await)
+            }
             Operation::BeginUpload(attributes) => pack(self.begin_upload(*attributes).await),
             Operation::ListShelf { upload, from, limit } => pack(self.list_shelf(upload, &from, limit).await),
             Operation::AbortUpload(upload) => pack(self.end_upload(upload).await),
@@ -102,6 +106,7 @@ impl Walk<'_, '_> {
             Operation::DeleteContainer { conditions, with_contents } => {
                 pack(self.delete_container(&conditions, with_contents).await)
             }
+            Operation::SetRules(update) => pack(Box::pin(self.set_rules(update)).await),
             Operation::ClaimName => pack(self.claim_name().await),
             Operation::LeaseContainer { conditions, action } => pack(self.lease_container(&conditions, action).await),
         }
@@ -114,7 +119,9 @@ impl Walk<'_, '_> {
             self.container = self.container_entry().await?.inode.home;
             label = self.tree.label(self.container).await?;
         }
-        self.policy = label.ok_or(Refusal::NoContainer)?.policy;
+        let label = label.ok_or(Refusal::NoContainer)?;
+        (self.policy, self.rules) = (label.policy, label.rules);
+        self.tree.keeper.rules.insert(self.container.container, label.rules);
         Ok(())
     }
 
@@ -156,9 +163,5 @@ impl Walk<'_, '_> {
             Some(entry) => self.tree.node(entry.inode).await.map(Some),
             None => Ok(None),
         }
-    }
-
-    fn number(&mut self) -> Result<u64> {
-        self.numbers.next().ok_or_else(|| ErrorKind::Io.because("a call by key brought too few inode numbers"))
     }
 }

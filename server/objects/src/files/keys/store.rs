@@ -1,7 +1,6 @@
 //! Makes new files: blobs, parts and snapshots.
 
 use std::mem::discriminant;
-use std::time::Duration;
 
 use bytes::Bytes;
 use wasctl_partition::Blob;
@@ -19,12 +18,11 @@ use crate::encoding::{key, to_row};
 use crate::files::BLOCKS;
 use crate::files::content::{MAX_PIECES, Piece};
 use crate::files::hidden::hidden_row;
+use crate::files::history::{Edition, Standing};
 use crate::files::names::check_container;
+use crate::files::places::Place;
 use crate::files::status::put_attribute;
-use crate::files::tree::{Life, Node};
-
-/// A draft that gets no more bytes for this long is freed. Its writer, if there still is one, then fails.
-const DRAFT_LIFE: Duration = Duration::from_mins(10);
+use crate::files::tree::{DRAFT_LIFE, Life, Node};
 
 /// Bytes for the end of a new file. Offsets count from there.
 struct Content {
@@ -52,8 +50,8 @@ impl Walk<'_, '_> {
         let (node, snapshot) = match target.role.clone() {
             Role::Blob => (self.store_blob(content, target).await?, None),
             Role::Part { upload, name } => (self.store_part(content, target, upload, name.into()).await?, None),
-            Role::Snapshot { seen } => {
-                let (node, time) = self.store_snapshot(content, target, &seen).await?;
+            Role::Snapshot => {
+                let (node, time) = self.store_snapshot(content, target).await?;
                 (node, Some(time))
             }
         };
@@ -110,12 +108,13 @@ impl Walk<'_, '_> {
     }
 
     async fn new_node(&mut self, parent: DirectoryId, mode: u32) -> Result<Node> {
-        let (parent, number) = (self.tree.directory(parent.inode()).await?.inode, self.number()?);
+        let (parent, number) = (self.tree.directory(parent.inode()).await?.inode, self.tree.number()?);
         self.tree.new_node(&parent, CreateStep { mode, ..CreateStep::default() }, number)
     }
 
     async fn set_record(&mut self, node: &mut Node, mut record: Record, blocks: &[Block]) -> Outcome<()> {
         set_metadata(&mut node.inode, std::mem::take(&mut record.attributes.metadata))?;
+        node.edition.lock = std::mem::take(&mut record.attributes.lock);
         self.allow_access(record.attributes.access).await?;
         if !blocks.is_empty() {
             self.tree.put(node.inode.id.home, key(BLOCKS, &[node.inode.id.number]), to_row(&blocks)?);
@@ -136,12 +135,16 @@ impl Walk<'_, '_> {
     }
 
     async fn store_blob(&mut self, content: Content, target: Target) -> Outcome<Node> {
-        let Target { conditions, record, blocks, .. } = target;
-        if let Some(upload) = record.upload {
-            self.end_upload(upload).await?;
+        let Target { conditions, record, blocks, seen, .. } = target;
+        match record.upload {
+            Some(upload) => self.end_upload(upload).await?,
+            None => self.allow_lock(record.attributes.lock)?,
         }
         let old = self.blob().await?;
         let summary = old.as_ref().map(|old| self.summary(old));
+        if seen.is_some_and(|seen| summary.as_ref().is_none_or(|old| old.etag != seen)) {
+            return Err(Refusal::SourceChanged.into());
+        }
         conditions.check(summary.as_ref())?;
         if conditions.same_kind && summary.is_some_and(|old| discriminant(&old.kind) != discriminant(&record.kind)) {
             return Err(Refusal::WrongKind.into());
@@ -163,23 +166,30 @@ impl Walk<'_, '_> {
         match self.entry.clone().zip(old) {
             Some((entry, old)) => {
                 self.unlink(old).await?;
-                self.tree.add_entry(directory, &entry.name(), &node.inode).await?;
+                node.place = Some(self.tree.add_entry(directory, &entry.name(), &node.inode).await?);
             }
-            None => {
-                let part = self.rest().to_owned();
-                self.tree.add_part(directory, &part, &node.inode).await?;
-                self.tree.touch(directory, 0).await?;
-            }
+            None => self.give_key(&mut node).await?,
         }
+        let lock = node.edition.lock;
+        self.tree.begin_version(self.container, Some(&self.key), &mut node, lock).await?;
         Ok(node)
     }
 
+    /// The key has to be free, and its directories there. The caller saves the file.
+    pub(super) async fn give_key(&mut self, node: &mut Node) -> Result<()> {
+        let (directory, part) = (self.directory(), self.rest().to_owned());
+        self.tree.add_part(directory, &part, &node.inode).await?;
+        node.place = Some(Place { directory, part: part.into() });
+        self.tree.touch(directory, 0).await
+    }
+
     /// Makes the directories that the key still lacks. They go again with their last blob.
-    async fn make_directories(&mut self) -> Result<()> {
+    pub(super) async fn make_directories(&mut self) -> Result<()> {
         while let Some(part) = self.rest().split_once('/').map(|(part, _)| part.to_owned()) {
             let (parent, bytes) = (self.directory(), self.key.len() - self.rest().len() + part.len() + 1);
             let mut node = self.new_node(parent, mode::DIRECTORY | 0o755).await?;
             node.implicit = Some(self.tree.add_part(parent, &part, &node.inode).await?);
+            node.place = Some(Place { directory: parent, part: (part + "/").into() });
             self.reached = Some(Reached { directory: node.inode.id.home, bytes });
             self.tree.save(node);
             self.tree.touch(parent, 1).await?;
@@ -198,7 +208,7 @@ impl Walk<'_, '_> {
             (Some(shelf), _) => shelf,
             (None, Some(_)) => return Err(Refusal::NoUpload.into()),
             (None, None) => {
-                let number = self.number()?;
+                let number = self.tree.number()?;
                 self.tree.new_shelf(self.container, self.shelf_row(None), number)?
             }
         };
@@ -243,17 +253,18 @@ impl Walk<'_, '_> {
             return Ok(None);
         }
         let target = Target::snapshot_of(&blob, metadata, self.tree.layout(blob.inode().id).await?);
-        let (node, time) =
-            self.store_snapshot(Content { draft: None, pieces, length }, target, &blob.summary.etag).await?;
+        let (node, time) = self.store_snapshot(Content { draft: None, pieces, length }, target).await?;
         let summary = self.summary(&node);
         self.tree.save(node);
         Ok(Some((time, summary)))
     }
 
-    async fn store_snapshot(&mut self, content: Content, target: Target, seen: &str) -> Outcome<(Node, Timestamp)> {
-        let blob = self.blob().await?.filter(|blob| self.summary(blob).etag == seen).ok_or(Refusal::SourceChanged)?;
+    async fn store_snapshot(&mut self, content: Content, target: Target) -> Outcome<(Node, Timestamp)> {
+        let blob = self.blob().await?.filter(|blob| Some(self.summary(blob).etag) == target.seen);
+        let blob = blob.ok_or(Refusal::SourceChanged)?;
         let mut node = self.fill(self.directory(), content).await?;
         node.created = blob.created;
+        node.edition = Edition { standing: Standing::Snapshot, ..Edition::new(self.now) };
         if target.record.etag.is_some() {
             node.inode.modified = blob.inode.modified;
         }
@@ -267,8 +278,9 @@ impl Walk<'_, '_> {
         if self.key.is_empty() {
             return Err(Refusal::EmptyKey.into());
         }
+        self.allow_lock(attributes.lock)?;
         let ((id, row), number) =
-            (self.tree.new_hidden(self.container, Hidden::Upload, &self.key).await?, self.number()?);
+            (self.tree.new_hidden(self.container, Hidden::Upload, &self.key).await?, self.tree.number()?);
         let mut shelf = self.tree.new_shelf(self.container, row, number)?;
         self.set_record(&mut shelf, Record { attributes, ..Record::default() }, &[]).await?;
         self.tree.save(shelf);
