@@ -11,6 +11,7 @@ use clap::Parser;
 use parking_lot::Mutex;
 
 use crate::trial::{self, tally::Tally};
+use crate::voyage;
 
 /// In real time. Simulated time stands still while a task spins, so no limit within a trial would end that.
 const SEED_LIMIT: Duration = Duration::from_secs(300);
@@ -21,6 +22,9 @@ const SEED_LIMIT: Duration = Duration::from_secs(300);
 #[derive(Parser)]
 #[command(name = "scripts/simulate", bin_name = "scripts/simulate")]
 struct Options {
+    /// Run three stamps, between which an account is replicated, migrated and failed over
+    #[arg(long)]
+    stamps: bool,
     /// Start no seed after this long
     #[arg(long, default_value_t = 30)]
     minutes: u64,
@@ -34,7 +38,7 @@ struct Options {
     #[arg(long)]
     jobs: Option<NonZero<usize>>,
     /// Replay just this seed. RUST_LOG shows what happens in it
-    #[arg(long, exclusive = true)]
+    #[arg(long, conflicts_with_all = ["minutes", "seeds", "first", "jobs"])]
     seed: Option<u64>,
 }
 
@@ -46,13 +50,13 @@ pub(crate) fn main() -> ExitCode {
         eprintln!("the seed is not over after {SEED_LIMIT:?} of real time");
         std::process::exit(1);
     });
-    print!("{}", trial::run(seed).tally);
+    print!("{}", if options.stamps { voyage::run(seed) } else { trial::run(seed).tally });
     ExitCode::SUCCESS
 }
 
-fn run_apart(seed: u64) -> Result<Tally, String> {
+fn run_apart(seed: u64, mode: Option<&str>) -> Result<Tally, String> {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    let output = command.args(["--seed", &seed.to_string()]).env_remove("RUST_LOG").output().unwrap();
+    let output = command.args(mode).args(["--seed", &seed.to_string()]).env_remove("RUST_LOG").output().unwrap();
     if output.status.success() {
         return String::from_utf8_lossy(&output.stdout).parse();
     }
@@ -64,7 +68,8 @@ fn hunt(options: &Options) -> ExitCode {
     let (first, began) = (options.first.unwrap_or_else(|| rand::random::<u64>() >> 16), Instant::now());
     let jobs = options.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
     println!("seeds from {first} on, {jobs} at a time");
-    let (taken, results) = (AtomicU64::new(0), Mutex::new((Tally::default(), 0, Vec::new())));
+    let (mode, goals) = if options.stamps { (Some("--stamps"), voyage::goals()) } else { (None, Tally::default()) };
+    let (taken, results) = (AtomicU64::new(0), Mutex::new((goals, 0, Vec::new())));
     let next = || {
         let number = taken.fetch_add(1, Ordering::Relaxed);
         let goes_on =
@@ -73,7 +78,7 @@ fn hunt(options: &Options) -> ExitCode {
     };
     let work = || {
         while let Some(seed) = next() {
-            let outcome = run_apart(seed);
+            let outcome = run_apart(seed, mode);
             let (tally, passed, failed) = &mut *results.lock();
             match outcome {
                 Ok(counts) => {
@@ -95,7 +100,8 @@ fn hunt(options: &Options) -> ExitCode {
         println!("never reached: {}", never.join(", "));
     }
     if !failed.is_empty() {
-        println!("failed: {failed:?}\nreplay one with: RUST_LOG=info scripts/simulate --seed SEED");
+        let mode = mode.map(|mode| format!(" {mode}")).unwrap_or_default();
+        println!("failed: {failed:?}\nreplay one with: RUST_LOG=info scripts/simulate{mode} --seed SEED");
     }
     if never.is_empty() && failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -49,28 +49,40 @@ pub(crate) fn simulate<T>(seed: u64, scenario: impl AsyncFnOnce(Stamp) -> T) -> 
 }
 
 pub(crate) fn simulate_on<T>(seed: u64, shape: Shape, scenario: impl AsyncFnOnce(Stamp) -> T) -> T {
-    let filter = EnvFilter::new(std::env::var("RUST_LOG").unwrap_or("off".into()));
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_test_writer().with_ansi(false);
-    log.with_timer(log_time as fn(&mut Writer<'_>) -> fmt::Result).try_init().ok();
-    sim::run(seed, async |world| {
-        STARTED.with(|_| ());
-        let (nodes, host) = (Nodes::found(&world, shape).await, world.boot(&Address::new("operator")));
-        let leader = Leader::new(host.clone(), nodes.addresses());
-        let (streams, partitions) = (Streams::new(host.clone(), leader.clone()), Partitions::new(host, leader));
-        let stamp = Stamp { world, nodes, streams, partitions };
+    simulate_world(seed, async |world| {
+        let stamp = Stamp::of(&world, Nodes::found(&world, shape).await);
         stamp.admin().create_account("home").await.unwrap();
         stamp.client("home").await.create_container("files").await.unwrap();
         Box::pin(scenario(stamp)).await
     })
 }
 
+/// Runs a scenario that founds its own stamps.
+pub(crate) fn simulate_world<T>(seed: u64, scenario: impl AsyncFnOnce(World) -> T) -> T {
+    let filter = EnvFilter::new(std::env::var("RUST_LOG").unwrap_or("off".into()));
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_test_writer().with_ansi(false);
+    log.with_timer(log_time as fn(&mut Writer<'_>) -> fmt::Result).try_init().ok();
+    sim::run(seed, async |world| {
+        STARTED.with(|_| ());
+        Box::pin(scenario(world)).await
+    })
+}
+
 impl Stamp {
+    /// A handle on a stamp that runs already.
+    pub(crate) fn of(world: &World, nodes: Nodes) -> Self {
+        let host = world.boot(&Address::new(format!("operator of {}", nodes.addresses()[0])));
+        let leader = Leader::new(host.clone(), nodes.addresses());
+        let (streams, partitions) = (Streams::new(host.clone(), leader.clone()), Partitions::new(host, leader));
+        Self { world: world.clone(), nodes, streams, partitions }
+    }
+
     pub(crate) fn crash(&self, node: u64) {
         self.world.crash(&address(node));
     }
 
     pub(crate) fn crash_all(&self) {
-        (1..=NODES).for_each(|node| self.crash(node));
+        self.nodes.numbers().into_iter().for_each(|node| self.crash(node));
     }
 
     pub(crate) fn front_end(&self) -> Arc<FrontEnd> {

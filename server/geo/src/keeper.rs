@@ -13,6 +13,8 @@ use crate::ledger::{Duty, Ledger};
 use crate::{Geo, shipper};
 
 const PERIOD: Duration = Duration::from_millis(500);
+/// A stamp that knows of no other has nothing to ship.
+const LONE_PERIOD: Duration = Duration::from_secs(5);
 /// A moment that is no longer shown stays this long, for the reads that are under way.
 const READERS_GRACE: Duration = Duration::from_secs(2);
 const CONVERSION_STEP_BYTES: u64 = 64 << 20;
@@ -24,7 +26,7 @@ type Task = AbortOnDropHandle<Option<()>>;
 pub(crate) async fn keep_all(geo: Geo) {
     let mut keepers = BTreeMap::<AccountId, Task>::new();
     loop {
-        sleep(PERIOD).await;
+        sleep(if geo.0.roles.locator().stamps().is_empty() { LONE_PERIOD } else { PERIOD }).await;
         // This looks only at the node's own memory and caches.
         let Ok(busy) = replica::busy(&geo.0.partitions).await else { continue };
         keepers.retain(|account, _| busy.binary_search(account).is_ok());

@@ -2,7 +2,7 @@
 //!
 //! A shipper works in rounds. It keeps a moment of the whole account, and sends what differs from the moment
 //! before, bytes ahead of rows. The secondary writes that under its own timestamps, checks the result, keeps a
-//! moment of its own and shows it to readers. A [`ledger`] on each stamp says which moments stand for each other.
+//! moment of its own and shows it to readers. A ledger on each stamp says which moments stand for each other.
 //!
 //! This layer does what it is told: who is primary is decided above it, and enforced below.
 
@@ -32,7 +32,7 @@ pub use status::{Phase, Shipment};
 use tokio::sync::Semaphore;
 use wasctl_frontend::FrontEnd;
 use wasctl_host::Host;
-use wasctl_objects::AccountId;
+use wasctl_objects::{AccountId, Gated};
 use wasctl_partition::Partitions;
 use wasctl_proto::{Address, Service};
 use wasctl_stream::Streams;
@@ -62,7 +62,9 @@ pub struct Geo(Arc<Shared>);
 struct Shared {
     host: Host,
     streams: Streams,
+    /// Rows are copied whatever the role, so this is not the gated way to them.
     partitions: Partitions,
+    roles: Gated,
     front_end: Arc<FrontEnd>,
     flights: flights::Flights,
     places: Mutex<places::Places>,
@@ -74,11 +76,12 @@ struct Shared {
 
 impl Geo {
     /// Serves other stamps, and ships this node's share of the accounts, until the host stops.
-    pub fn start(host: &Host, streams: Streams, partitions: Partitions, front_end: Arc<FrontEnd>) -> Self {
+    pub fn start(host: &Host, streams: Streams, roles: Gated, front_end: Arc<FrontEnd>) -> Self {
         let geo = Self(Arc::new(Shared {
             host: host.clone(),
             streams,
-            partitions,
+            partitions: Partitions::clone(&roles),
+            roles,
             front_end,
             flights: Default::default(),
             places: Default::default(),

@@ -12,7 +12,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use wasctl_objects::AccountId;
 use wasctl_partition::{Kind, Side};
-use wasctl_proto::{Epoch, Error, Result, Timestamp};
+use wasctl_proto::{Epoch, Error, ErrorKind, Result, Timestamp};
 
 use crate::Geo;
 use crate::ledger::{Cut, Ledger, Origin, Route, overtaken};
@@ -25,6 +25,9 @@ use crate::walk::Walk;
 
 /// From the start of one round, or one look at an idle account, to that of the next.
 const PERIOD: Duration = Duration::from_millis(400);
+/// An account that has not changed for this long is looked at less often.
+const QUIET_AFTER: Duration = Duration::from_secs(30);
+const QUIET_PERIOD: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// While shipping fails, this is how often it is asked whether the secondary's moments are still worth their space.
@@ -46,8 +49,6 @@ pub(crate) struct Shipper {
     pub(crate) snapshots_there: BTreeSet<String>,
     /// The latest time at which this stamp is known to have been the account's only primary.
     vouched: Timestamp,
-    /// Counts the rounds and the looks that have ended well.
-    successes: u64,
 }
 
 pub(crate) async fn run(geo: Geo, account: AccountId, stamp: String, epoch: Epoch) {
@@ -57,7 +58,6 @@ pub(crate) async fn run(geo: Geo, account: AccountId, stamp: String, epoch: Epoc
         route: Route::default(),
         snapshots_there: BTreeSet::new(),
         vouched: Timestamp(0),
-        successes: 0,
         geo,
         account,
         stamp,
@@ -73,7 +73,7 @@ pub(crate) async fn run(geo: Geo, account: AccountId, stamp: String, epoch: Epoc
             shipper.end_outage().await.ok();
         } else if weighed.elapsed() >= BACKLOG_PERIOD {
             weighed = Instant::now();
-            shipper.bound_backlog().await.ok();
+            shipper.bound_backlog(&error).await.ok();
         }
         timeout(pause, shipper.gauge.hurry.notified()).await.ok();
         pause = LONGEST_PAUSE.min(2 * pause);
@@ -81,8 +81,8 @@ pub(crate) async fn run(geo: Geo, account: AccountId, stamp: String, epoch: Epoc
 }
 
 impl Shipper {
-    fn headway(&self) -> (u64, u64) {
-        (self.successes, self.gauge.reading.borrow().shipment.sent_rows)
+    fn headway(&self) -> u64 {
+        self.gauge.reading.borrow().headway
     }
 
     fn complain(&self, error: &Error) {
@@ -118,17 +118,18 @@ impl Shipper {
                     self.round(next).await.map(|()| true)?
                 }
             };
-            self.successes += 1;
             let shown = self.link.copy.shown.ok_or_else(overtaken)?.origin;
             self.gauge.reading.send_modify(|reading| {
                 (reading.shipment.phase, reading.shipment.error) = (Phase::Shipping, None);
                 reading.shipment.as_of = Some(if is_current { as_of } else { shown.as_of });
                 reading.covered = is_current.then_some(began).or(reading.covered);
+                reading.headway += 1;
             });
             self.catch_up().await?;
             self.end_outage().await?;
             if is_current {
-                timeout_at(began + PERIOD, self.gauge.hurry.notified()).await.ok();
+                let period = if as_of.since(shown.as_of) < QUIET_AFTER { PERIOD } else { QUIET_PERIOD };
+                timeout_at(began + period, self.gauge.hurry.notified()).await.ok();
             }
         }
     }
@@ -175,7 +176,7 @@ impl Shipper {
     /// deposed, or may have been.
     async fn vouch(&mut self) -> Timestamp {
         let now = self.geo.0.host.wall_time();
-        if self.geo.0.front_end.objects().is_primary(self.account).await.unwrap_or(false) {
+        if self.geo.0.roles.is_primary(self.account).await.unwrap_or(false) {
             self.vouched = now;
         }
         self.vouched
@@ -231,9 +232,15 @@ impl Shipper {
     }
 
     /// Gives up the moments of a secondary that has been away for too long. It is seeded again when it returns.
-    async fn bound_backlog(&mut self) -> Result<()> {
+    async fn bound_backlog(&mut self, error: &Error) -> Result<()> {
         let now = self.geo.0.host.wall_time();
         self.change_route(&|route| route.failing_since = route.failing_since.or(Some(now))).await?;
+        // The bytes that cannot be read may have been deleted or replaced since.
+        if let Some(next) = self.route.next.filter(|_| error.kind == ErrorKind::Damaged)
+            && !self.is_idle_since(next).await?
+        {
+            self.change_route(&|route| route.next = route.next.filter(|cut| *cut != next)).await?;
+        }
         let Some(oldest) = self.route.base.or(self.route.next) else { return Ok(()) };
         let capacity = self.geo.0.streams.capacity().await?;
         let is_due = self.route.failing_since.is_some_and(|since| now.since(since) >= LONGEST_OUTAGE)

@@ -50,6 +50,8 @@ pub(crate) struct Reading {
     pub(crate) shipment: Shipment,
     /// The secondary shows all that was committed before this.
     pub(crate) covered: Option<Instant>,
+    /// Counts the steps forward that no failure takes back.
+    pub(crate) headway: u64,
 }
 
 /// A shipper's link to those who ask after it.

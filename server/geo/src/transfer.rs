@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::channel::mpsc;
-use futures::future::try_join;
+use futures::future::{self, try_join};
 use futures::{SinkExt, StreamExt, TryStreamExt};
-use tokio::time::Instant;
+use tokio::sync::watch;
+use tokio::time::sleep;
 use wasctl_objects::replica;
 use wasctl_partition::{Blob, Change};
 use wasctl_proto::{ErrorKind, Result, Timestamp};
@@ -49,18 +50,26 @@ impl Transfer<'_> {
     /// Yields the sum of the changes. With `resumed`, it goes on from there, and can itself be resumed.
     pub(crate) async fn run(&self, walk: Walk, resumed: Option<Progress>) -> Result<u64> {
         let (batches, ready) = mpsc::channel(0);
-        let writing = async {
-            let mut written = ready.map(|batch| self.write(batch)).buffered(BATCHES_AT_ONCE);
-            let mut noted = Instant::now();
-            while let Some(progress) = written.try_next().await? {
-                if resumed.is_some() && noted.elapsed() >= NOTE_PERIOD {
-                    self.link.ask::<()>(&Request::Note { fence: self.link.fence, progress }).await?;
-                    noted = Instant::now();
-                }
-            }
-            Ok(())
-        };
-        Ok(try_join(self.prepare(walk, resumed.clone().unwrap_or_default(), batches), writing).await?.0)
+        let (written, latest) = watch::channel(Progress::default());
+        let writing = ready.map(|batch| self.write(batch)).buffered(BATCHES_AT_ONCE).try_for_each(|progress| {
+            written.send_replace(progress);
+            future::ok(())
+        });
+        tokio::select! {
+            biased;
+            sent = try_join(self.prepare(walk, resumed.clone().unwrap_or_default(), batches), writing) => Ok(sent?.0),
+            Err(error) = self.keep_noting(latest), if resumed.is_some() => Err(error),
+        }
+    }
+
+    async fn keep_noting(&self, mut latest: watch::Receiver<Progress>) -> Result<()> {
+        loop {
+            sleep(NOTE_PERIOD).await;
+            let Ok(()) = latest.changed().await else { return Ok(()) };
+            let progress = latest.borrow_and_update().clone();
+            self.link.ask::<()>(&Request::Note { fence: self.link.fence, progress }).await?;
+            self.gauge.reading.send_modify(|reading| reading.headway += 1);
+        }
     }
 
     async fn prepare(&self, mut walk: Walk, mut progress: Progress, mut batches: mpsc::Sender<Batch>) -> Result<u64> {
