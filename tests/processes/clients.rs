@@ -4,7 +4,7 @@ use crate::harness::Stamp;
 
 pub(crate) const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/clients");
 
-fn pytest(files: &str) {
+pub(crate) fn pytest(files: &str) {
     Stamp::empty().sh(&format!("WASCTL=bin/wasctl pytest --basetemp=python --maxfail=5 '{TESTS}'/{files}"));
 }
 

@@ -15,7 +15,7 @@ use wasctl_fuse::tree::{
 use wasctl_fuse::{FileSystem, Root};
 use wasctl_proto::Address;
 use wasctl_proto::api::{LockKind, Replacement};
-use wasctl_proto::front::mode;
+use wasctl_proto::front::{Client, mode};
 
 use crate::stamp::Stamp;
 use crate::tap::Tap;
@@ -33,6 +33,7 @@ const KERNEL_WRITE_BYTES: usize = 1 << 20;
 #[derive(Clone)]
 pub(crate) struct Machine {
     pub(crate) address: Address,
+    pub(crate) client: Client,
     pub(crate) tap: Arc<Tap>,
     pub(crate) tree: Arc<dyn Tree>,
     pub(crate) caller: Caller,
@@ -127,12 +128,14 @@ impl Machine {
         let (address, caches) = (Address::new(name), Arc::<Caches>::default());
         let (client, tap) = stamp.connect(name, stamp.key("home").await);
         let context = Context::new(stamp.world.clock(&address), caches.clone(), (0, 0), bounds);
-        let keyring = Arc::new(move || Ok([("home".to_owned(), client.clone())].into()));
+        let held = client.clone();
+        let keyring = Arc::new(move || Ok([("home".to_owned(), held.clone())].into()));
         let file_system = Arc::new(FileSystem::new(context, keyring, root).await.unwrap());
         caches.file_system.set(Arc::downgrade(&file_system)).unwrap();
         let tree = file_system.tree(file_system.root()).unwrap();
         Self {
             address,
+            client,
             tap,
             tree,
             caller: Caller { uid: 0, gid: 0, pid: 1 },

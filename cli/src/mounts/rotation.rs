@@ -24,8 +24,10 @@ impl Following {
 
     /// Never that of a new account of the same name, whose files are others than those that the mount knows.
     fn successor(&self, refused: &Secret) -> Option<Arc<dyn Network>> {
-        let key = self.stamp.refreshed().ok()?.profile.accounts.remove(&self.account);
-        let key = key.filter(|key| key != refused && key.is_for_account_of(refused))?;
+        // The stamp that the mount began at may have been removed, and its keys kept under another's name.
+        let stamps = self.stamp.refreshed().into_iter().chain(self.stamp.joined());
+        let mut keys = stamps.filter_map(|mut stamp| stamp.profile.accounts.remove(&self.account));
+        let key = keys.find(|key| key != refused && key.is_for_account_of(refused))?;
         let mut current = self.current.lock();
         if current.0 != key {
             *current = (key.clone(), connect(&self.stamp, &self.account, &key));

@@ -110,7 +110,7 @@ impl Keyring {
                 };
                 let kept =
                     || before.remove(account).filter(|kept| kept.key.is_for_account_of(key)).unwrap_or_else(fresh);
-                held.entry(account.clone()).or_insert_with(kept);
+                held.entry(account.clone()).or_insert_with(kept).stamp.clone_from(&stamp.name);
             }
         }
         Ok(held.iter().map(|(account, held)| (account.clone(), held.client.clone())).collect())

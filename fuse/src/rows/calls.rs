@@ -191,7 +191,7 @@ impl Tree for Rows {
     async fn sync(&self, _: Ino, handle: u64) -> Result<()> {
         let handle = self.handle(handle)?;
         let commits = handle.file.lock().await.as_ref().is_some_and(|file| file.is_committed_by_sync());
-        if commits { self.commit(&handle, None).await } else { Ok(()) }
+        if commits || !self.is_of_this_era(&handle) { self.commit(&handle, None).await } else { Ok(()) }
     }
 
     async fn release(&self, ino: Ino, number: u64) {

@@ -26,6 +26,7 @@ use crate::tree::{Attributes, Caller, Context, Errno, Ino, NewNode, OpenMode, Op
 
 pub(crate) struct Rows {
     context: Arc<Context>,
+    client: Client,
     store: Box<dyn Store>,
     /// The time of whatever has none of its own.
     started: FileTime,
@@ -42,23 +43,25 @@ struct State {
 struct Handle {
     ino: Ino,
     mode: OpenMode,
+    /// The client's count when it was opened. After a forced failover, what went through it may be gone.
+    eras_passed: u64,
     /// None while it is that of a temporary file, whose node has the content.
     file: tokio::sync::Mutex<Option<Box<dyn File>>>,
 }
 
 impl Rows {
     pub(crate) fn tables(context: Arc<Context>, client: &Client, root: Ino) -> Self {
-        Self::new(context, Box::new(tables::Tables::new(client)), root)
+        Self::new(context, client, Box::new(tables::Tables::new(client)), root)
     }
 
     pub(crate) fn queues(context: Arc<Context>, client: &Client, root: Ino) -> Self {
-        Self::new(context, Box::new(queues::Queues::new(client)), root)
+        Self::new(context, client, Box::new(queues::Queues::new(client)), root)
     }
 
-    fn new(context: Arc<Context>, store: Box<dyn Store>, root: Ino) -> Self {
+    fn new(context: Arc<Context>, client: &Client, store: Box<dyn Store>, root: Ino) -> Self {
         let state =
             State { nodes: Nodes::new(root), handles: BTreeMap::new(), listings: BTreeMap::new(), last_handle: 0 };
-        Self { started: context.now(), context, store, state: Mutex::new(state) }
+        Self { started: context.now(), context, client: client.clone(), store, state: Mutex::new(state) }
     }
 
     fn with_node<T>(&self, ino: Ino, act: impl FnOnce(&mut Node) -> T) -> Result<T> {
@@ -82,10 +85,17 @@ impl Rows {
         self.state.lock().handles.get(&handle).cloned().ok_or(Errno::BADF)
     }
 
+    fn is_of_this_era(&self, handle: &Handle) -> bool {
+        handle.eras_passed == self.client.eras_passed()
+    }
+
     fn handles_of(&self, ino: Ino) -> Vec<Arc<Handle>> {
         let state = &mut *self.state.lock();
         let numbers = state.nodes.get(ino).map(|node| &node.handles[..]).unwrap_or_default();
-        numbers.iter().filter_map(|number| state.handles.get(number).cloned()).collect()
+        numbers
+            .iter()
+            .filter_map(|number| state.handles.get(number).filter(|it| self.is_of_this_era(it)).cloned())
+            .collect()
     }
 
     fn stat(&self, ino: Ino, node: &Node) -> Attributes {
@@ -133,13 +143,15 @@ impl Rows {
         let state = &mut *self.state.lock();
         state.last_handle += 1;
         state.nodes.get(ino)?.handles.push(state.last_handle);
-        state.handles.insert(state.last_handle, Arc::new(Handle { ino, mode, file: file.into() }));
+        let handle = Handle { ino, mode, eras_passed: self.client.eras_passed(), file: file.into() };
+        state.handles.insert(state.last_handle, handle.into());
         Ok(Opened { handle: state.last_handle, direct: true, keep_pages: false })
     }
 
     /// The handle's file. One that was opened as a temporary file gets it once that has been renamed into place.
     async fn file<'a>(&self, handle: &Handle, file: &'a mut Option<Box<dyn File>>) -> Result<&'a mut dyn File> {
         match file {
+            _ if !self.is_of_this_era(handle) => Err(Errno::IO),
             Some(file) => Ok(file.as_mut()),
             None => {
                 let path = self.path(handle.ino)?.ok_or(Errno::STALE)?;
@@ -153,6 +165,9 @@ impl Rows {
     async fn commit(&self, handle: &Handle, closer: Option<u64>) -> Result<()> {
         let mut file = handle.file.lock().await;
         let Some(file) = file.as_mut().filter(|_| handle.mode.writable) else { return Ok(()) };
+        if !self.is_of_this_era(handle) {
+            return Err(Errno::IO);
+        }
         let place = self.with_node(handle.ino, |node| {
             node.path.clone().filter(|_| node.content.is_none()).zip(Some(node.deferred))
         });

@@ -90,7 +90,11 @@ impl FrontEnd {
             return Ok(proven);
         }
         let standing = local.map(|account| account.standing);
-        if standing.map_or_else(|| self.has_neighbours(), |standing| !standing.holds_latest()) {
+        let may_be_elsewhere = match standing {
+            Some(standing) => !standing.holds_latest(),
+            None => self.partitions.locator().is_joined().await?,
+        };
+        if may_be_elsewhere {
             // The keys are the primary's, and the role this stamp's.
             let standing = standing.unwrap_or(Standing::ABSENT);
             let proof =
@@ -110,10 +114,6 @@ impl FrontEnd {
         }
         // A stranger does not learn which accounts exist.
         Err(ErrorKind::Denied.because(format_args!("the stamp has no account {name:?} with this key")))
-    }
-
-    pub(crate) fn has_neighbours(&self) -> bool {
-        !self.partitions.locator().stamps().is_empty()
     }
 }
 

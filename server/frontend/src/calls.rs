@@ -74,6 +74,11 @@ impl FrontEnd {
             Call::PutBlob(call) => reply(Box::pin(self.put_blob(account()?, id()?, call, data)).await?),
             Call::DeleteBlob(call) => done(Box::pin(self.delete_blob(account()?, id()?, call)).await),
             Call::ListBlobs(call) => reply(Box::pin(self.list_blobs(account()?, call)).await?),
+            Call::GetRules(call) => reply(Box::pin(self.rules(account()?, call)).await?),
+            Call::SetRules(call) => reply(Box::pin(self.set_rules(account()?, call)).await?),
+            Call::FindVersion(call) => reply(Box::pin(self.find_version(account()?, call)).await?),
+            Call::ListVersions(call) => reply(Box::pin(self.list_versions(account()?, call)).await?),
+            Call::DeleteVersion(call) => done(Box::pin(self.delete_version(account()?, id()?, call)).await),
 
             Call::CreateCollection(call) => done(objects.create_collection(account()?, id()?, call).await),
             Call::GetCollection(call) => reply(objects.collection(account()?, call).await?),
@@ -168,10 +173,11 @@ impl FrontEnd {
     pub async fn front_ends(&self) -> Result<FrontEnds> {
         let fetch =
             async { Ok(self.streams.members().await?.iter().map(|member| member.address.to_string()).collect()) };
+        let others: Vec<_> = self.other_stamps().iter().map(ToString::to_string).collect();
         Ok(FrontEnds {
             addresses: self.addresses.get_or((), fetch).await?,
-            others: self.other_stamps().iter().map(ToString::to_string).collect(),
-            stamp: self.has_neighbours().then(|| self.partitions.locator().stamp().into()),
+            stamp: (!others.is_empty()).then(|| self.partitions.locator().stamp().into()),
+            others,
             is_secondary: None,
         })
     }

@@ -11,6 +11,7 @@ mod routing;
 mod steering;
 mod upload_stream;
 mod uploads;
+mod versions;
 mod whereabouts;
 
 use std::sync::Arc;

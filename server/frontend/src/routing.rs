@@ -96,7 +96,10 @@ impl FrontEnd {
                 front_ends.is_secondary = Some(is_secondary);
                 return Ok(Message::from_proto(&front_ends));
             }
-            Some(Call::QueryEntities(query)) => query.snapshot_seconds = 0,
+            Some(Call::QueryEntities(query)) => {
+                query.snapshot_seconds = 0;
+                query.from.iter_mut().for_each(|from| from.snapshot = None);
+            }
             _ => {}
         }
         if request.once.is_some() || matches!(request.call, Some(Call::Upload(_))) {

@@ -64,10 +64,13 @@ pub fn steered(
 #[async_trait]
 impl Service for Steering {
     async fn answer(&self, request: Request) -> Response {
-        if !self.front_end.has_neighbours() && !request.headers().contains_key(FORWARDED) {
-            return self.door.answer(request).await;
-        }
-        Box::pin(self.steer(request)).await.unwrap_or_else(|error| self.door.refusal(error))
+        // A node that has just started does not know yet, and must not take a secondary for the primary meanwhile.
+        let answered = match self.front_end.partitions.locator().is_joined().await {
+            Ok(false) => return self.door.answer(request).await,
+            Ok(true) => Box::pin(self.steer(request)).await,
+            Err(error) => Err(not_begun(error)),
+        };
+        answered.unwrap_or_else(|error| self.door.refusal(error))
     }
 
     fn busy(&self) -> Response {

@@ -346,6 +346,7 @@ async fn delete(tx: &mut Transaction, name: String, with_contents: bool) -> Resu
     if !with_contents && files::has_containers(tx, account).await? {
         return Err(ErrorKind::NotEmpty.because(format_args!("the account {name:?} still has containers")));
     }
+    Box::pin(files::require_unprotected(tx, account)).await?;
     files::remove_top(tx, account).await?;
     collections::abandon(tx, account, with_contents).await?;
     sessions::end_all(tx, account).await?;

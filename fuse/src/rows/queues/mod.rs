@@ -26,12 +26,14 @@ use crate::tree::{Errno, OpenMode, Result, errno};
 const PROBE_OF_VIM: &str = "4913";
 
 type SharedView = Arc<tokio::sync::Mutex<View>>;
+/// By the eras that the client has passed, and the name: a forced failover may take back what a view shows.
+type Views = BTreeMap<(u64, String), Weak<tokio::sync::Mutex<View>>>;
 
 #[derive(Clone)]
 pub(super) struct Queues {
     client: Client,
     all: Collections,
-    views: Arc<Mutex<BTreeMap<String, Weak<tokio::sync::Mutex<View>>>>>,
+    views: Arc<Mutex<Views>>,
 }
 
 fn name(path: &[String]) -> &str {
@@ -60,19 +62,23 @@ impl Queues {
         Queue::new(&self.client, name)
     }
 
+    fn key(&self, name: &str) -> (u64, String) {
+        (self.client.eras_passed(), name.into())
+    }
+
     fn view(&self, name: &str) -> SharedView {
         let mut views = self.views.lock();
-        views.get(name).and_then(Weak::upgrade).unwrap_or_else(|| {
+        views.get(&self.key(name)).and_then(Weak::upgrade).unwrap_or_else(|| {
             let view = Arc::new(View::new(self.queue(name)).into());
             views.retain(|_, view| view.strong_count() > 0);
-            views.insert(name.into(), Arc::downgrade(&view));
+            views.insert(self.key(name), Arc::downgrade(&view));
             view
         })
     }
 
     /// With the size that readers on this mount see.
     async fn state(&self, name: &str) -> wasctl_proto::Result<QueueState> {
-        let view = self.views.lock().get(name).and_then(Weak::upgrade);
+        let view = self.views.lock().get(&self.key(name)).and_then(Weak::upgrade);
         match view {
             Some(view) => view.lock().await.state().await,
             None => self.queue(name).describe().await,
@@ -130,7 +136,7 @@ impl Store for Queues {
 
     async fn remove(&self, path: &[String]) -> Result<()> {
         self.all.delete(name(path), true).await.map_err(errno)?;
-        self.views.lock().remove(name(path));
+        self.views.lock().remove(&self.key(name(path)));
         Ok(())
     }
 
@@ -171,7 +177,7 @@ impl Store for Queues {
             sent => sent.map_err(errno)?,
         };
         // The name now stands for another inode, whose readers start afresh.
-        self.views.lock().remove(name);
+        self.views.lock().remove(&self.key(name));
         self.set_status(path, status).await
     }
 

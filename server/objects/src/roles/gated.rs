@@ -129,6 +129,11 @@ impl Gated {
             .then_some(Pass { account, tenure: standing.tenure })
     }
 
+    /// When the stamp last began to serve the account. A time from before may be of another stamp's.
+    pub(crate) async fn arrival(&self, account: AccountId) -> Result<Timestamp> {
+        Ok(self.known(account).await?.standing.arrived)
+    }
+
     /// How long a change of the account may still take to commit. None if no role can change.
     pub(super) async fn time_to_commit(&self, account: AccountId) -> Result<Option<Duration>> {
         loop {

@@ -126,6 +126,11 @@ impl Objects {
         let (table, keys) = (place(account, &call.table)?, call.filter.parse::<Filter>()?.range_of(PARTITION_KEY));
         let first = EntityCursor { partition_key: keys.start.into(), ..EntityCursor::default() };
         let mut from = call.from.take().filter(|from| from.partition_key >= first.partition_key).unwrap_or(first);
+        if let Some(snapshot) = from.snapshot
+            && Timestamp(snapshot) < self.partitions.arrival(account).await?
+        {
+            return Err(ErrorKind::Expired.because("the account has moved to another stamp; start the query again"));
+        }
         if from.snapshot.is_none() {
             let page = self.entities_from(&table, &call, &from).await?;
             if page.next.is_none() || call.snapshot_seconds == 0 {

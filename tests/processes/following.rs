@@ -1,0 +1,153 @@
+//! Three stamps of one node each, and users whose account goes from one to another.
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustix::process::Signal;
+
+use crate::harness::{Stamp, Writer, content, signal, wait_until};
+
+/// `local` has the account `home`, which is mounted at `was`.
+fn three_stamps() -> Stamp {
+    let home = Stamp::up_with("--nodes 1 --mount was");
+    home.ok("stamp create east --local --nodes 1");
+    home.ok("stamp create west --local --nodes 1");
+    home
+}
+
+fn node_of(home: &Stamp, stamp: &str) -> u32 {
+    home.list(&format!("node list --stamp {stamp}"))[0]["pid"].as_u64().unwrap() as u32
+}
+
+fn is_eio<T>(outcome: io::Result<T>) -> bool {
+    outcome.is_err_and(|error| error.raw_os_error() == Some(libc::EIO))
+}
+
+#[test]
+fn an_account_migrates_under_a_writer_and_its_old_stamp_is_not_missed() {
+    let home = three_stamps();
+    home.sh("wasctl account invite home > invitation; wasctl --home guest connect < invitation
+             wasctl --home guest mount home/files idle");
+    let (files, old) = (home.files(), node_of(&home, "local"));
+    fs::create_dir(files.join("work")).unwrap();
+    let writer = Writer::start(&files.join("work"));
+    let (locked, mut unlinked) =
+        (File::create(files.join("locked")).unwrap(), File::create_new(files.join("gone")).unwrap());
+    locked.lock().unwrap();
+    unlinked.write_all(&content(1, 300_000)).and_then(|()| unlinked.sync_all()).unwrap();
+    fs::remove_file(files.join("gone")).unwrap();
+
+    home.ok("account migrate home --to east");
+    assert_eq!(home.json("account show home")["stamp"], "east");
+    writer.advance();
+    signal(old, Signal::KILL);
+    let written = writer.finish().paused_under(10);
+
+    home.sh("wasctl --home late connect < invitation; wasctl --home late mount home/files invited
+             wasctl --home guest cp home/files/work copy; wasctl gc --stamp east");
+    let fresh = home.mount("home/files");
+    for root in [&files, &fresh, &home.path("idle"), &home.path("invited")] {
+        written.check(&root.join("work"));
+    }
+    written.check(&home.path("copy"));
+    assert!(matches!(File::open(fresh.join("locked")).unwrap().try_lock(), Err(TryLockError::WouldBlock)));
+    let mut kept = vec![0; 300_000];
+    unlinked.read_exact_at(&mut kept, 0).unwrap();
+    assert!(kept == content(1, 300_000));
+    home.ok("fsck --stamp east");
+}
+
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_nanos() as u64
+}
+
+/// Each step writes a file, moves a token to the other of two directories, and gives its number to the entities of one
+/// batch. Yields when each was acknowledged.
+fn take_steps(home: &Stamp, stop: &AtomicBool) -> Vec<u64> {
+    let mut times = Vec::new();
+    while !stop.load(Ordering::SeqCst) {
+        let (step, from, to) = (times.len(), times.len() % 2, (times.len() + 1) % 2);
+        home.sh(&format!(
+            r#"cd "$FILES"; echo {step} | dd of=steps/{step} conv=fsync status=none; mv side{from}/token side{to}/
+               printf '{{"RowKey": "%s", "Step": {step}}}' a b c | wasctl table batch home/steps --partition-key p"#
+        ));
+        times.push(now());
+    }
+    times
+}
+
+/// The last step of the batch, after checking that nothing is half done.
+#[track_caller]
+fn whole_steps(account: &Path) -> usize {
+    let tokens = (0..2).filter(|side| account.join(format!("blobs/files/side{side}/token")).exists()).count();
+    assert_eq!(tokens, 1, "half a rename");
+    let step = |row| {
+        let entity = fs::read(account.join(format!("tables/steps/p/{row}.json"))).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&entity).unwrap()["Step"].as_u64().unwrap() as usize
+    };
+    assert_eq!([step("a"), step("b")], [step("c"); 2], "half a batch");
+    step("a")
+}
+
+#[test]
+fn a_forced_failover_keeps_all_before_its_moment_and_mounts_go_on_from_there() {
+    let home = three_stamps();
+    let (files, primary, secondary) = (home.files(), node_of(&home, "local"), node_of(&home, "east"));
+    home.sh(
+        r#"wasctl table create home/steps; cd "$FILES"; mkdir steps side0 side1; touch side0/token; echo kept > file"#,
+    );
+    home.fails("mount home none -o secondary", 3, &["no secondary", "account replicate"]);
+    home.ok("account replicate home --to east");
+    let copy = home.mount("home -o secondary");
+    assert_eq!(fs::write(copy.join("blobs/files/file"), "").unwrap_err().kind(), io::ErrorKind::ReadOnlyFilesystem);
+
+    // The secondary stalls under the steps, so that the last of them are certain to be lost.
+    let (stop, shown) = (AtomicBool::new(false), copy.join("blobs/files/steps/5"));
+    let times = thread::scope(|scope| {
+        let steps = scope.spawn(|| take_steps(&home, &stop));
+        let watch = scope.spawn(|| wait_until("the secondary shows some steps", || shown.exists()));
+        let watched = watch.join();
+        signal(secondary, Signal::STOP);
+        stop.store(true, Ordering::SeqCst);
+        watched.and(steps.join()).unwrap()
+    });
+    home.sh(r#"cd "$FILES"; echo lost > file; echo lost > new; cat file new"#);
+    let mut open = OpenOptions::new().read(true).write(true).open(files.join("file")).unwrap();
+    signal(primary, Signal::KILL);
+    signal(secondary, Signal::CONT);
+    assert_eq!(fs::read_to_string(copy.join("blobs/files/file")).unwrap(), "kept\n");
+
+    home.fails("account failover home", 2, &["--yes"]);
+    let kept_until = home.json("account failover home --yes")["kept_until_nanos"].as_u64().unwrap();
+    let due = times.iter().filter(|time| **time < kept_until).count();
+    assert!(due >= 4, "only {due} steps are older than the moment");
+    for account in [home.path("was/home"), home.mount("home")] {
+        assert!(whole_steps(&account) + 1 >= due);
+        for step in 0..due {
+            assert_eq!(
+                fs::read_to_string(account.join(format!("blobs/files/steps/{step}"))).unwrap(),
+                format!("{step}\n")
+            );
+        }
+        assert_eq!(fs::read_to_string(account.join("blobs/files/file")).unwrap(), "kept\n");
+        assert!(!account.join("blobs/files/new").exists());
+    }
+    assert!(is_eio(open.write_all(b"late").and_then(|()| open.sync_all())));
+    fs::write(files.join("file"), "anew\n").unwrap();
+    drop(open);
+
+    // The old primary comes back with what was lost, and shows none of it.
+    home.ok("up --stamp local");
+    assert_eq!(home.ok("blob get home/files/file - --stamp local"), "anew\n");
+    home.ok("fsck --stamp east");
+}
+
+#[test]
+fn sdks_reach_an_account_through_any_stamp_and_read_its_secondary() {
+    crate::clients::pytest("test_stamps.py");
+}
