@@ -6,10 +6,11 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::time::timeout;
 use wasctl_proto::admin::AdminClient;
-use wasctl_proto::api::{AccountPlace, ListPlaces, ListStamps, LocateAccount, StampInfo, StampList};
+use wasctl_proto::api::{AccountPlace, ListPlaces, ListStamps, LocateAccount, StampInfo, StampList, TakeOver};
 use wasctl_proto::{Address, ErrorKind, Result};
 
 use crate::home::Profile;
+use crate::output::note;
 use crate::session::{PATIENCE, Session, Stamp};
 
 /// How long a command that works without the directory waits for it.
@@ -170,6 +171,19 @@ impl Stamp {
     pub(crate) fn shared_admin(&self) -> Result<AdminClient> {
         let endpoints = self.profile.endpoints.iter().cloned().chain(self.others()).collect();
         Ok(AdminClient::new(self.admin_network(Self::check_reachable)?, endpoints, PATIENCE))
+    }
+
+    /// Moves the location service to this stamp. Local stamps that are stopped are told, in case they start alone.
+    pub(crate) async fn take_over(&self) -> Result<()> {
+        self.admin()?.call(TakeOver {}).await?;
+        for local in
+            self.joined().into_iter().filter(|other| other.check_running().is_err()).filter_map(|other| other.local)
+        {
+            for error in local.nodes()?.iter().filter_map(|node| node.directory.depose().err()) {
+                note(format!("warning: start stamp {} only while stamp {} runs: {error}", local.name, self.name));
+            }
+        }
+        Ok(())
     }
 
     /// Deletes the profile. Its keys pass to `heir`.

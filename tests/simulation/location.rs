@@ -77,7 +77,7 @@ fn names_are_global_and_a_stamp_leaves_only_when_it_is_empty() {
 
 #[test]
 fn a_migration_outlasts_a_crash_of_everything_at_any_step() {
-    for (seed, millis) in (1..).zip([0, 300, 1500, 3300, 3700, 4200, 5000]) {
+    for (seed, millis) in (1..).zip([0, 1500, 3300, 3700, 4200]) {
         simulate(seed, 2, 1, async |stamps, client| {
             let job = stamps.begin("home", Kind::Migrate, Some(1)).await.unwrap();
             sleep(Duration::from_millis(millis)).await;

@@ -1,7 +1,7 @@
 //! `account replicate`, `migrate` and `failover`.
 
 use wasctl_proto::api::move_account::Kind;
-use wasctl_proto::api::{AccountPlace, JobInfo, JobState, MigrationPlan, MoveAccount, PlanMigration, TakeOver};
+use wasctl_proto::api::{AccountPlace, JobInfo, JobState, ListPolicies, MigrationPlan, MoveAccount, PlanMigration};
 use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use super::job::{self, Waiting};
@@ -63,6 +63,22 @@ async fn preview(directory: &Directory, name: String, stamp: String) -> Result<O
     directory.admin()?.call(PlanMigration { name, stamp }).await.map(migrations)
 }
 
+/// Without this, a container's data would be kept under the other stamp's default policy.
+async fn check_policies(session: &Session, directory: &Directory, name: &str, to: &str) -> Result<()> {
+    // The order itself is refused, and says why.
+    if directory.info(to).is_none_or(|info| info.nodes_up == 0) || !directory.locate(name, true).await?.answers() {
+        return Ok(());
+    }
+    let known = directory.stamp(to)?.admin()?.call(ListPolicies {}).await?.policies;
+    let mut wanted = session.account(name).await?.containers().await?.into_iter().filter_map(|it| it.inode.policy);
+    match wanted.find(|policy| known.iter().all(|known| known.name != *policy)) {
+        Some(policy) => Err(ErrorKind::Conflict.because(format_args!(
+            "a container of {name} has policy {policy}, which stamp {to} lacks; make it with `wasctl policy create {policy} --stamp {to}`"
+        ))),
+        None => Ok(()),
+    }
+}
+
 pub(super) fn migrations(plan: MigrationPlan) -> Output {
     Output::list(plan.migrations.into_iter().map(|step| {
         let record = Record::new().with("account", step.account).with("from", step.from).with("to", step.to);
@@ -73,6 +89,9 @@ pub(super) fn migrations(plan: MigrationPlan) -> Output {
 impl Replicate {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
         let directory = Directory::of(&session.stamp_of(&self.name)?).await?;
+        if let Some(to) = &self.to {
+            check_policies(session, &directory, &self.name, to).await?;
+        }
         let job = match (self.to, self.stop) {
             (Some(to), _) if self.dry_run => return preview(&directory, self.name, to).await,
             (None, Some(stamp)) => {
@@ -91,6 +110,7 @@ impl Replicate {
 impl Migrate {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
         let directory = Directory::of(&session.stamp_of(&self.name)?).await?;
+        check_policies(session, &directory, &self.name, &self.to).await?;
         if self.dry_run {
             return preview(&directory, self.name, self.to).await;
         }
@@ -175,11 +195,8 @@ fn has_stopped_majority(directory: &Directory) -> bool {
 
 async fn take_over(directory: &Directory) -> Result<()> {
     let name = &directory.contact.name;
-    note(format!(
-        "note: most of the location service's voters are stopped, so stamp {name} takes it over. Start them again only \
-         while stamp {name} runs"
-    ));
-    match directory.admin()?.call(TakeOver {}).await {
+    note(format!("note: most of the location service's voters are stopped, so stamp {name} takes it over"));
+    match directory.contact.take_over().await {
         Err(error) if error.kind != ErrorKind::Conflict => Err(error),
         _ => Ok(()),
     }

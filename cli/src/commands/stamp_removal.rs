@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tokio::time::timeout;
 use wasctl_node::counted;
-use wasctl_proto::api::{RemoveStamp, TakeOver};
+use wasctl_proto::api::RemoveStamp;
 use wasctl_proto::{ErrorKind, Result};
 
 use crate::directory::{Directory, GLANCE};
@@ -128,7 +128,7 @@ pub(super) async fn take_over(stamp: &Stamp, consent: Consent) -> Result<Output>
         "move the location service to stamp {name}, which is safe only if the stamps that do not answer (of {lost}) are \
          stopped: one that runs but is cut off would go on serving its accounts"
     ))?;
-    stamp.admin()?.call(TakeOver {}).await?;
+    stamp.take_over().await?;
     note(format!("note: start a lost stamp again only where it can reach stamp {name}, or it may serve old data"));
     let sentence =
         format!("Stamp {name} runs the location service. Fail accounts over with `wasctl account failover`.");

@@ -1,14 +1,18 @@
 //! How a generation of the location service begins: when a second stamp joins, and at a takeover.
 
+use std::time::Duration;
+
 use futures::future::join_all;
 use wasctl_proto::{Address, Epoch, ErrorKind, Result};
 
 use crate::chart::Serials;
 use crate::guide::{Greeted, Greeting};
 use crate::site::Request;
+use crate::steward::Call;
 use crate::{Chart, Charter, FIRST_JOB, Location, Phase, Roster, Seat, Stamp};
 
 const MOST_FOUNDERS: usize = 3;
+const FIRST_ELECTION_LIMIT: Duration = Duration::from_secs(20);
 /// A generation's low bits are its founder's number, so two that are founded at once differ.
 const FOUNDER_BITS: u32 = 16;
 /// How far a takeover skips ahead of whatever the lost voters may have given out.
@@ -58,16 +62,17 @@ impl Location {
         (chart.last.stamp, chart.last.job) = (chart.last.stamp + SERIALS_SKIPPED, chart.last.job + SERIALS_SKIPPED);
         tracing::warn!("taking the location service over");
         self.proclaim(&self.begin_generation(chart).await?).await;
-        self.call(&crate::steward::Call::Ping).await
+        self.guide.call(&Call::Ping, FIRST_ELECTION_LIMIT).await
     }
 
     /// The charter is kept before any node hears of the generation, so its first leader finds the seed there.
     async fn begin_generation(&self, mut chart: Chart) -> Result<Roster> {
         let (name, nodes) = (self.guide.stamp(), self.site.nodes().await?);
-        let answers = join_all(nodes.iter().map(|(_, node)| Request::Ping.send::<()>(&self.host, name, node))).await;
+        let answers =
+            join_all(nodes.iter().map(|seat| Request::Ping.send::<()>(&self.host, name, &seat.address))).await;
         let roster = &mut chart.roster;
         let stamp = roster.stamps.get_mut(name).ok_or_else(|| crate::roster::no_stamp(name))?;
-        let seat = |((id, address), answer): (_, Result<()>)| Seat { up: answer.is_ok(), ..Seat::new(id, address) };
+        let seat = |(seat, answer): (Seat, Result<()>)| Seat { up: answer.is_ok(), ..seat };
         stamp.nodes = nodes.iter().cloned().zip(answers).map(seat).collect();
         stamp.nodes.iter_mut().filter(|seat| seat.up).take(MOST_FOUNDERS).for_each(|seat| seat.votes = true);
         roster.founders = stamp.nodes.iter().filter(|seat| seat.votes).map(|seat| stamp.voter(seat)).collect();

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 use wasctl_consensus::Replicated;
 use wasctl_host::Host;
-use wasctl_proto::{Address, Backoff, Error, ErrorKind, Message, Result, Service};
+use wasctl_proto::{Address, Backoff, Error, ErrorKind, Message, NodeId, Result, Service};
 
 use crate::atlas::Atlas;
 use crate::chart::Update;
@@ -99,6 +99,11 @@ impl Guide {
     /// It has no stamps on a stamp that is alone, or that does not know yet.
     pub fn roster(&self) -> Arc<Roster> {
         self.0.roster.borrow().clone().unwrap_or_default()
+    }
+
+    /// Whether a node of this stamp votes in the location service.
+    pub fn votes(&self, node: NodeId) -> bool {
+        self.roster().seats().any(|(stamp, seat)| stamp == self.stamp() && seat.id == node && seat.votes)
     }
 
     /// Looks at the chart as it last stood. It is empty if the node has had none since it started.

@@ -136,7 +136,7 @@ impl Location {
                     Ok(group) => running = Some((generation, group)),
                     Err(error) => {
                         tracing::error!(%error, "this node cannot vote in the location service");
-                        sleep(STORE_RETRY_PAUSE).await;
+                        timeout(STORE_RETRY_PAUSE, rosters.changed()).await.ok();
                         continue;
                     }
                 }

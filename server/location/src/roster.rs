@@ -50,6 +50,8 @@ pub struct Seat {
     pub address: Address,
     pub up: bool,
     pub votes: bool,
+    /// It is being drained, so it is to give up its vote.
+    pub retiring: bool,
 }
 
 impl Roster {
@@ -105,8 +107,8 @@ impl Stamp {
 }
 
 impl Seat {
-    pub(crate) fn new(id: NodeId, address: Address) -> Self {
-        Self { id, address, up: false, votes: false }
+    pub fn new(id: NodeId, address: Address) -> Self {
+        Self { id, address, up: false, votes: false, retiring: false }
     }
 }
 

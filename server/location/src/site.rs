@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use wasctl_consensus::{Replicated, Store};
 use wasctl_host::{Host, Role};
-use wasctl_proto::{Address, Epoch, ErrorKind, Message, NodeId, Result, Service, Timestamp};
+use wasctl_proto::{Address, Epoch, ErrorKind, Message, Result, Service, Timestamp};
 
 use crate::guide::Greeting;
-use crate::{Charter, Duty, Guide, Promotion, Roster, Space};
+use crate::{Charter, Duty, Guide, Promotion, Roster, Seat, Space};
 
 pub(crate) const PING_LIMIT: Duration = Duration::from_secs(1);
 const QUESTION_LIMIT: Duration = Duration::from_secs(4);
@@ -30,7 +30,8 @@ const REPLY_TIME: Duration = Duration::from_secs(2);
 pub trait Site: Send + Sync + 'static {
     /// This node's Raft store for one generation of the location service.
     async fn store(&self, generation: u64) -> Result<Store>;
-    async fn nodes(&self) -> Result<Vec<(NodeId, Address)>>;
+    /// Whether each is up, or votes, is not for the stamp to say.
+    async fn nodes(&self) -> Result<Vec<Seat>>;
     async fn space(&self) -> Result<Space>;
     /// Those that it is the primary of, each with its id.
     async fn accounts(&self) -> Result<Vec<(String, u64)>>;

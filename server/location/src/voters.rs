@@ -17,7 +17,7 @@ pub(crate) struct Seating {
 
 /// A silent node could not catch up, so it can keep a seat but gets none.
 fn candidates(stamp: &Stamp) -> impl Iterator<Item = &Seat> {
-    stamp.nodes.iter().filter(|seat| seat.up || seat.votes)
+    stamp.nodes.iter().filter(|seat| (seat.up || seat.votes) && !seat.retiring)
 }
 
 /// With three stamps or more, none has a majority. With two, one must: it is the one whose accounts would miss the
@@ -91,13 +91,14 @@ mod tests {
     use super::*;
     use crate::Account;
 
-    /// A letter for each node: `u` is up, `V` is up and votes, `D` is down and votes, `d` is down.
+    /// A letter for each node: `u` is up, `V` is up and votes, `D` is down and votes, `d` is down, `R` retires.
     fn chart(stamps: &[&str]) -> Chart {
         let mut chart = Chart::default();
         for (number, nodes) in (1..).zip(stamps) {
             let seat = |(id, state): (u64, char)| Seat {
-                up: "uV".contains(state),
+                up: "uVR".contains(state),
                 votes: state.is_uppercase(),
+                retiring: state == 'R',
                 ..Seat::new(NodeId(id), Address::new(format!("{number}.{id}")))
             };
             let stamp = Stamp::new(number, None, (1..).zip(nodes.chars()).map(seat).collect(), Phase::Serving);
@@ -116,6 +117,7 @@ mod tests {
         assert_eq!(voters(&chart(&["VVV", "u", "u"])), "1.1 2.1 3.1");
         assert_eq!(voters(&chart(&["DDd", "VVu", "Vuu"])), "1.1 2.1 2.2 3.1 3.2");
         assert_eq!(voters(&chart(&["D", "V", "V", "u"])), "2.1 3.1 4.1");
+        assert_eq!(voters(&chart(&["Ru", "V", "V"])), "1.2 2.1 3.1");
         assert!(chart(&["VVu", "VVu", "uVu"]).is_settled());
     }
 

@@ -188,6 +188,12 @@ impl NodeDirectory {
         write_toml(&self.config_path(), config)
     }
 
+    /// Keeps a stopped node from ever voting again in the location service as it knew it.
+    pub fn depose(&self) -> Result<()> {
+        let (_lock, config) = (self.lock()?, self.config()?);
+        self.save(&NodeConfig { location_generation: config.location_generation.map(|known| known + 1), ..config })
+    }
+
     /// Where the Raft store is, or may be made. A voter that forgot its log could help elect a leader
     /// that lacks committed changes, so a store that has gone missing is an error.
     pub(crate) fn raft_store(&self, config: &NodeConfig) -> Result<PathBuf> {
@@ -196,6 +202,10 @@ impl NodeDirectory {
 
     /// As [`Self::raft_store`]. It deletes the stores of earlier generations, in which the node never votes again.
     pub(crate) fn location_store(&self, config: &NodeConfig, generation: u64) -> Result<PathBuf> {
+        if config.location_generation > Some(generation) {
+            return Err(ErrorKind::Fenced
+                .because("another stamp has taken the location service over, and has yet to be heard from"));
+        }
         let stores = self.0.join("location");
         create_private_directory(&stores)?;
         for entry in fs::read_dir(&stores).map_err(at_path(&stores))?.flatten() {
@@ -203,7 +213,7 @@ impl NodeDirectory {
                 fs::remove_dir_all(entry.path()).ok();
             }
         }
-        let was_made = config.location_generation >= Some(generation);
+        let was_made = config.location_generation == Some(generation);
         let path = remembered(stores.join(generation.to_string()), was_made, &config.name)?;
         create_private_directory(&path).map(|()| path)
     }

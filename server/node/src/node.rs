@@ -73,14 +73,15 @@ impl Node {
         let compass = Arc::new(Compass { guide: Guide::new(host, &stamp.name), was_founded_joined: stamp.joined });
         let gated = wasctl_objects::Gated::new(host, partitions.clone(), compass.clone());
         start_server(host, me.clone(), streams.clone(), &partitions, wasctl_objects::procedures(host, &gated), tuning);
-        let front_end = wasctl_frontend::start(host, me.id, streams.clone(), gated, stamp.admin_key.clone());
-        let geo = Geo::start(host, streams.clone(), partitions.clone(), front_end.clone());
+        let front_end = wasctl_frontend::start(host, me.id, streams.clone(), gated.clone(), stamp.admin_key.clone());
+        let geo = Geo::start(host, streams.clone(), gated, front_end.clone());
         let site = Arc::new(OwnStamp {
             streams: streams.clone(),
             partitions: partitions.clone(),
             front_end: front_end.clone(),
             geo: geo.clone(),
             premises: premises.clone(),
+            registry: registry.clone(),
         });
         let location = Location::start(host, me.id, compass.guide.clone(), site, leader.clone(), charter);
 

@@ -109,6 +109,7 @@ fn no_job(id: u64) -> Error {
 pub(crate) struct Quorum {
     pub(crate) leader: NodeId,
     pub(crate) voters: BTreeSet<NodeId>,
+    pub(crate) retiring: BTreeSet<NodeId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -187,8 +188,8 @@ impl Role for Registry {
                 Message::pack(&self.ledger.read(|ledger| ledger.invitations.iter().any(good)).await?)
             }
             Request::Quorum => {
-                self.ledger.read(|_| ()).await?;
-                Message::pack(&Quorum { leader: self.me, voters: self.group.voters() })
+                let retiring = self.ledger.read(|ledger| ledger.retiring.clone()).await?;
+                Message::pack(&Quorum { leader: self.me, voters: self.group.voters(), retiring })
             }
         }
     }

@@ -4,17 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
+use futures::future::try_join_all;
 use tokio::time::{Instant, timeout_at};
 use wasctl_consensus::Store;
 use wasctl_frontend::{FrontEnd, Locator, Place};
 use wasctl_geo::{Account, Geo, Peer};
-use wasctl_location::{Duty, Guide, Link, Post, Site, Space};
-use wasctl_objects::{AccountId, Role};
+use wasctl_location::{Duty, Guide, Link, Post, Seat, Site, Space};
+use wasctl_objects::{AccountId, Caller, Container, PolicyRead, Role};
 use wasctl_partition::{Kind, NameRange, PartitionReport, Partitions, Side};
-use wasctl_proto::{Address, ErrorKind, NodeId, Result, Timestamp};
-use wasctl_stream::Streams;
+use wasctl_proto::api::{DirectoryEntry, ViewDirectory};
+use wasctl_proto::{Address, ErrorKind, Result, Timestamp};
+use wasctl_stream::{DEFAULT_POLICY, Member, Streams};
 
 use crate::Premises;
+use crate::registry::Registry;
+
+const PAGE_CONTAINERS: u32 = 256;
 
 pub(crate) struct Compass {
     pub(crate) guide: Guide,
@@ -66,6 +72,7 @@ pub(crate) struct OwnStamp {
     pub(crate) front_end: Arc<FrontEnd>,
     pub(crate) geo: Geo,
     pub(crate) premises: Arc<dyn Premises>,
+    pub(crate) registry: Registry,
 }
 
 impl OwnStamp {
@@ -92,6 +99,29 @@ impl OwnStamp {
         }
         for (stamp, nodes) in post.peers {
             self.geo.ship(account, post.epoch, &Peer { stamp, nodes }).await?;
+        }
+        Ok(())
+    }
+
+    /// A container whose policy this stamp lacks could take no writes, so it gets a copy of the stamp's own.
+    async fn supply_policies(&self, account: AccountId) -> Result<()> {
+        let objects = self.front_end.objects();
+        let (mut known, mut next) = (self.streams.policies().await?, Some(Bytes::new()));
+        while let Some(from) = next {
+            let page = ViewDirectory { from, limit: PAGE_CONTAINERS, ..ViewDirectory::default() };
+            let page = objects.view(Caller { account, client: 0 }, page).await?;
+            let read = |entry: &DirectoryEntry| objects.policy(Container { account, number: entry.inode.number });
+            for PolicyRead { name, .. } in try_join_all(page.entries.iter().map(read).collect::<Vec<_>>()).await? {
+                if let Some(own) = known.get(DEFAULT_POLICY).filter(|_| !known.contains_key(&name)).cloned() {
+                    tracing::warn!(
+                        policy = name,
+                        "an account has arrived with an unknown policy, now made like the default"
+                    );
+                    self.streams.set_policy(&name, own.clone()).await?;
+                    known.insert(name, own);
+                }
+            }
+            next = page.next;
         }
         Ok(())
     }
@@ -126,8 +156,11 @@ impl Site for OwnStamp {
         self.premises.location_store(generation).await
     }
 
-    async fn nodes(&self) -> Result<Vec<(NodeId, Address)>> {
-        Ok(self.streams.members().await?.into_iter().map(|member| (member.id, member.address)).collect())
+    async fn nodes(&self) -> Result<Vec<Seat>> {
+        let (members, quorum) = tokio::try_join!(self.streams.members(), self.registry.quorum())?;
+        let seat =
+            |Member { id, address, .. }| Seat { retiring: quorum.retiring.contains(&id), ..Seat::new(id, address) };
+        Ok(members.into_iter().map(seat).collect())
     }
 
     async fn space(&self) -> Result<Space> {
@@ -166,10 +199,16 @@ impl Site for OwnStamp {
             Duty::Delete => self.delete(post).await,
             Duty::Primary { paused: true, .. } => set_role(Role::Paused, false).await,
             Duty::Primary { leased, .. } => {
+                let mut lacks_policies = false;
                 if let Some(promotion) = &post.promotion {
+                    // This can read only while the stamp is still a secondary, so a repeated post leaves it until later.
+                    lacks_policies = Box::pin(self.supply_policies(account.id)).await.is_err();
                     Box::pin(self.geo.promote(&account, promotion.epoch, promotion.follower.as_deref())).await?;
                 }
                 set_role(Role::Primary { leased }, post.promotion.as_ref().is_some_and(|it| it.forced)).await?;
+                if lacks_policies {
+                    Box::pin(self.supply_policies(account.id)).await?;
+                }
                 Box::pin(self.ship(&account, post)).await
             }
             Duty::Secondary => {

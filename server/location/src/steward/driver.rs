@@ -160,10 +160,14 @@ impl Steward {
         let flush = |to: &String| self.ask::<()>(&account.primary, Request::Flush(account.id, to.clone()));
         let waited = host.lease_time().saturating_sub(began);
         let event = match &task.stage {
-            Stage::Seeding { to, .. } | Stage::CatchingUp(to, _) if !self.is_whole(step, account, to).await? => {
+            Stage::Seeding { to, .. } | Stage::CatchingUp(to, _) if self.lag(step, account, to).await?.is_none() => {
                 return Ok(());
             }
-            Stage::Seeding { to, .. } => flush(to).await.map(|()| Event::CaughtUp)?,
+            Stage::Seeding { to, .. } => match flush(to).await {
+                // Under heavy writing no round may be quick, and one that began after the order is enough.
+                Err(_) if self.lag(step, account, to).await?.is_some_and(|lag| lag < waited) => Event::CaughtUp,
+                flushed => flushed.map(|()| Event::CaughtUp)?,
+            },
             Stage::CatchingUp(to, _) => {
                 for _ in 0..SLOW_ROUNDS {
                     let round = Instant::now();
@@ -189,11 +193,12 @@ impl Steward {
         self.apply(Command::Observe { name: step.account.clone(), since: step.epoch, event }).await.map(drop)
     }
 
-    async fn is_whole(&self, step: &Step, account: &Account, to: &str) -> Result<bool> {
+    /// None until the copy is whole.
+    async fn lag(&self, step: &Step, account: &Account, to: &str) -> Result<Option<Duration>> {
         let links: Vec<Link> = self.ask(&account.primary, Request::Links(account.id)).await?;
-        let Some(link) = links.into_iter().find(|link| link.stamp == to) else { return Ok(false) };
+        let Some(link) = links.into_iter().find(|link| link.stamp == to) else { return Ok(None) };
         self.note(step, |progress| progress.bytes = link.sent_bytes);
-        link.trouble.map_or(Ok(link.lag.is_some()), |trouble| Err(ErrorKind::Unavailable.because(trouble)))
+        link.trouble.map_or(Ok(link.lag), |trouble| Err(ErrorKind::Unavailable.because(trouble)))
     }
 
     async fn freshest(&self, account: &Account, wanted: Option<&String>) -> Result<Event> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use wasctl_proto::{Address, NodeId, Result};
+use wasctl_proto::{NodeId, Result};
 
 use super::Steward;
 use crate::atlas::Command;
@@ -27,7 +27,7 @@ const HOMECOMING: Duration = Duration::from_secs(10);
 const RESEAT_LIMIT: Duration = Duration::from_secs(20);
 
 /// The nodes that each stamp, by its number, last said it has.
-type Census = Mutex<BTreeMap<u64, Vec<(NodeId, Address)>>>;
+type Census = Mutex<BTreeMap<u64, Vec<Seat>>>;
 
 impl Steward {
     pub(super) async fn keep_watch(&self, term: u64) {
@@ -129,16 +129,14 @@ impl Steward {
         let (roster, voters) = (self.roster(), self.group.voters());
         let mut stamps = Vec::new();
         for (name, stamp) in &roster.stamps {
-            let known = || stamp.nodes.iter().map(|seat| (seat.id, seat.address.clone())).collect();
-            let seat = |(id, address)| {
-                let mut seat = Seat::new(id, address);
-                let was_up = stamp.nodes.iter().any(|old| old.id == id && old.up);
+            let seat = |mut seat: Seat| {
+                let was_up = stamp.nodes.iter().any(|old| old.id == seat.id && old.up);
                 let heard = self.heard.lock().get(&seat.address).map(|(heard, _)| *heard);
                 seat.up = heard.is_some_and(|heard| heard.elapsed() < ABSENCE) || was_up && began.elapsed() < ABSENCE;
                 seat.votes = voters.contains(&stamp.voter(&seat).0);
                 seat
             };
-            let listed = census.lock().get(&stamp.number).cloned().unwrap_or_else(known);
+            let listed = census.lock().get(&stamp.number).cloned().unwrap_or_else(|| stamp.nodes.clone());
             let nodes: Vec<_> = listed.into_iter().map(seat).collect();
             if nodes != stamp.nodes || stamp.phase == Phase::Leaving && nodes.iter().all(|seat| !seat.votes) {
                 stamps.push((name.clone(), nodes));

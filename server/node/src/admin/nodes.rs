@@ -152,7 +152,8 @@ pub(super) async fn remove(node: &Node, name: &str) -> Result<()> {
     let report = node.report(name).await?;
     let id = report.member.id;
     let answers = node.tell::<Process>(&report.member, Request::Describe).await.is_ok();
-    if answers && (!report.draining || node.registry.quorum().await?.voters.contains(&id)) {
+    let votes = node.location.guide().votes(id) || node.registry.quorum().await?.voters.contains(&id);
+    if answers && (!report.draining || votes) {
         return Err(ErrorKind::Conflict.because(format_args!("{name} is in use; run `wasctl node drain {name}` first")));
     }
     if !answers && !report.draining {

@@ -28,7 +28,7 @@ pub(super) async fn run(run: &Run<'_>, target: Target) -> Result<String> {
         run.stage("giving its vote to another node");
         node.registry.apply(Command::Retire(id, true)).await?;
         let mut backoff = Backoff::within(UNSEAT_LIMIT);
-        while node.group.voters().contains(&id) {
+        while node.group.voters().contains(&id) || node.location.guide().votes(id) {
             if !backoff.wait().await {
                 return Err(ErrorKind::Conflict
                     .because("too few other nodes are up to vote in its place; start them, and drain it again"));
