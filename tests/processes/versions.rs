@@ -15,7 +15,7 @@ fn a_mount_makes_one_version_for_each_save_and_none_for_rsyncs_temporary_names()
     stamp.sh(&format!("{SOURCE}; rsync -aH source/ {files}/; rsync -aH source/ {files}/"));
     assert_eq!(names(""), [".env.backup", "a/b/file", "empty", "hard", "large", "soft"]);
     stamp.sh(&format!(
-        "rm source/hard; echo second > source/a/b/file; ln -sfn large source/soft; rsync -aH source/ {files}/; diff -r source {files}
+        "rm source/hard; echo second > source/a/b/file; ln -sfn large source/soft; rsync -aH --delete source/ {files}/; diff -r source {files}
          cd {files}; echo 1 > note; echo 2 > note; echo 3 >> note; sed -i s/3/4/ note; rm note; mv a moved"
     ));
     assert_eq!((names("a/").len(), names("soft").len(), names("moved").len(), names(".").len()), (3, 2, 1, 1));
@@ -29,7 +29,7 @@ fn a_mount_makes_one_version_for_each_save_and_none_for_rsyncs_temporary_names()
     assert_eq!(stamp.sh(&format!("cat {files}/note")), "2\n4\n");
 
     stamp.ok("blob delete home/files --recursive --earlier-versions --yes");
-    assert_eq!(names(""), [".env.backup", "empty", "hard", "large", "moved/b/file", "note", "soft"]);
+    assert_eq!(names(""), [".env.backup", "empty", "large", "moved/b/file", "note", "soft"]);
     assert_eq!(stamp.json("container show home/files")["earlier_versions"], 0);
     stamp.ok("fsck --quick");
 }
