@@ -80,7 +80,8 @@ def test_azure_requests_are_passed_on_whole(moved: tuple[Account, Bucket, int]) 
     assert blob.get_blob_properties().metadata == {"MixedCase": "kept"}
     account.blobs.get_blob_client("files", "copy").start_copy_from_url(blob.url)
     for address, status in (("127.0.0.1", 200), ("192.0.2.1", 403)):
-        sas = generate_blob_sas("home", "files", "copy", account_key=account.key, permission="r", expiry=hours(1), ip=address)
+        terms = {"permission": "r", "expiry": hours(1), "ip": address}
+        sas = generate_blob_sas("home", "files", "copy", account_key=account.key, **terms)
         claim = {"wasctl-forwarded": f"1 {address} true 00"}
         assert fetch(f"{account.endpoints['blob']}/files/copy?{sas}", headers=claim)[0].status == status
 
@@ -103,7 +104,7 @@ def test_a_secondary_is_read_and_refuses_writes(stamps: Stamp, moved: tuple[Acco
     queue, table = secondary.queues.get_queue_client("jobs"), secondary.tables.get_table_client("people")
     assert [message.content for message in queue.peek_messages()] == ["job"]
     assert [entity["RowKey"] for entity in table.list_entities()] == ["ada"]
-    for write in (lambda: blobs.create_container("more"), queue.receive_message, lambda: table.delete_entity("uk", "ada")):
+    for write in (lambda: blobs.create_container("more"), queue.receive_message, table.delete_table):
         with refused(403, "InsufficientAccountPermissions"):
             write()
 

@@ -49,7 +49,7 @@ fn an_account_migrates_under_a_writer_and_its_old_stamp_is_not_missed() {
     let written = writer.finish().paused_under(10);
 
     home.sh("wasctl --home late connect < invitation; wasctl --home late mount home/files invited
-             wasctl --home guest cp home/files/work copy; wasctl gc --stamp east");
+             wasctl --home guest sync home/files/work copy; wasctl gc --stamp east");
     let fresh = home.mount("home/files");
     for root in [&files, &fresh, &home.path("idle"), &home.path("invited")] {
         written.check(&root.join("work"));
@@ -106,20 +106,20 @@ fn a_forced_failover_keeps_all_before_its_moment_and_mounts_go_on_from_there() {
     let copy = home.mount("home -o secondary");
     assert_eq!(fs::write(copy.join("blobs/files/file"), "").unwrap_err().kind(), io::ErrorKind::ReadOnlyFilesystem);
 
-    // The secondary stalls under the steps, so that the last of them are certain to be lost.
+    // The secondary goes first, in the middle of a round, so that some changes are certain to be lost.
     let (stop, shown) = (AtomicBool::new(false), copy.join("blobs/files/steps/5"));
     let times = thread::scope(|scope| {
         let steps = scope.spawn(|| take_steps(&home, &stop));
         let watch = scope.spawn(|| wait_until("the secondary shows some steps", || shown.exists()));
         let watched = watch.join();
-        signal(secondary, Signal::STOP);
+        signal(secondary, Signal::KILL);
         stop.store(true, Ordering::SeqCst);
         watched.and(steps.join()).unwrap()
     });
     home.sh(r#"cd "$FILES"; echo lost > file; echo lost > new; cat file new"#);
     let mut open = OpenOptions::new().read(true).write(true).open(files.join("file")).unwrap();
     signal(primary, Signal::KILL);
-    signal(secondary, Signal::CONT);
+    home.ok("up --stamp east");
     assert_eq!(fs::read_to_string(copy.join("blobs/files/file")).unwrap(), "kept\n");
 
     home.fails("account failover home", 2, &["--yes"]);

@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 use wasctl_fuse::tree::{Errno, InodeBounds};
 use wasctl_proto::ErrorKind;
 use wasctl_proto::api::move_account::Kind;
-use wasctl_proto::api::{Hello, JobState, LockKind, Replacement, RotateAccountKey};
+use wasctl_proto::api::{FileLock, Hello, JobState, LockKind, Replacement, RotateAccountKey, SetLock};
 use wasctl_proto::front::SESSION_LEASE;
 use wasctl_proto::{Credential, Secret};
 
@@ -129,6 +129,13 @@ fn any_stamp_leads_to_the_primary_or_to_a_secondary_which_can_only_be_read() {
         stamps.until("the secondary shows it", async || reader.container("from2").await.is_ok()).await;
         let misled = stamps.connect("reader", with(&rotated.key), 0).of_secondary(Some("s2"));
         assert_eq!(misled.call(Hello {}).await.unwrap_err().kind, ErrorKind::Conflict);
+        // A mount frees the lock that it was refused, and goes on trying until that works.
+        let inode = reader.container("from0").await.unwrap().id;
+        let set = |kind: LockKind| {
+            reader.call(SetLock { inode, lock: FileLock { kind: kind.into(), ..FileLock::default() } })
+        };
+        assert_eq!(set(LockKind::Shared).await.unwrap_err().kind, ErrorKind::NotPermitted);
+        set(LockKind::None).await.unwrap();
         stamps.crash(0);
         reader.container("from0").await.unwrap();
         assert_eq!(reader.create_container("more").await.unwrap_err().kind, ErrorKind::NotPermitted);

@@ -236,6 +236,9 @@ impl Client {
                 biased;
                 outcome = self.exchange(&endpoint, request.era, message, LONGEST_TRY.min(backoff.remaining())) => outcome,
                 () = self.silence(&endpoint, limit) => Err(ErrorKind::Unavailable.because(format_args!("{endpoint} is silent"))),
+                () = async { Box::pin(self.scout_beyond(&endpoint)).await }, if failures > 0 => {
+                    Err(ErrorKind::Moved.because("the account is served by another stamp"))
+                }
             };
             let error = match outcome {
                 Ok(Reply::Answered(answered)) => return Ok(answered),

@@ -68,11 +68,8 @@ impl Endpoints {
         self.add_others(left);
     }
 
-    /// Puts one that has just answered before the rest.
-    pub(super) fn prefer(&mut self, endpoint: Address) {
-        self.current.retain(|other| *other != endpoint);
-        self.others.retain(|other| *other != endpoint);
-        self.current.insert(0, endpoint);
+    pub(super) fn is_current(&self, endpoint: &Address) -> bool {
+        self.current.contains(endpoint)
     }
 
     /// `source` gave the lists. It stays, even if its stamp knows it by another address.

@@ -9,14 +9,16 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use prost::Message as _;
+use tokio::time::{Instant, sleep};
 
-use super::client::Reply;
+use super::client::{Answered, Reply};
 use super::{Call, Client, Learnt};
-use crate::api::{FrontEnds, Hello, ListFrontEnds};
+use crate::api::{FrontEnds, ListFrontEnds};
 use crate::{Address, ErrorKind, Message, Result};
 
 /// Longer than a front end holds a call while it waits to hear where the account is.
 const SCOUTING_LIMIT: Duration = Duration::from_millis(1500);
+const SCOUTING_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) fn addresses(listed: &[String]) -> Vec<Address> {
     listed.iter().map(Address::new).collect()
@@ -37,7 +39,10 @@ impl Client {
 
     /// Asks for the front ends of all stamps. A [`Session`](super::Session) does that by itself.
     pub async fn learn_endpoints(&self) -> Result<()> {
-        let answered = self.perform(ListFrontEnds {}.into_request(), false, &Bytes::new().into()).await?;
+        self.learn(self.perform(ListFrontEnds {}.into_request(), false, &Bytes::new().into()).await?)
+    }
+
+    fn learn(&self, answered: Answered) -> Result<()> {
         let FrontEnds { addresses: own, others, stamp, is_secondary } = FrontEnds::decode(answered.answer)?;
         let learnt = Learnt {
             stamp,
@@ -82,11 +87,27 @@ impl Client {
     /// Asks one front end of another stamp for the way.
     pub(super) async fn scout(&self) {
         let Some(other) = self.0.state.lock().endpoints.next_other() else { return };
-        let request = self.request(Hello {}.into_request(), None);
+        let request = self.request(ListFrontEnds {}.into_request(), None);
         match self.exchange(&other, request.era, Message::from_proto(&request), SCOUTING_LIMIT).await {
             Ok(Reply::Elsewhere(endpoints)) => self.0.state.lock().endpoints.move_to(endpoints),
-            Ok(Reply::Answered(_) | Reply::InEra(_)) => self.0.state.lock().endpoints.prefer(other),
+            Ok(Reply::Answered(answered)) => self.learn(answered).unwrap_or(()),
+            Ok(Reply::InEra(_)) => self.0.state.lock().endpoints.move_to(vec![other]),
             Err(error) => tracing::debug!(%error, "another stamp cannot tell the way"),
+        }
+    }
+
+    /// Returns once the account is known to be served by others than `silent`, which a try may wait long for.
+    pub(super) async fn scout_beyond(&self, silent: &Address) {
+        loop {
+            let since = Instant::now();
+            sleep(SCOUTING_PAUSE).await;
+            if self.0.state.lock().endpoints.last_answer(silent).is_some_and(|answered| answered > since) {
+                continue;
+            }
+            self.scout().await;
+            if !self.0.state.lock().endpoints.is_current(silent) {
+                return;
+            }
         }
     }
 }

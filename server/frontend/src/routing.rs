@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use wasctl_objects::AccountRecord;
 use wasctl_proto::api::front_request::Call;
-use wasctl_proto::api::{Done, FrontReply, FrontRequest, SessionRenewed};
+use wasctl_proto::api::{Done, FrontReply, FrontRequest, LockAnswer, LockKind, SessionRenewed};
 use wasctl_proto::{Address, ErrorKind, Message, Result};
 
 use crate::access::Identity;
@@ -91,6 +91,9 @@ impl FrontEnd {
         match &mut request.call {
             Some(Call::BeginSession(_) | Call::EndSession(_)) => return Ok(Message::from_proto(&Done {})),
             Some(Call::RenewSession(_)) => return Ok(Message::from_proto(&SessionRenewed::default())),
+            Some(Call::SetLock(set)) if set.lock.kind() == LockKind::None => {
+                return Ok(Message::from_proto(&LockAnswer::default()));
+            }
             Some(Call::ListFrontEnds(_)) => {
                 let mut front_ends = self.front_ends().await?;
                 front_ends.is_secondary = Some(is_secondary);
