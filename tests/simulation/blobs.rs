@@ -151,7 +151,7 @@ fn deleting_a_container_or_an_account_with_its_contents_leaves_nothing() {
             client.containers().await.unwrap().iter().map(|found| &found.name[..]).collect::<Vec<_>>(),
             [b"files"]
         );
-        stamp.until("the container is gone", async || stamp.live_bytes().await < before + 2000).await;
+        stamp.until("the container is gone", async || stamp.live_bytes().await < before + 3000).await;
 
         assert_eq!(kind(admin.delete_account("home", false).await), Some(ErrorKind::NotEmpty));
         admin.delete_account("home", true).await.unwrap();

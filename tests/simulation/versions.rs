@@ -169,6 +169,7 @@ fn keys_and_a_mount_make_the_versions_that_a_model_does_and_deleting_them_frees_
             for blob in versions(&blobs).await {
                 destroy(&blobs, &blob).await.unwrap();
             }
+            mount.drop_caches();
             stamp.until("the versions are freed", async || stamp.live_bytes().await < 2500).await;
             stamp.check().await;
         });
