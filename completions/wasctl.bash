@@ -85,6 +85,9 @@ _wasctl() {
             wasctl,scrub)
                 cmd="wasctl__subcmd__scrub"
                 ;;
+            wasctl,snapshot)
+                cmd="wasctl__subcmd__snapshot"
+                ;;
             wasctl,stamp)
                 cmd="wasctl__subcmd__stamp"
                 ;;
@@ -115,6 +118,9 @@ _wasctl() {
             wasctl__subcmd__account,env)
                 cmd="wasctl__subcmd__account__subcmd__env"
                 ;;
+            wasctl__subcmd__account,failover)
+                cmd="wasctl__subcmd__account__subcmd__failover"
+                ;;
             wasctl__subcmd__account,help)
                 cmd="wasctl__subcmd__account__subcmd__help"
                 ;;
@@ -126,6 +132,12 @@ _wasctl() {
                 ;;
             wasctl__subcmd__account,list)
                 cmd="wasctl__subcmd__account__subcmd__list"
+                ;;
+            wasctl__subcmd__account,migrate)
+                cmd="wasctl__subcmd__account__subcmd__migrate"
+                ;;
+            wasctl__subcmd__account,replicate)
+                cmd="wasctl__subcmd__account__subcmd__replicate"
                 ;;
             wasctl__subcmd__account,show)
                 cmd="wasctl__subcmd__account__subcmd__show"
@@ -139,6 +151,9 @@ _wasctl() {
             wasctl__subcmd__account__subcmd__help,env)
                 cmd="wasctl__subcmd__account__subcmd__help__subcmd__env"
                 ;;
+            wasctl__subcmd__account__subcmd__help,failover)
+                cmd="wasctl__subcmd__account__subcmd__help__subcmd__failover"
+                ;;
             wasctl__subcmd__account__subcmd__help,help)
                 cmd="wasctl__subcmd__account__subcmd__help__subcmd__help"
                 ;;
@@ -150,6 +165,12 @@ _wasctl() {
                 ;;
             wasctl__subcmd__account__subcmd__help,list)
                 cmd="wasctl__subcmd__account__subcmd__help__subcmd__list"
+                ;;
+            wasctl__subcmd__account__subcmd__help,migrate)
+                cmd="wasctl__subcmd__account__subcmd__help__subcmd__migrate"
+                ;;
+            wasctl__subcmd__account__subcmd__help,replicate)
+                cmd="wasctl__subcmd__account__subcmd__help__subcmd__replicate"
                 ;;
             wasctl__subcmd__account__subcmd__help,show)
                 cmd="wasctl__subcmd__account__subcmd__help__subcmd__show"
@@ -421,6 +442,9 @@ _wasctl() {
             wasctl__subcmd__help,scrub)
                 cmd="wasctl__subcmd__help__subcmd__scrub"
                 ;;
+            wasctl__subcmd__help,snapshot)
+                cmd="wasctl__subcmd__help__subcmd__snapshot"
+                ;;
             wasctl__subcmd__help,stamp)
                 cmd="wasctl__subcmd__help__subcmd__stamp"
                 ;;
@@ -451,6 +475,9 @@ _wasctl() {
             wasctl__subcmd__help__subcmd__account,env)
                 cmd="wasctl__subcmd__help__subcmd__account__subcmd__env"
                 ;;
+            wasctl__subcmd__help__subcmd__account,failover)
+                cmd="wasctl__subcmd__help__subcmd__account__subcmd__failover"
+                ;;
             wasctl__subcmd__help__subcmd__account,invite)
                 cmd="wasctl__subcmd__help__subcmd__account__subcmd__invite"
                 ;;
@@ -459,6 +486,12 @@ _wasctl() {
                 ;;
             wasctl__subcmd__help__subcmd__account,list)
                 cmd="wasctl__subcmd__help__subcmd__account__subcmd__list"
+                ;;
+            wasctl__subcmd__help__subcmd__account,migrate)
+                cmd="wasctl__subcmd__help__subcmd__account__subcmd__migrate"
+                ;;
+            wasctl__subcmd__help__subcmd__account,replicate)
+                cmd="wasctl__subcmd__help__subcmd__account__subcmd__replicate"
                 ;;
             wasctl__subcmd__help__subcmd__account,show)
                 cmd="wasctl__subcmd__help__subcmd__account__subcmd__show"
@@ -652,17 +685,41 @@ _wasctl() {
             wasctl__subcmd__help__subcmd__queue,work)
                 cmd="wasctl__subcmd__help__subcmd__queue__subcmd__work"
                 ;;
+            wasctl__subcmd__help__subcmd__snapshot,create)
+                cmd="wasctl__subcmd__help__subcmd__snapshot__subcmd__create"
+                ;;
+            wasctl__subcmd__help__subcmd__snapshot,delete)
+                cmd="wasctl__subcmd__help__subcmd__snapshot__subcmd__delete"
+                ;;
+            wasctl__subcmd__help__subcmd__snapshot,list)
+                cmd="wasctl__subcmd__help__subcmd__snapshot__subcmd__list"
+                ;;
+            wasctl__subcmd__help__subcmd__snapshot,restore)
+                cmd="wasctl__subcmd__help__subcmd__snapshot__subcmd__restore"
+                ;;
+            wasctl__subcmd__help__subcmd__stamp,balance)
+                cmd="wasctl__subcmd__help__subcmd__stamp__subcmd__balance"
+                ;;
             wasctl__subcmd__help__subcmd__stamp,create)
                 cmd="wasctl__subcmd__help__subcmd__stamp__subcmd__create"
                 ;;
             wasctl__subcmd__help__subcmd__stamp,list)
                 cmd="wasctl__subcmd__help__subcmd__stamp__subcmd__list"
                 ;;
+            wasctl__subcmd__help__subcmd__stamp,remove)
+                cmd="wasctl__subcmd__help__subcmd__stamp__subcmd__remove"
+                ;;
             wasctl__subcmd__help__subcmd__stamp,set)
                 cmd="wasctl__subcmd__help__subcmd__stamp__subcmd__set"
                 ;;
             wasctl__subcmd__help__subcmd__stamp,show)
                 cmd="wasctl__subcmd__help__subcmd__stamp__subcmd__show"
+                ;;
+            wasctl__subcmd__help__subcmd__stamp,takeover)
+                cmd="wasctl__subcmd__help__subcmd__stamp__subcmd__takeover"
+                ;;
+            wasctl__subcmd__help__subcmd__stamp,token)
+                cmd="wasctl__subcmd__help__subcmd__stamp__subcmd__token"
                 ;;
             wasctl__subcmd__help__subcmd__stamp,upgrade)
                 cmd="wasctl__subcmd__help__subcmd__stamp__subcmd__upgrade"
@@ -937,6 +994,39 @@ _wasctl() {
             wasctl__subcmd__queue__subcmd__help,work)
                 cmd="wasctl__subcmd__queue__subcmd__help__subcmd__work"
                 ;;
+            wasctl__subcmd__snapshot,create)
+                cmd="wasctl__subcmd__snapshot__subcmd__create"
+                ;;
+            wasctl__subcmd__snapshot,delete)
+                cmd="wasctl__subcmd__snapshot__subcmd__delete"
+                ;;
+            wasctl__subcmd__snapshot,help)
+                cmd="wasctl__subcmd__snapshot__subcmd__help"
+                ;;
+            wasctl__subcmd__snapshot,list)
+                cmd="wasctl__subcmd__snapshot__subcmd__list"
+                ;;
+            wasctl__subcmd__snapshot,restore)
+                cmd="wasctl__subcmd__snapshot__subcmd__restore"
+                ;;
+            wasctl__subcmd__snapshot__subcmd__help,create)
+                cmd="wasctl__subcmd__snapshot__subcmd__help__subcmd__create"
+                ;;
+            wasctl__subcmd__snapshot__subcmd__help,delete)
+                cmd="wasctl__subcmd__snapshot__subcmd__help__subcmd__delete"
+                ;;
+            wasctl__subcmd__snapshot__subcmd__help,help)
+                cmd="wasctl__subcmd__snapshot__subcmd__help__subcmd__help"
+                ;;
+            wasctl__subcmd__snapshot__subcmd__help,list)
+                cmd="wasctl__subcmd__snapshot__subcmd__help__subcmd__list"
+                ;;
+            wasctl__subcmd__snapshot__subcmd__help,restore)
+                cmd="wasctl__subcmd__snapshot__subcmd__help__subcmd__restore"
+                ;;
+            wasctl__subcmd__stamp,balance)
+                cmd="wasctl__subcmd__stamp__subcmd__balance"
+                ;;
             wasctl__subcmd__stamp,create)
                 cmd="wasctl__subcmd__stamp__subcmd__create"
                 ;;
@@ -946,14 +1036,26 @@ _wasctl() {
             wasctl__subcmd__stamp,list)
                 cmd="wasctl__subcmd__stamp__subcmd__list"
                 ;;
+            wasctl__subcmd__stamp,remove)
+                cmd="wasctl__subcmd__stamp__subcmd__remove"
+                ;;
             wasctl__subcmd__stamp,set)
                 cmd="wasctl__subcmd__stamp__subcmd__set"
                 ;;
             wasctl__subcmd__stamp,show)
                 cmd="wasctl__subcmd__stamp__subcmd__show"
                 ;;
+            wasctl__subcmd__stamp,takeover)
+                cmd="wasctl__subcmd__stamp__subcmd__takeover"
+                ;;
+            wasctl__subcmd__stamp,token)
+                cmd="wasctl__subcmd__stamp__subcmd__token"
+                ;;
             wasctl__subcmd__stamp,upgrade)
                 cmd="wasctl__subcmd__stamp__subcmd__upgrade"
+                ;;
+            wasctl__subcmd__stamp__subcmd__help,balance)
+                cmd="wasctl__subcmd__stamp__subcmd__help__subcmd__balance"
                 ;;
             wasctl__subcmd__stamp__subcmd__help,create)
                 cmd="wasctl__subcmd__stamp__subcmd__help__subcmd__create"
@@ -964,11 +1066,20 @@ _wasctl() {
             wasctl__subcmd__stamp__subcmd__help,list)
                 cmd="wasctl__subcmd__stamp__subcmd__help__subcmd__list"
                 ;;
+            wasctl__subcmd__stamp__subcmd__help,remove)
+                cmd="wasctl__subcmd__stamp__subcmd__help__subcmd__remove"
+                ;;
             wasctl__subcmd__stamp__subcmd__help,set)
                 cmd="wasctl__subcmd__stamp__subcmd__help__subcmd__set"
                 ;;
             wasctl__subcmd__stamp__subcmd__help,show)
                 cmd="wasctl__subcmd__stamp__subcmd__help__subcmd__show"
+                ;;
+            wasctl__subcmd__stamp__subcmd__help,takeover)
+                cmd="wasctl__subcmd__stamp__subcmd__help__subcmd__takeover"
+                ;;
+            wasctl__subcmd__stamp__subcmd__help,token)
+                cmd="wasctl__subcmd__stamp__subcmd__help__subcmd__token"
                 ;;
             wasctl__subcmd__stamp__subcmd__help,upgrade)
                 cmd="wasctl__subcmd__stamp__subcmd__help__subcmd__upgrade"
@@ -1052,7 +1163,7 @@ _wasctl() {
 
     case "${cmd}" in
         wasctl)
-            opts="-h -V --json --stamp --home --detached --help --version up down status mount umount connect cp sync bench account container blob table queue stamp node disk policy stream extent partition job fault repair scrub rebalance gc fsck completions help"
+            opts="-h -V --json --stamp --home --detached --help --version up down status mount umount connect cp sync bench account container blob snapshot table queue stamp node disk policy stream extent partition job fault repair scrub rebalance gc fsck completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1077,7 +1188,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__account)
-            opts="-h --json --stamp --home --help create list show keys env invite delete help"
+            opts="-h --json --stamp --home --help create list show keys env invite replicate migrate failover delete help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1102,12 +1213,16 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__account__subcmd__create)
-            opts="-h --if-not-exists --json --stamp --home --help"
+            opts="-h --region --if-not-exists --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --region)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1152,7 +1267,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__account__subcmd__env)
-            opts="-h --node --host --json --stamp --home --help"
+            opts="-h --node --host --secondary --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1184,8 +1299,37 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__account__subcmd__failover)
+            opts="-y -h --to --dry-run --yes --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --to)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__account__subcmd__help)
-            opts="create list show keys env invite delete help"
+            opts="create list show keys env invite replicate migrate failover delete help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1227,6 +1371,20 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__account__subcmd__help__subcmd__env)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__account__subcmd__help__subcmd__failover)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1283,6 +1441,34 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__account__subcmd__help__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__account__subcmd__help__subcmd__migrate)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__account__subcmd__help__subcmd__replicate)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1367,6 +1553,68 @@ _wasctl() {
                 return 0
             fi
             case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__account__subcmd__migrate)
+            opts="-h --to --no-wait --dry-run --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --to)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__account__subcmd__replicate)
+            opts="-y -h --to --stop --no-wait --dry-run --yes --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --to)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stop)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1485,12 +1733,16 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__blob__subcmd__delete)
-            opts="-y -h --yes --json --stamp --home --help"
+            opts="-r -y -h --version --earlier-versions --all-versions --recursive --bypass-governance --yes --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1510,12 +1762,16 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__blob__subcmd__get)
-            opts="-h --json --stamp --home --help"
+            opts="-h --version --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1661,7 +1917,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__blob__subcmd__list)
-            opts="-h --json --stamp --home --help"
+            opts="-h --versions --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1736,7 +1992,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__blob__subcmd__share)
-            opts="-h --expires --node --host --json --stamp --home --help"
+            opts="-h --expires --node --host --secondary --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1773,12 +2029,16 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__blob__subcmd__show)
-            opts="-h --json --stamp --home --help"
+            opts="-h --version --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2057,7 +2317,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__container__subcmd__set)
-            opts="-h --policy --no-wait --rate --dry-run --json --stamp --home --help"
+            opts="-y -h --policy --no-wait --rate --dry-run --snapshot-every --snapshot-keep --no-snapshot-schedule --versioning --retention --lock --legal-hold --yes --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2069,6 +2329,26 @@ _wasctl() {
                     ;;
                 --rate)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --snapshot-every)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --snapshot-keep)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --versioning)
+                    COMPREPLY=($(compgen -W "on off" -- "${cur}"))
+                    return 0
+                    ;;
+                --retention)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --legal-hold)
+                    COMPREPLY=($(compgen -W "on off" -- "${cur}"))
                     return 0
                     ;;
                 --stamp)
@@ -3093,7 +3373,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help)
-            opts="up down status mount umount connect cp sync bench account container blob table queue stamp node disk policy stream extent partition job fault repair scrub rebalance gc fsck completions help"
+            opts="up down status mount umount connect cp sync bench account container blob snapshot table queue stamp node disk policy stream extent partition job fault repair scrub rebalance gc fsck completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3107,7 +3387,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help__subcmd__account)
-            opts="create list show keys env invite delete"
+            opts="create list show keys env invite replicate migrate failover delete"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3162,6 +3442,20 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__help__subcmd__account__subcmd__failover)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__help__subcmd__account__subcmd__invite)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -3191,6 +3485,34 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help__subcmd__account__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__account__subcmd__migrate)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__account__subcmd__replicate)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -4408,9 +4730,93 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        wasctl__subcmd__help__subcmd__stamp)
-            opts="create list show set upgrade"
+        wasctl__subcmd__help__subcmd__snapshot)
+            opts="create list restore delete"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__snapshot__subcmd__create)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__snapshot__subcmd__delete)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__snapshot__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__snapshot__subcmd__restore)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__stamp)
+            opts="create token list show set upgrade balance remove takeover"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__stamp__subcmd__balance)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -4450,6 +4856,20 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__help__subcmd__stamp__subcmd__remove)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__help__subcmd__stamp__subcmd__set)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -4465,6 +4885,34 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__help__subcmd__stamp__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__stamp__subcmd__takeover)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__help__subcmd__stamp__subcmd__token)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -5257,7 +5705,7 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__node__subcmd__run)
-            opts="-h --data --join --threads --name --listen --address --domain --tls-certificate --tls-key --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
+            opts="-h --data --join --threads --name --listen --address --domain --dns --tls-certificate --tls-key --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -5287,6 +5735,10 @@ _wasctl() {
                     return 0
                     ;;
                 --domain)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --dns)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -6673,8 +7125,8 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        wasctl__subcmd__stamp)
-            opts="-h --json --stamp --home --help create list show set upgrade help"
+        wasctl__subcmd__snapshot)
+            opts="-h --json --stamp --home --help create list restore delete help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -6698,8 +7150,246 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__snapshot__subcmd__create)
+            opts="-h --if-not-exists --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__snapshot__subcmd__delete)
+            opts="-y -h --yes --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__snapshot__subcmd__help)
+            opts="create list restore delete help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__snapshot__subcmd__help__subcmd__create)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__snapshot__subcmd__help__subcmd__delete)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__snapshot__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__snapshot__subcmd__help__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__snapshot__subcmd__help__subcmd__restore)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__snapshot__subcmd__list)
+            opts="-h --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__snapshot__subcmd__restore)
+            opts="-v -y -h --to --dry-run --verbose --yes --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --to)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__stamp)
+            opts="-h --json --stamp --home --help create token list show set upgrade balance remove takeover help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__stamp__subcmd__balance)
+            opts="-h --dry-run --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__stamp__subcmd__create)
-            opts="-h --local --nodes --racks --pressure-points --region --if-not-exists --data --name --listen --address --domain --tls-certificate --tls-key --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
+            opts="-h --local --nodes --racks --pressure-points --region --join --alone --if-not-exists --data --name --listen --address --domain --dns --tls-certificate --tls-key --disk --journal-disk --rack --data-centre --upgrade-domain --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -6737,6 +7427,10 @@ _wasctl() {
                     return 0
                     ;;
                 --domain)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --dns)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -6793,8 +7487,22 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__stamp__subcmd__help)
-            opts="create list show set upgrade help"
+            opts="create token list show set upgrade balance remove takeover help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__stamp__subcmd__help__subcmd__balance)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -6848,6 +7556,20 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__stamp__subcmd__help__subcmd__remove)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__stamp__subcmd__help__subcmd__set)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -6863,6 +7585,34 @@ _wasctl() {
             return 0
             ;;
         wasctl__subcmd__stamp__subcmd__help__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__stamp__subcmd__help__subcmd__takeover)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__stamp__subcmd__help__subcmd__token)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -6915,8 +7665,33 @@ _wasctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        wasctl__subcmd__stamp__subcmd__remove)
+            opts="-y -h --lost --yes --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         wasctl__subcmd__stamp__subcmd__set)
-            opts="-h --repair-delay --cold-after --scrub-period --balance --balance-period --split-requests --merge-requests --split-size --json --stamp --home --help"
+            opts="-h --repair-delay --cold-after --scrub-period --balance --balance-period --split-requests --merge-requests --split-size --migrate-above --json --stamp --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -6954,6 +7729,10 @@ _wasctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --migrate-above)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -6979,6 +7758,60 @@ _wasctl() {
                 return 0
             fi
             case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__stamp__subcmd__takeover)
+            opts="-y -h --yes --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --stamp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        wasctl__subcmd__stamp__subcmd__token)
+            opts="-h --valid-for --json --stamp --home --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --valid-for)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --stamp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
