@@ -287,6 +287,22 @@ fn a_mount_that_shuts_down_commits_and_frees_its_locks_at_once() {
 }
 
 #[test]
+fn a_call_that_came_by_the_old_name_of_a_directory_is_checked_though_it_looks_up_the_new_one() {
+    simulate(14, async |stamp| {
+        let (one, two) = two_mounts(&stamp).await;
+        for path in ["old", "old/inner"] {
+            two.mkdir(path).await.unwrap();
+        }
+        one.rename("old", "new", Replacement::Refuse).await.unwrap();
+        for path in ["old", "old/inner"] {
+            one.mkdir(path).await.unwrap();
+        }
+        two.rename("new", "old/inner/moved", Replacement::Refuse).await.unwrap();
+        assert_eq!(one.list("old/inner/moved").await.unwrap(), ["inner"]);
+    });
+}
+
+#[test]
 fn a_listing_neither_repeats_nor_skips_while_others_come_and_go() {
     simulate(13, async |stamp| {
         let (one, two) = two_mounts(&stamp).await;
