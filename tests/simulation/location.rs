@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use futures::TryStreamExt;
+use rand::RngExt;
 use tokio::time::sleep;
+use wasctl_host::sim::{Weather, seeds};
 use wasctl_proto::api::move_account::Kind;
 use wasctl_proto::api::{
-    BalanceStamps, CancelJob, CloseAccount, JobState, ListStamps, LocateAccount, MoveAccount, OpenAccount, RemoveStamp,
-    SetStampLimit, TakeOver,
+    BalanceStamps, CancelJob, CloseAccount, JobState, ListJobs, ListStamps, LocateAccount, MoveAccount, OpenAccount,
+    RemoveStamp, SetStampLimit, TakeOver,
 };
 use wasctl_proto::front::Client;
 use wasctl_proto::{Credential, ErrorKind, Result, Secret};
 
-use crate::nodes::{Shape, address, admin_key, first_machine};
+use crate::nodes::{Shape, address, admin_key, first_machine, stamp_name};
 use crate::stamp::{content, simulate_on};
 use crate::stamps::Stamps;
 
@@ -185,4 +187,49 @@ fn a_stamp_that_passes_its_limit_gives_up_an_account_as_planned() {
         stamps.until("the account moves by itself", async || stamps.place("home").await.stamp == "s1").await;
         assert!(holds(&client, "first").await);
     });
+}
+
+/// Orders of every kind meet crashes and a bad network. Afterwards every job ends, and the account can still move.
+#[test]
+fn orders_that_are_given_and_cancelled_at_random_all_come_to_an_end() {
+    for seed in seeds(0..1) {
+        simulate(seed, 2 + seed as usize % 2, 1 + seed % 4 / 2 * 2, async |stamps, client| {
+            let (draw, count) =
+                (|below: usize| stamps.world.random(|rng| rng.random_range(0..below)), stamps.nodes.len());
+            let (admin, mut jobs) = (stamps.admin().with_patience(Duration::from_secs(2)), Vec::new());
+            stamps.world.set_weather(Weather { lost: 0.005, late: 0.002, repeated: 0.02 });
+            for _ in 0..24 {
+                let kind = [Kind::Replicate, Kind::StopReplicating, Kind::Migrate, Kind::FailOver][draw(4)].into();
+                let order = MoveAccount {
+                    nonce: stamps.nonce(),
+                    name: "home".into(),
+                    kind,
+                    stamp: Some(stamp_name(draw(count))),
+                };
+                jobs.extend(admin.call(order).await);
+                sleep(Duration::from_millis(draw(5000) as u64)).await;
+                match (draw(8), jobs.last()) {
+                    (0 | 1, Some(job)) => drop(admin.call(CancelJob { id: job.id }).await),
+                    (2, _) => stamps.crash(draw(count)),
+                    (3, _) => stamps.cut_off(draw(count)),
+                    _ => {
+                        stamps.world.heal();
+                        stamps.restart_the_dead().await;
+                    }
+                }
+            }
+            stamps.world.heal();
+            stamps.world.set_weather(Weather::default());
+            stamps.restart_the_dead().await;
+            stamps.settle().await;
+            for job in stamps.admin().call(ListJobs {}).await.unwrap().jobs {
+                stamps.wait(job).await;
+            }
+            for to in 0..count {
+                assert_eq!(stamps.order("home", Kind::Migrate, Some(to)).await.state(), JobState::Done, "seed {seed}");
+                put(&client, "last").await.unwrap();
+                assert!(holds(&client, "first").await, "seed {seed}");
+            }
+        });
+    }
 }

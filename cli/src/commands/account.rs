@@ -46,7 +46,9 @@ pub(crate) enum Command {
         rotate: bool,
     },
     /// Print the shell variables that point Azure and S3 clients at an account
-    #[command(after_help = "Example:\n  eval \"$(wasctl account env home)\"")]
+    #[command(
+        after_help = "Examples:\n  eval \"$(wasctl account env home)\"\n  eval \"$(wasctl account env home --secondary)\""
+    )]
     Env {
         name: String,
         #[command(flatten)]
@@ -200,6 +202,7 @@ fn described(place: &AccountPlace) -> Record {
             .with("state", state)
             .with("lag_seconds", copy.lag_millis.map(Duration::from_millis))
             .with("kept_until", copy.kept_until.map(Timestamp))
+            .with("problem", copy.problem.clone())
     });
     Record::new()
         .with("name", &place.name)

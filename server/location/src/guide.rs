@@ -136,6 +136,17 @@ impl Guide {
         self.is_led() && matches!(timeout(REFRESH_LIMIT, self.renew(false)).await, Ok(Ok(())))
     }
 
+    /// As [`Self::refresh`], but it waits out an election.
+    pub async fn refresh_patiently(&self) -> bool {
+        let mut backoff = Backoff::within(SILENCE);
+        while !self.refresh().await {
+            if !self.is_led() || !backoff.wait().await {
+                return false;
+            }
+        }
+        true
+    }
+
     /// As [`Self::refresh`], for callers that strangers can cause. Those that wait together share one question.
     pub async fn search(&self) {
         let asked = Instant::now();

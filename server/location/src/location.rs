@@ -47,6 +47,7 @@ pub struct Copy {
     pub answers: bool,
     pub lag: Option<Duration>,
     pub kept_until: Option<Timestamp>,
+    pub problem: Option<String>,
 }
 
 impl Location {
@@ -234,7 +235,10 @@ impl Location {
 
     /// None while the service does not answer.
     pub async fn jobs(&self) -> Vec<JobReport> {
-        if self.guide.is_led() { self.guide.call(&Call::Jobs, EACH_TRY).await.unwrap_or_default() } else { Vec::new() }
+        if self.guide.roster().stamps.is_empty() || !self.guide.finds_leader().await {
+            return Vec::new();
+        }
+        self.call(&Call::Jobs).await.unwrap_or_default()
     }
 
     pub async fn job(&self, id: u64) -> Result<JobReport> {
@@ -254,7 +258,8 @@ impl Location {
             let link = links.iter().flatten().find(|link| link.stamp == *stamp);
             let (answers, kept_until) = (held.is_some(), held.flatten());
             let lag = link.and_then(|link| link.lag).or(kept_until.map(|kept| self.host.wall_time().since(kept)));
-            Copy { stamp: stamp.clone(), answers, lag, kept_until }
+            let problem = link.and_then(|link| link.trouble.clone().or(link.caution.clone()));
+            Copy { stamp: stamp.clone(), answers, lag, kept_until, problem }
         };
         Condition { primary_answers: links.is_some(), copies: account.secondaries.iter().zip(held).map(copy).collect() }
     }

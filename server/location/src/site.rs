@@ -68,6 +68,8 @@ pub struct Link {
     pub lag: Option<Duration>,
     pub sent_bytes: u64,
     pub trouble: Option<String>,
+    /// Something that is amiss, and does not hold shipping up.
+    pub caution: Option<String>,
 }
 
 /// Beside each is its reply.

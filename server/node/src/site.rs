@@ -9,7 +9,7 @@ use futures::future::try_join_all;
 use tokio::time::{Instant, timeout_at};
 use wasctl_consensus::Store;
 use wasctl_frontend::{FrontEnd, Locator, Place};
-use wasctl_geo::{Account, Geo, Peer};
+use wasctl_geo::{Account, Geo, Peer, Shipment};
 use wasctl_location::{Duty, Guide, Link, Post, Seat, Site, Space};
 use wasctl_objects::{AccountId, Caller, Container, PolicyRead, Role};
 use wasctl_partition::{Kind, NameRange, PartitionReport, Partitions, Side};
@@ -224,10 +224,15 @@ impl Site for OwnStamp {
     }
 
     async fn links(&self, account: u64) -> Result<Vec<Link>> {
-        let shipments = self.geo.shipments(AccountId(account)).await?.into_iter();
-        Ok(shipments
-            .map(|it| Link { stamp: it.stamp, lag: it.lag, sent_bytes: it.sent_bytes, trouble: it.error })
-            .collect())
+        let lacks = |policy: &String| format!("it has no policy {policy}, so it keeps those bytes under its default");
+        let link = |Shipment { stamp, lag, sent_bytes, error, lacking_policies, .. }| Link {
+            stamp,
+            lag,
+            sent_bytes,
+            trouble: error,
+            caution: lacking_policies.first().map(lacks),
+        };
+        Ok(self.geo.shipments(AccountId(account)).await?.into_iter().map(link).collect())
     }
 
     async fn flush(&self, account: u64, to: &str, limit: Duration) -> Result<()> {

@@ -65,7 +65,7 @@ pub(super) async fn list(node: &Node) -> Result<StampList> {
         return Ok(StampList { stamps: Vec::new(), current: true, settled: true });
     }
     let guide = node.location.guide();
-    let (current, roster) = (guide.refresh().await, guide.roster());
+    let (current, roster) = (guide.refresh_patiently().await, guide.roster());
     if roster.stamps.is_empty() {
         return Err(unheard(node));
     }
@@ -123,6 +123,7 @@ pub(super) async fn locate(node: &Node, LocateAccount { name, survey }: LocateAc
         let copies = condition.copies.into_iter().map(|copy| SecondaryInfo {
             stamp: copy.stamp,
             answers: Some(copy.answers),
+            problem: copy.problem,
             lag_millis: copy.lag.map(|lag| lag.as_millis() as u64),
             kept_until: copy.kept_until.map(|time| time.0),
         });
