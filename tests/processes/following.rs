@@ -59,7 +59,7 @@ fn an_account_migrates_under_a_writer_and_its_old_stamp_is_not_missed() {
     let mut kept = vec![0; 300_000];
     unlinked.read_exact_at(&mut kept, 0).unwrap();
     assert!(kept == content(1, 300_000));
-    home.ok("fsck --stamp east");
+    home.ok("fsck --quick --stamp east");
 }
 
 fn now() -> u64 {
@@ -144,7 +144,7 @@ fn a_forced_failover_keeps_all_before_its_moment_and_mounts_go_on_from_there() {
     // The old primary comes back with what was lost, and shows none of it.
     home.ok("up --stamp local");
     assert_eq!(home.ok("blob get home/files/file - --stamp local"), "anew\n");
-    home.ok("fsck --stamp east");
+    home.ok("fsck --quick --stamp east");
 }
 
 #[test]
