@@ -33,6 +33,11 @@ def moved(stamps: Stamp) -> tuple[Account, Bucket, int]:
     """Fails the account over to `east` under a client that appends, and yields how often that did."""
     account, bucket = Account(stamps.environments[0]), Bucket(connect(stamps.environments[0]), "files")
     bucket.put("public", ACL="public-read")
+    # On `east` the bare name of the bucket is another account's.
+    stamps.run("account create other --stamp east")
+    namesake = Bucket(connect(stamps.environment("other")), "files")
+    namesake.create_bucket()
+    namesake.put("public", b"another's", ACL="public-read")
     log = account.blobs.get_blob_client("files", "log")
     log.create_append_blob()
     stamps.run("account replicate home --to east")
@@ -59,6 +64,7 @@ def test_s3_requests_are_passed_on_whole(stamps: Stamp, moved: tuple[Account, Bu
     assert bucket.head_object(Key="large")["ContentLength"] == len(body)
     assert fetch(bucket.presign("get_object", "public"))[1] == b"0123456789"
     assert fetch(f"{bucket.address}/public")[1] == b"0123456789"
+    assert fetch(bucket.address, "GET", {"Host": "files.localhost"}, None, "/public?x-id=GetObject")[1] == b"0123456789"
     assert fetch(f"{bucket.address}/large")[0].status == 403
 
     form = bucket.client.generate_presigned_post("files", "posted")
@@ -114,3 +120,16 @@ def test_a_secondary_is_read_and_refuses_writes(stamps: Stamp, moved: tuple[Acco
     stats = ElementTree.fromstring(fetch(primary.endpoints["queue"], "GET", headers, None, target)[1])
     assert parsedate_to_datetime(stats.findtext("GeoReplication/LastSyncTime", "")) > written
     assert primary.send("blob", "GET", target[1:])[0].status == 400
+
+
+def test_a_stamp_that_it_left_lets_go_of_a_deleted_account(stamps: Stamp, moved: tuple[Account, Bucket, int]) -> None:
+    _, bucket, _ = moved
+    stamps.run("account delete home --yes")
+    eventually(lambda: fetch(f"{bucket.address}/public")[0].status == 403)
+    with fails(403, "InvalidAccessKeyId"):
+        bucket.read("public")
+    stamps.run("account create heir --stamp local")
+    heir = Bucket(connect(stamps.environment("heir")), "files")
+    heir.create_bucket(ACL="public-read")
+    heir.put("public", b"the heir's", ACL="public-read")
+    assert fetch(f"{bucket.address}/public")[1] == b"the heir's"

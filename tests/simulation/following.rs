@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 use wasctl_fuse::tree::{Errno, InodeBounds};
 use wasctl_proto::ErrorKind;
 use wasctl_proto::api::move_account::Kind;
-use wasctl_proto::api::{FileLock, Hello, JobState, LockKind, Replacement, RotateAccountKey, SetLock};
+use wasctl_proto::api::{CloseAccount, FileLock, Hello, JobState, LockKind, Replacement, RotateAccountKey, SetLock};
 use wasctl_proto::front::SESSION_LEASE;
 use wasctl_proto::{Credential, Secret};
 
@@ -139,5 +139,29 @@ fn any_stamp_leads_to_the_primary_or_to_a_secondary_which_can_only_be_read() {
         stamps.crash(0);
         reader.container("from0").await.unwrap();
         assert_eq!(reader.create_container("more").await.unwrap_err().kind, ErrorKind::NotPermitted);
+    });
+}
+
+#[test]
+fn only_a_stamp_that_knows_an_account_is_gone_denies_its_key() {
+    among_three(async |stamp, stamps| {
+        let key = stamp.key("home").await;
+        order(&stamps, Kind::Migrate, 1).await;
+        (0..3).for_each(|stamp| stamps.crash(stamp));
+        stamps.nodes[2].restart_the_dead().await;
+        let early = stamps.connect("early", key.clone(), 2);
+        let restart = async {
+            sleep(Duration::from_secs(10)).await;
+            stamps.restart_the_dead().await;
+        };
+        join(early.container("files"), restart).await.0.unwrap();
+
+        stamps.settle().await;
+        stamps.admin().call(CloseAccount { nonce: stamps.nonce(), name: "home".into() }).await.unwrap();
+        sleep(Duration::from_secs(2)).await;
+        for start in 0..3 {
+            let refusal = stamps.connect("late", key.clone(), start).call(Hello {}).await.unwrap_err();
+            assert_eq!(refusal.kind, ErrorKind::Denied, "at s{start}: {refusal}");
+        }
     });
 }

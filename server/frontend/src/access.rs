@@ -48,12 +48,17 @@ impl Access {
         Self { admin_key, accounts: Cached::with_lifetimes(lifetime), foreign: Cached::new(KEYS_KEPT) }
     }
 
-    /// What this stamp has of the account, if anything.
+    /// What this stamp has of the account, if anything, and if that still exists.
     pub(crate) async fn local(&self, objects: &Objects, name: &str) -> Result<Option<Arc<AccountRecord>>> {
         if let Some(account) = self.accounts.get(name) {
             return Ok(Some(account));
         }
-        let fetch = async { objects.account(name.into()).await.map(Arc::new) };
+        let fetch = async {
+            match objects.account(name.into()).await? {
+                account if objects.has_ended(&account) => Err(ErrorKind::NotFound.because("it has been deleted")),
+                account => Ok(Arc::new(account)),
+            }
+        };
         match self.accounts.refresh(name.into(), Box::pin(fetch)).await {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
             found => found.map(Some),

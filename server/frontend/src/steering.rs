@@ -1,6 +1,6 @@
 //! Takes a request that has come to a door to the stamp that is to answer it.
 //!
-//! It is passed on as it came, so its signature holds, and that stamp checks it. One header is added, under the
+//! One that is signed is passed on as it came, so its signature holds, and that stamp checks it. One header is added, under the
 //! key that the stamps share: who the client is, and the epoch by which the request was sent on.
 
 use std::sync::Arc;
@@ -35,6 +35,11 @@ pub struct Destination {
 pub trait Steerable: Service {
     /// None for a request that any stamp would answer alike.
     async fn destination(&self, request: &mut Request) -> Result<Option<Destination>>;
+
+    /// Makes a request that is about to be passed on mean the same account on any stamp.
+    fn pin(&self, _request: &mut Request, _account: &str) -> Result<()> {
+        Ok(())
+    }
 
     fn refusal(&self, error: Error) -> Response;
 }
@@ -102,6 +107,7 @@ impl Steering {
 
     async fn forward(&self, mut request: Request, to: &Destination, nodes: &[Address], epoch: u64) -> Result<Response> {
         let mut failure = ErrorKind::Unavailable.because("none of its nodes is known");
+        self.door.pin(&mut request, &to.account)?;
         self.add_note(&mut request, epoch)?;
         for (host, port) in nodes.iter().take(MOST_NODES_TRIED).filter_map(Address::host_and_port) {
             match self.forwarder.connect(&Address::new(format!("{host}:{}", to.door.port(port)?))).await {

@@ -72,7 +72,10 @@ impl FrontEnd {
                 }
             } else if has_asked && search.sent_by.is_none() {
                 match (&account, search.wanted) {
-                    (None, _) => return Ok(Whereabouts::Nowhere),
+                    // A node that has just started cannot tell, and a client does not try again after a denial.
+                    (None, _) if locator.known_until().is_some() || !locator.is_joined().await? => {
+                        return Ok(Whereabouts::Nowhere);
+                    }
                     (Some(account), Wanted::Secondary(Some(stamp))) if account.standing.is_primary() => {
                         return Err(no_copy(search.account, stamp));
                     }
@@ -133,7 +136,7 @@ fn unserved(account: &str, role: Option<Role>) -> Error {
             "this stamp has not heard from the location service that it is still the primary of account {account}"
         )),
         _ => ErrorKind::Unavailable.because(format_args!(
-            "no stamp is known to serve account {account}, which is being moved or has been deleted; see `wasctl account show {account}`"
+            "no stamp is known to serve account {account}: it is being moved, or the location service does not answer; see `wasctl account show {account}`"
         )),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
-use wasctl_proto::{Error, ErrorKind, Result};
+use wasctl_proto::{Epoch, Error, ErrorKind, Result};
 
 use crate::{Account, Roster};
 
@@ -40,6 +40,11 @@ pub(crate) struct Update {
 impl Chart {
     pub(crate) fn edition(&self) -> (u64, u64) {
         (self.roster.generation, self.version)
+    }
+
+    /// That of the last change in it. None if it is empty.
+    pub fn epoch(&self) -> Option<Epoch> {
+        (self.version > 0).then_some(Epoch(self.version))
     }
 
     pub fn account(&self, name: &str) -> Result<&Account> {

@@ -10,11 +10,11 @@ use tokio::time::{Instant, timeout_at};
 use wasctl_consensus::Store;
 use wasctl_frontend::{FrontEnd, Locator, Place};
 use wasctl_geo::{Account, Geo, Peer, Shipment};
-use wasctl_location::{Duty, Guide, Link, Post, Seat, Site, Space};
+use wasctl_location::{Chart, Duty, Guide, Link, Post, Seat, Site, Space};
 use wasctl_objects::{AccountId, Caller, Container, PolicyRead, Role};
 use wasctl_partition::{Kind, NameRange, PartitionReport, Partitions, Side};
 use wasctl_proto::api::{DirectoryEntry, ViewDirectory};
-use wasctl_proto::{Address, ErrorKind, Result, Timestamp};
+use wasctl_proto::{Address, Epoch, ErrorKind, Result, Timestamp};
 use wasctl_stream::{DEFAULT_POLICY, Member, Streams};
 
 use crate::Premises;
@@ -37,6 +37,7 @@ impl Locator for Compass {
     fn place(&self, account: &str) -> Option<Place> {
         self.guide.chart(|chart| {
             chart.account(account).ok().map(|account| Place {
+                account: AccountId(account.id),
                 primary: account.primary.clone(),
                 epoch: account.epoch.0,
                 secondaries: account.secondaries.iter().cloned().collect(),
@@ -47,6 +48,10 @@ impl Locator for Compass {
     async fn find(&self, account: &str) -> Option<Place> {
         self.guide.search().await;
         self.place(account)
+    }
+
+    fn known_until(&self) -> Option<Epoch> {
+        self.guide.chart(Chart::epoch)
     }
 
     fn stamp(&self) -> &str {

@@ -176,6 +176,14 @@ impl Objects {
         ask(&self.partitions, &register(), None, &Request::GetById { account, random: self.random() }).await
     }
 
+    /// Whether the account has left this stamp and been deleted on another, which does not tell this one.
+    pub fn has_ended(&self, account: &AccountRecord) -> bool {
+        let locator = self.partitions.locator();
+        account.standing.role == Role::Gone
+            && locator.known_until().is_some_and(|known| known >= account.standing.epoch)
+            && locator.place(&account.name).is_none_or(|place| place.account != account.id)
+    }
+
     /// A page, whatever this stamp is for each. An empty one is the last.
     pub async fn accounts(&self, after: String) -> Result<Vec<AccountRecord>> {
         ask(&self.partitions, &register(), None, &Request::List { after, random: self.random() }).await

@@ -1,10 +1,11 @@
 //! Whose account a request is for. S3's URLs do not say, so this follows [`Buckets::readable`](crate::Buckets).
 
 use async_trait::async_trait;
-use http::Method;
+use http::header::HOST;
+use http::{HeaderValue, Method};
 use wasctl_frontend::{Destination, Steerable};
 use wasctl_http::{Request, Response};
-use wasctl_proto::{Error, Result};
+use wasctl_proto::{Error, ErrorKind, Result};
 
 use crate::errors::failed;
 use crate::screening::{authorization, parameter};
@@ -26,6 +27,19 @@ impl Steerable for Door {
             named => named,
         };
         Ok(account.map(|account| Destination { account, is_secondary: false, door: wasctl_proto::Door::S3, is_read }))
+    }
+
+    /// Each stamp has its own holders of bare names. Only a request that is not signed goes by them.
+    fn pin(&self, request: &mut Request, account: &str) -> Result<()> {
+        let (bucket, key) = self.hosts.split(request.headers(), request.uri());
+        if bucket.contains('.') || forms::is_form(request) || key_in_head(request).is_some() {
+            return Ok(());
+        }
+        let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+        let target = format!("/{account}.{bucket}/{key}{query}").parse::<http::Uri>();
+        *request.uri_mut() = target.map_err(|error| ErrorKind::Invalid.because(error))?;
+        request.headers_mut().insert(HOST, HeaderValue::from_static("localhost"));
+        Ok(())
     }
 
     fn refusal(&self, error: Error) -> Response {

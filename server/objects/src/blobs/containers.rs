@@ -92,8 +92,11 @@ impl Blobs {
     /// Makes this the container that its name means with no account, until it is deleted or renamed. False if
     /// another account's is.
     pub async fn claim_name(&self) -> Outcome<bool> {
-        Ok(self.container(Conditions::default()).await?.settings.holds_name
-            || self.call("", Operation::ClaimName).await?)
+        if self.container(Conditions::default()).await?.settings.holds_name {
+            return Ok(true);
+        }
+        self.objects.name_holder(&self.container).await?;
+        self.call("", Operation::ClaimName).await
     }
 
     /// It guards only against the deletion and the renaming of the container.

@@ -149,6 +149,7 @@ enum Request {
         limit: usize,
     },
     NameHolder(String),
+    ReleaseName(String, AccountId),
     Snapshots(snapshots::Request),
 }
 
@@ -220,6 +221,7 @@ impl Procedure for FileProcedure {
             Request::ListContainers { prefix, from, limit } => {
                 Message::pack(&tree.list_containers(&prefix, &from, limit).await?)
             }
+            Request::ReleaseName(name, holder) => Message::pack(&tree.release(name.into(), holder).await?),
             Request::NameHolder(name) => Message::pack(&tree.name_holder(name.as_bytes()).await?),
         }
     }

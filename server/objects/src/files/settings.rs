@@ -68,8 +68,7 @@ impl Tree<'_> {
         if has_come && needs_name(&row.settings) {
             self.save_settings(container, &name, row).await?;
         } else if !has_come && std::mem::take(&mut row.settings.holds_name) {
-            self.name_holder(&name).await?;
-            self.tx.delete(&register(), name);
+            self.release(name, self.account).await?;
             self.put(container, SETTINGS, to_row(&row)?);
         }
         Ok(())
@@ -101,14 +100,31 @@ impl Tree<'_> {
         Ok(holder.is_none_or(|holder| holder == self.account))
     }
 
+    /// Settings travel with their account and the register does not, so here the name may be another's.
+    pub(super) async fn release(&mut self, name: Bytes, holder: AccountId) -> Result<()> {
+        if self.name_holder(&name).await? == Some(holder) {
+            self.tx.delete(&register(), name);
+        }
+        Ok(())
+    }
+
     pub(super) async fn name_holder(&mut self, name: &[u8]) -> Result<Option<AccountId>> {
         self.tx.get(&register(), Bytes::copy_from_slice(name)).await?.as_ref().map(from_row).transpose()
     }
 }
 
 impl Objects {
-    /// Whose container this name means in a request that names no account.
+    /// Whose container this name means in a request that names no account. The name of an account that has been
+    /// deleted is freed by this, since the stamps that it had left are not told.
     pub async fn name_holder(&self, container: &str) -> Result<Option<AccountId>> {
-        ask(&self.partitions, &register(), None, &Request::NameHolder(container.into())).await
+        let holder = ask(&self.partitions, &register(), None, &Request::NameHolder(container.into())).await?;
+        let Some(holder) = holder else { return Ok(None) };
+        if self.partitions.locator().known_until().is_none()
+            || Box::pin(self.account_by_id(holder)).await?.is_some_and(|account| !self.has_ended(&account))
+        {
+            return Ok(Some(holder));
+        }
+        let release = Request::ReleaseName(container.into(), holder);
+        Box::pin(ask(&self.partitions, &register(), None, &release)).await.map(|()| None)
     }
 }

@@ -89,6 +89,7 @@ impl Objects {
             let page;
             (page, next) = self.containers(account, "", &from, PAGE_CONTAINERS).await?;
             for container in page.into_iter().filter(|container| container.settings.holds_name) {
+                self.name_holder(&container.name).await?;
                 let operation = Operation::ClaimName;
                 let call = Call { container: container.name, key: String::new(), numbers: 0..0, operation };
                 self.call_by_key(account, DirectoryId::TOP, None, call, Bytes::new()).await?;

@@ -1,9 +1,12 @@
 use async_trait::async_trait;
-use wasctl_proto::{Address, Result};
+use wasctl_proto::{Address, Epoch, Result};
+
+use crate::AccountId;
 
 /// The stamps that hold an account.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
+    pub account: AccountId,
     pub primary: String,
     pub epoch: u64,
     pub secondaries: Vec<String>,
@@ -20,6 +23,9 @@ pub trait Locator: Send + Sync + 'static {
 
     /// As [`Locator::place`], after asking the service if it has not just been asked.
     async fn find(&self, account: &str) -> Option<Place>;
+
+    /// That copy has every change up to this epoch. None while the node has had no copy.
+    fn known_until(&self) -> Option<Epoch>;
 
     /// This stamp's name.
     fn stamp(&self) -> &str;
@@ -47,6 +53,10 @@ impl Locator for Alone {
     }
 
     async fn find(&self, _: &str) -> Option<Place> {
+        None
+    }
+
+    fn known_until(&self) -> Option<Epoch> {
         None
     }
 
