@@ -48,6 +48,11 @@ impl Stamp {
         stamps.filter(|stamp| stamp.profile.authority == self.profile.authority).collect()
     }
 
+    /// As far as this home knows.
+    pub(crate) fn is_alone(&self) -> bool {
+        self.profile.elsewhere.is_empty() && self.joined().is_empty()
+    }
+
     /// Fails at once if there is nowhere that the stamp's accounts could be served.
     pub(crate) fn check_reachable(&self) -> Result<()> {
         self.check_running().or_else(|stopped| if self.others().is_empty() { Err(stopped) } else { Ok(()) })

@@ -86,15 +86,24 @@ impl Session {
         if let Some(account) = named {
             return Ok(vec![(account.clone(), self.account(&account).await?)]);
         }
-        let (mut clients, mut seen) = (Vec::new(), BTreeSet::new());
-        for stamp in self.stamps()? {
-            for account in stamp.profile.accounts.keys() {
-                if seen.insert((stamp.profile.authority.clone(), account.clone())) {
-                    clients.push((account.clone(), stamp.account(account).await?));
-                }
+        let mut clients = Vec::new();
+        for (stamp, accounts) in self.held_accounts()? {
+            for account in accounts {
+                clients.push((account.clone(), stamp.account(&account).await?));
             }
         }
         Ok(clients)
+    }
+
+    /// Each account whose key is held, under the first stamp for which it is.
+    pub(crate) fn held_accounts(&self) -> Result<Vec<(Stamp, Vec<String>)>> {
+        let mut seen = BTreeSet::new();
+        let with_accounts = |stamp: Stamp| {
+            let is_new = |account: &&String| seen.insert((stamp.profile.authority.clone(), (*account).clone()));
+            let accounts = stamp.profile.accounts.keys().filter(is_new).cloned().collect();
+            (stamp, accounts)
+        };
+        Ok(self.stamps()?.into_iter().map(with_accounts).collect())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Three stamps of one node each, and users whose account goes from one to another.
+//! Three stamps of one node each, and users whose accounts go from one to another.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
@@ -12,14 +12,6 @@ use rustix::process::Signal;
 
 use crate::harness::{Stamp, Writer, content, signal, wait_until};
 
-/// `local` has the account `home`, which is mounted at `was`.
-fn three_stamps() -> Stamp {
-    let home = Stamp::up_with("--nodes 1 --mount was");
-    home.ok("stamp create east --local --nodes 1");
-    home.ok("stamp create west --local --nodes 1");
-    home
-}
-
 fn node_of(home: &Stamp, stamp: &str) -> u32 {
     home.list(&format!("node list --stamp {stamp}"))[0]["pid"].as_u64().unwrap() as u32
 }
@@ -28,38 +20,47 @@ fn is_eio<T>(outcome: io::Result<T>) -> bool {
     outcome.is_err_and(|error| error.raw_os_error() == Some(libc::EIO))
 }
 
-#[test]
-fn an_account_migrates_under_a_writer_and_its_old_stamp_is_not_missed() {
-    let home = three_stamps();
-    home.sh("wasctl account invite home > invitation; wasctl --home guest connect < invitation
-             wasctl --home guest mount home/files idle");
-    let (files, old) = (home.files(), node_of(&home, "local"));
-    fs::create_dir(files.join("work")).unwrap();
-    let writer = Writer::start(&files.join("work"));
-    let (locked, mut unlinked) =
-        (File::create(files.join("locked")).unwrap(), File::create_new(files.join("gone")).unwrap());
-    locked.lock().unwrap();
-    unlinked.write_all(&content(1, 300_000)).and_then(|()| unlinked.sync_all()).unwrap();
-    fs::remove_file(files.join("gone")).unwrap();
+/// The account `mover`, which has gone from `local` to `west` under a writer that is still at work.
+struct Migrated {
+    writer: Writer,
+    _locked: File,
+    unlinked: File,
+}
 
-    home.ok("account migrate home --to east");
-    assert_eq!(home.json("account show home")["stamp"], "east");
-    writer.advance();
-    signal(old, Signal::KILL);
-    let written = writer.finish().paused_under(10);
+impl Migrated {
+    fn under_a_writer(home: &Stamp) -> Self {
+        home.sh("wasctl account invite mover > invitation; wasctl --home guest connect < invitation
+                 wasctl --home guest mount mover/files idle");
+        let files = home.path("was/mover/blobs/files");
+        fs::create_dir(files.join("work")).unwrap();
+        let writer = Writer::start(&files.join("work"));
+        let (locked, mut unlinked) =
+            (File::create(files.join("locked")).unwrap(), File::create_new(files.join("gone")).unwrap());
+        locked.lock().unwrap();
+        unlinked.write_all(&content(1, 300_000)).and_then(|()| unlinked.sync_all()).unwrap();
+        fs::remove_file(files.join("gone")).unwrap();
 
-    home.sh("wasctl --home late connect < invitation; wasctl --home late mount home/files invited
-             wasctl --home guest sync home/files/work copy; wasctl gc --stamp east");
-    let fresh = home.mount("home/files");
-    for root in [&files, &fresh, &home.path("idle"), &home.path("invited")] {
-        written.check(&root.join("work"));
+        home.ok("account migrate mover --to west");
+        assert_eq!(home.json("account show mover")["stamp"], "west");
+        writer.advance();
+        Self { writer, _locked: locked, unlinked }
     }
-    written.check(&home.path("copy"));
-    assert!(matches!(File::open(fresh.join("locked")).unwrap().try_lock(), Err(TryLockError::WouldBlock)));
-    let mut kept = vec![0; 300_000];
-    unlinked.read_exact_at(&mut kept, 0).unwrap();
-    assert!(kept == content(1, 300_000));
-    home.ok("fsck --quick --stamp east");
+
+    /// `local` has been killed, and `fresh` mounted since.
+    fn check(self, home: &Stamp, fresh: &Path) {
+        let written = self.writer.finish().paused_under(10);
+        home.sh("wasctl --home late connect < invitation; wasctl --home late mount mover/files invited
+                 wasctl --home guest sync mover/files/work copy; wasctl gc --stamp west");
+        for root in [&home.path("was/mover/blobs/files"), fresh, &home.path("idle"), &home.path("invited")] {
+            written.check(&root.join("work"));
+        }
+        written.check(&home.path("copy"));
+        assert!(matches!(File::open(fresh.join("locked")).unwrap().try_lock(), Err(TryLockError::WouldBlock)));
+        let mut kept = vec![0; 300_000];
+        self.unlinked.read_exact_at(&mut kept, 0).unwrap();
+        assert!(kept == content(1, 300_000));
+        home.ok("fsck --quick --stamp west");
+    }
 }
 
 fn now() -> u64 {
@@ -94,15 +95,21 @@ fn whole_steps(account: &Path) -> usize {
     step("a")
 }
 
+/// `home` is failed over by force to `east`. Most of that is a wait for a lease, in which `mover` is checked.
 #[test]
-fn a_forced_failover_keeps_all_before_its_moment_and_mounts_go_on_from_there() {
-    let home = three_stamps();
+fn a_lost_stamp_costs_a_migrated_account_nothing_and_a_replicated_one_only_its_lag() {
+    let home = Stamp::up_with("--nodes 1 --mount was");
+    home.sh("wasctl stamp create east --local --nodes 1; wasctl stamp create west --local --nodes 1
+             wasctl account create mover --stamp local; wasctl container create mover/files");
     let (files, primary, secondary) = (home.files(), node_of(&home, "local"), node_of(&home, "east"));
     home.sh(
         r#"wasctl table create home/steps; cd "$FILES"; mkdir steps side0 side1; touch side0/token; echo kept > file"#,
     );
     home.fails("mount home none -o secondary", 3, &["no secondary", "account replicate"]);
-    home.ok("account replicate home --to east");
+    let migrated = thread::scope(|scope| {
+        scope.spawn(|| home.ok("account replicate home --to east"));
+        Migrated::under_a_writer(&home)
+    });
     let copy = home.mount("home -o secondary");
     assert_eq!(fs::write(copy.join("blobs/files/file"), "").unwrap_err().kind(), io::ErrorKind::ReadOnlyFilesystem);
 
@@ -122,11 +129,19 @@ fn a_forced_failover_keeps_all_before_its_moment_and_mounts_go_on_from_there() {
     home.ok("up --stamp east");
     assert_eq!(fs::read_to_string(copy.join("blobs/files/file")).unwrap(), "kept\n");
 
-    home.fails("account failover home", 2, &["--yes"]);
-    let kept_until = home.json("account failover home --yes")["kept_until_nanos"].as_u64().unwrap();
+    // One account that nothing serves does not keep the others from being mounted.
+    let fresh = thread::scope(|scope| {
+        scope.spawn(|| home.fails("account failover home", 2, &["--yes"]));
+        home.mount("")
+    });
+    let kept_until = thread::scope(|scope| {
+        let failover = scope.spawn(|| home.json("account failover home --yes"));
+        migrated.check(&home, &fresh.join("mover/blobs/files"));
+        failover.join().unwrap()["kept_until_nanos"].as_u64().unwrap()
+    });
     let due = times.iter().filter(|time| **time < kept_until).count();
     assert!(due >= 4, "only {due} steps are older than the moment");
-    for account in [home.path("was/home"), home.mount("home")] {
+    for account in [home.path("was/home"), fresh.join("home")] {
         assert!(whole_steps(&account) + 1 >= due);
         for step in 0..due {
             assert_eq!(

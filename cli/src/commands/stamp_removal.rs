@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use tokio::time::timeout;
 use wasctl_node::counted;
 use wasctl_proto::api::RemoveStamp;
-use wasctl_proto::{ErrorKind, Result};
+use wasctl_proto::{Backoff, ErrorKind, Result};
 
 use crate::directory::{Directory, GLANCE};
 use crate::input::{self, Consent};
 use crate::output::{Output, Record, note};
-use crate::session::{Session, Stamp};
+use crate::session::{PATIENCE, Session, Stamp};
 
 #[derive(clap::Args)]
 pub(crate) struct Remove {
@@ -64,7 +64,16 @@ impl Remove {
 
     /// Yields a stamp that stays.
     async fn unjoin(&self, stamp: &Stamp, other: &Stamp) -> Result<Stamp> {
-        let (name, directory) = (&stamp.name, Directory::of(other).await?);
+        let (name, mut directory) = (&stamp.name, Directory::of(other).await?);
+        // The location service takes a few seconds to miss a stamp that has just been stopped.
+        let (is_stopped, mut backoff) = (self.lost && stamp.check_running().is_err(), Backoff::within(PATIENCE));
+        while is_stopped
+            && directory.list.current
+            && directory.info(name).is_some_and(|info| info.nodes_up > 0)
+            && backoff.wait().await
+        {
+            directory = Directory::of(other).await?;
+        }
         let staying = directory.list.stamps.iter().filter(|info| info.name != *name).max_by_key(|info| info.nodes_up);
         let heir = staying.map_or_else(|| Ok(other.clone()), |info| directory.stamp(&info.name))?;
         let places = directory.places().await?;

@@ -49,7 +49,7 @@ impl Mount {
             return false;
         };
         for stamp in self.stamps.iter().filter_map(|name| session.about(name).stamp().ok()) {
-            if stamp.joined().is_empty() && stamp.profile.elsewhere.is_empty() {
+            if stamp.is_alone() {
                 if !stamps.contains(&stamp.name) {
                     return false;
                 }

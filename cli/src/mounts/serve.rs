@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 use wasctl_fuse::Root;
@@ -16,8 +17,10 @@ use wasctl_proto::{ErrorKind, Result, Secret};
 use super::rotation::Following;
 use super::{Files, Mount, Options, Source, check_usable, clear_if_dead};
 use crate::daemon;
-use crate::session::{PATIENCE, Session, Stamp};
+use crate::directory::GLANCE;
+use crate::session::{PATIENCE, Session};
 
+const CHECKS_AT_ONCE: usize = 64;
 const ENDPOINTS_PERIOD: Duration = Duration::from_secs(2);
 /// A mount with no file open has no session, which would keep it told of other stamps. It asks after this many periods.
 const PERIODS_A_QUESTION: u64 = 8;
@@ -58,9 +61,9 @@ pub(crate) async fn serve(session: &Session, source: &Source, point: &Path, opti
 
 /// Finds out now, while there is someone to tell, whether the stamp answers and takes the keys.
 async fn check_source(session: &Session, source: &Source, options: &Options) -> Result<Root> {
-    session.stamps()?.iter().filter(|_| *source == Source::All).try_for_each(Stamp::check_reachable)?;
     let clients = match (&options.secondary, source.account()) {
-        (None, account) => session.accounts(account.map(Into::into)).await?,
+        (None, None) => return check_accounts(session).await.map(|()| Root::Accounts),
+        (None, Some(account)) => session.accounts(Some(account.into())).await?,
         (Some(wanted), Some(account)) => {
             let stamp = session.stamp_of(account)?;
             let client = stamp.secondary(account, &stamp.key_of(account).await?, wanted.as_deref(), PATIENCE).await?;
@@ -80,6 +83,30 @@ async fn check_source(session: &Session, source: &Source, options: &Options) -> 
             Root::Container(container.account.clone(), container.name.clone())
         }
     })
+}
+
+/// Among joined stamps one account that answers is enough, so that a lost stamp does not keep the others unmounted.
+async fn check_accounts(session: &Session) -> Result<()> {
+    let (held, mut spread) = (session.held_accounts()?, Vec::new());
+    held.iter().try_for_each(|(stamp, _)| stamp.check_reachable())?;
+    for (stamp, accounts) in &held {
+        for account in accounts {
+            match stamp.is_alone() {
+                true => drop(stamp.account(account).await?),
+                false => spread.push(stamp.account(account)),
+            }
+        }
+    }
+    let (mut answers, mut outcome) = (futures::stream::iter(spread).buffer_unordered(CHECKS_AT_ONCE), None);
+    loop {
+        let has_answer = matches!(outcome, Some(Ok(())));
+        match timeout(if has_answer { GLANCE } else { Duration::MAX }, answers.next()).await {
+            Ok(Some(Err(error))) if !error.is_transient() => return Err(error),
+            Ok(Some(_)) if has_answer => {}
+            Ok(Some(answer)) => outcome = Some(answer.map(drop)),
+            Ok(None) | Err(_) => return outcome.unwrap_or(Ok(())),
+        }
+    }
 }
 
 /// The accounts whose keys are held, as the profiles say at each moment.
