@@ -31,8 +31,10 @@ def test_an_unlocked_policy_can_be_changed_and_a_locked_one_only_extended(stamp,
     for expiry, mode in [(sooner, "Locked"), (later, "Unlocked")]:
         with refused(*BY_POLICY):
             blob.set_immutability_policy(ImmutabilityPolicy(expiry_time=expiry, policy_mode=mode))
-    with refused(*BY_POLICY):
+    with refused(409, "ImmutabilityPolicyDeleteOnLockedPolicy"):
         blob.delete_immutability_policy()
+    with refused(409, "ContainerImmutabilityPolicyLocked"):
+        container.delete_container()
     with refused(400, "InvalidHeaderValue"):
         blob.set_immutability_policy(ImmutabilityPolicy(expiry_time=hours(-1), policy_mode="Locked"))
     blob.set_immutability_policy(ImmutabilityPolicy(expiry_time=later, policy_mode="Locked"))
@@ -61,9 +63,11 @@ def test_a_containers_hold_and_retention_cover_what_it_has_and_gets(configure, c
         configure(on)
         assert container.get_container_properties()[fact]
         added = container.upload_blob("added", b"new")
-        for call in (blob.delete_blob, added.delete_blob, container.delete_container):
+        for call in (blob.delete_blob, added.delete_blob):
             with refused(*refusal):
                 call()
+        with refused(*((409, "ContainerHasLegalHold") if refusal == BY_HOLD else refusal)):
+            container.delete_container()
         configure(off)
         added.delete_blob()
     container.delete_container()
@@ -94,6 +98,29 @@ def test_writes_and_metadata_make_versions(configure, container):
     assert (blob.exists(), [each.version_id for each in container.list_blobs(include=["versions"])]) == (False, ids[:2])
     blob.start_copy_from_url(f"{blob.url}?versionid={ids[0]}")
     assert (blob.download_blob().readall(), blob.get_blob_properties().has_legal_hold) == (b"one", None)
+
+
+def test_a_lease_is_no_way_past_a_hold_and_stays_with_the_key_when_versions_are_kept(stamp, configure, container, blob):
+    path = stamp.mount / "blobs" / container.container_name / "blob"
+    blob.set_legal_hold(True)
+    lease = blob.acquire_lease()
+    for call in (lambda: blob.delete_blob(lease=lease), lambda: blob.upload_blob(b"x", overwrite=True, lease=lease)):
+        with refused(*BY_HOLD):
+            call()
+    configure("--versioning on")
+    held = blob.get_blob_properties().version_id
+    for call in (path.unlink, lambda: path.write_bytes(b"x"), lambda: path.chmod(0)):
+        with pytest.raises(OSError):
+            call()
+    with refused(412, "LeaseIdMissing"):
+        blob.upload_blob(b"x", overwrite=True)
+    blob.upload_blob(b"new", overwrite=True, lease=lease)
+    listed = list(container.list_blobs(include=["versions", "legalhold"]))
+    assert [(each.lease.state, each.has_legal_hold) for each in listed] == [("available", True), ("leased", None)]
+    assert blob.download_blob(version_id=held).readall() == b"0123456789"
+    blob.set_legal_hold(False, version_id=held)
+    blob.delete_blob(version_id=held)
+    lease.release()
 
 
 def test_a_sas_needs_its_own_letters_for_versions_and_holds(configure, account, container, blob):

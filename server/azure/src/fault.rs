@@ -41,7 +41,8 @@ codes! {
     404: BlobNotFound CannotVerifyCopySource ContainerNotFound MessageNotFound QueueNotFound ResourceNotFound
         TableNotFound;
     405: UnsupportedHttpVerb;
-    409: BlobImmutableDueToLegalHold BlobImmutableDueToPolicy
+    409: BlobImmutableDueToLegalHold BlobImmutableDueToPolicy ContainerHasLegalHold ContainerImmutabilityPolicyLocked
+        ImmutabilityPolicyDeleteOnLockedPolicy
         BlobAlreadyExists BlobIsSealed BlockCountExceedsLimit ContainerAlreadyExists EntityAlreadyExists
         InvalidBlobType LeaseAlreadyPresent LeaseIdMismatchWithLeaseOperation LeaseIsBreakingAndCannotBeAcquired
         LeaseIsBreakingAndCannotBeChanged LeaseIsBrokenAndCannotBeRenewed LeaseNotPresentWithLeaseOperation

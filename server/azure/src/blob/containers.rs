@@ -6,8 +6,8 @@ use wasctl_objects::blobs::{Conditions, ContainerInfo, ContainerUpdate, Public};
 use wasctl_objects::{AccessPolicy, AccountId};
 use wasctl_proto::{Result, decode, encode};
 
-use super::Job;
 use super::describe::{Fact, lease_facts, version};
+use super::{Job, refusals};
 use crate::auth::{Level, Need};
 use crate::fault::{Outcome, not_implemented};
 use crate::reply::Reply;
@@ -69,7 +69,8 @@ impl Job<'_> {
                     .with_metadata(&container.metadata))
             }
             ("DELETE", "") => {
-                Ok(self.blobs(need("d"))?.delete_container(true, conditions).await.map(|_| Reply::new(202))?)
+                let deleted = self.blobs(need("d"))?.delete_container(true, conditions).await;
+                deleted.map(|_| Reply::new(202)).map_err(refusals::of_container)
             }
             ("PUT", "metadata") => {
                 let (blobs, metadata) = (self.blobs(need("w"))?, Some(metadata::of(self.call).await?));

@@ -7,7 +7,7 @@ use super::Job;
 use super::describe::Fact;
 use crate::auth::Need;
 use crate::call::{missing_header, truth};
-use crate::fault::Outcome;
+use crate::fault::{Code, Outcome};
 use crate::reply::Reply;
 use crate::time;
 
@@ -71,7 +71,10 @@ impl Job<'_> {
     }
 
     pub(super) async fn delete_immutability_policy(self) -> Outcome<Reply> {
-        self.set_lock(LockUpdate::Retention(None)).await.map(|_| Reply::new(200))
+        self.set_lock(LockUpdate::Retention(None)).await.map(|_| Reply::new(200)).map_err(|fault| match fault.code {
+            Code::BlobImmutableDueToPolicy => Code::ImmutabilityPolicyDeleteOnLockedPolicy.because(fault.message),
+            _ => fault,
+        })
     }
 
     pub(super) async fn set_legal_hold(self) -> Outcome<Reply> {

@@ -24,6 +24,17 @@ impl From<BlobError> for Fault {
     }
 }
 
+/// For the deletion of a container.
+pub(super) fn of_container(error: BlobError) -> Fault {
+    match error {
+        BlobError::Refused(Refusal::Held) => Code::ContainerHasLegalHold.because(error),
+        BlobError::Refused(Refusal::Retained { is_locked: true, .. }) => {
+            Code::ContainerImmutabilityPolicyLocked.because(error)
+        }
+        _ => error.into(),
+    }
+}
+
 fn code(refusal: &Refusal) -> Code {
     match refusal {
         Refusal::NoContainer => Code::ContainerNotFound,
