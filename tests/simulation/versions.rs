@@ -16,10 +16,10 @@ use wasctl_objects::blobs::{
 };
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
-    AllocateStep, Change, CopyStep, InodeId, LinkStep, Removal, RemoveStep, Replacement, ResizeStep, SetAttributeStep,
-    Step, WriteStep,
+    AllocateStep, Change, CopyStep, CreateStep, InodeId, LinkStep, Removal, RemoveStep, Replacement, ResizeStep,
+    SetAttributeStep, Step, WriteStep,
 };
-use wasctl_proto::front::Client;
+use wasctl_proto::front::{Client, mode};
 use wasctl_proto::{ErrorKind, NodeId, Result};
 
 use crate::keys::{body, container, put};
@@ -330,5 +330,60 @@ fn a_write_into_a_file_of_more_pieces_than_a_transaction_takes_keeps_its_version
         mount.put("long", b"short").await.unwrap();
         assert!(histories(&blobs).await["long"] == [(false, Some(b"short".to_vec())), (true, Some(old))]);
         stamp.check().await;
+    });
+}
+
+#[test]
+fn a_container_too_large_for_one_check_goes_once_nothing_in_it_is_protected() {
+    simulate(4, async |stamp| {
+        let (blobs, client, none) = (container(&stamp, "files").await, stamp.client("home").await, Conditions::default);
+        put(&blobs, "a/first", b"").await;
+        put(&blobs, "z/last", b"").await;
+        let top = client.container("files").await.unwrap().id;
+        let create = |number: u32| {
+            let name = Some(format!("m{number}").into());
+            Step::on(top, Action::Create(CreateStep { name, mode: mode::REGULAR, ..CreateStep::default() }))
+        };
+        for numbers in [0..2300, 2300..4600] {
+            let (now, steps) = (client.now().await.unwrap().into(), numbers.map(create).collect());
+            client.change(Change { now, steps, ticket: None }, &bytes::Bytes::new().into()).await.unwrap();
+        }
+        blobs.set_rules(RulesUpdate { blob_locks: true, ..RulesUpdate::default() }).await.unwrap();
+        let hold =
+            async |key, is_held| blobs.set_lock(key, None, LockUpdate::LegalHold(is_held), none()).await.unwrap();
+        hold("z/last", true).await;
+        assert_eq!(blobs.delete_container(true, none()).await.map(drop), Err(Refusal::Held.into()));
+
+        // A deletion that fails for another reason leaves a finished survey, which a hold then has to void.
+        hold("z/last", false).await;
+        let unmet = Conditions { if_match: vec!["other".into()], ..none() };
+        assert_eq!(blobs.delete_container(true, unmet).await.map(drop), Err(Refusal::Changed.into()));
+        hold("a/first", true).await;
+        assert_eq!(client.destroy_container("files").await.unwrap_err().kind, ErrorKind::NotPermitted);
+        hold("a/first", false).await;
+        stamp.admin().delete_account("home", true).await.unwrap();
+    });
+}
+
+#[test]
+fn a_log_stops_making_versions_and_loses_no_byte() {
+    simulate(5, async |stamp| {
+        let (blobs, mount) = (container(&stamp, "files").await, Machine::mount(&stamp, "one").await);
+        set_versioning(&blobs, Versioning::Enabled).await;
+        mount.put("log", b"x").await.unwrap();
+        let append = async || {
+            let file = mount.open("log", APPEND).await.unwrap();
+            file.write(0, b"x").await.unwrap();
+            file.close().await.unwrap();
+        };
+        for _ in 0..70 {
+            append().await;
+        }
+        // A protected version is never added to.
+        set_retention(&blobs, RETAINED).await.unwrap();
+        append().await;
+        mount.put("log", b"new").await.unwrap();
+        let sizes: Vec<_> = versions(&blobs).await.iter().map(|blob| blob.summary.size).collect();
+        assert_eq!(sizes, [3, 72, 71].into_iter().chain((1..=64).rev()).collect::<Vec<_>>());
     });
 }

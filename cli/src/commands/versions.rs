@@ -74,7 +74,9 @@ impl Purge<'_> {
 
     /// Says whether it is gone.
     async fn try_delete(&mut self, version: &BlobVersion) -> Result<bool> {
-        match self.delete(&version.key, id(version)).await {
+        // "null" can have passed to a newer write since the listing. That version also answers to its time.
+        let exact = version.time.map_or_else(|| id(version).into(), |time| format!("{time:016x}"));
+        match self.delete(&version.key, &exact).await {
             Ok(()) => self.deleted += 1,
             Err(Error { kind: ErrorKind::NotFound, .. }) => {}
             Err(error) if error.kind == ErrorKind::NotPermitted => {

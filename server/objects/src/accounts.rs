@@ -202,6 +202,12 @@ impl Objects {
     }
 
     pub async fn delete_account(&self, id: RequestId, name: String, with_contents: bool) -> Result<()> {
+        if with_contents
+            && let Ok(account) = self.account(name.clone()).await
+            && account.standing.is_primary()
+        {
+            self.survey(account.id, None).await;
+        }
         ask(&self.partitions, &register(), Some(id), &Request::Delete { name, with_contents }).await
     }
 

@@ -107,6 +107,9 @@ impl Blobs {
     /// The name is free at once. Without `with_contents` it may hold empty directories and unfinished
     /// uploads, but no blob, version or snapshot. With it, it may hold nothing that is protected.
     pub async fn delete_container(&self, with_contents: bool, conditions: Conditions) -> Outcome<ContainerInfo> {
+        if with_contents {
+            self.objects.survey(self.account, Some(self.container.as_bytes())).await;
+        }
         self.call("", Operation::DeleteContainer { conditions, with_contents }).await
     }
 }

@@ -130,7 +130,7 @@ pub enum Refusal {
     #[error("Object Lock needs versioning to be on, and to stay on")]
     NeedsVersioning,
     #[error(
-        "it holds over {MOST_CHECKED} items, any of which may be protected; first `wasctl blob delete --recursive --all-versions`"
+        "it holds over {MOST_CHECKED} items, any of which may be protected; move it in parts, or delete it while nothing writes to it"
     )]
     TooManyToCheck,
 

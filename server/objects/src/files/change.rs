@@ -65,6 +65,7 @@ impl Tree<'_> {
 /// What the step does to the file that it names. Every step is listed, so that no new one gets past the guards unseen.
 fn edit_of(action: &Action) -> Option<Edit> {
     match action {
+        Action::Write(write) if write.offset.is_none() => Some(Edit::Append),
         Action::Write(_) | Action::Resize(_) | Action::Allocate(_) | Action::Copy(_) => Some(Edit::Content),
         Action::SetStatus(_) | Action::SetAttribute(_) => Some(Edit::Status),
         // These are guarded where names come and go.

@@ -174,7 +174,7 @@ impl Tree<'_> {
         self.respect_lease(&mut node)?;
         node.record.iter_mut().for_each(|record| record.forget_content());
         node.inode.version += 1;
-        node.edition.written = self.tx.timestamp();
+        self.note_written(&mut node);
         (node.inode.modified, node.inode.changed) = (self.now, self.now);
         drop_capabilities(&mut node.inode);
         self.save(node);

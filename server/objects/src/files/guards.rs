@@ -18,9 +18,12 @@ use crate::blobs::{BlobError, Lock, Outcome, Refusal, Rules, Versioning};
 /// How long after its last write a version's writer may write more, and how long set its mode, owner and times.
 const WRITER_PAUSE: Duration = Duration::from_hours(1);
 const STATUS_PAUSE: Duration = Duration::from_mins(1);
+/// Each version lists all of its file's pieces, so those of a log would cost rows by the square of their number.
+const MOST_APPENDED_VERSIONS: u8 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Edit {
+    Append,
     Content,
     Status,
 }
@@ -81,8 +84,8 @@ impl Tree<'_> {
         if naming != Naming::Linked {
             node.place = Some(place.clone());
         }
-        node.edition.written = self.tx.timestamp();
         let rules = if id.is_directory() { Rules::default() } else { self.rules(place.directory).await? };
+        self.note_written(&mut node);
         if !rules.keeps_nothing() {
             Box::pin(self.admit(&rules, &mut node, place, naming)).await?;
         }
@@ -215,15 +218,18 @@ impl Tree<'_> {
             return Ok(());
         }
         Self::require_current(&node)?;
-        let pause = if edit == Edit::Content { WRITER_PAUSE } else { STATUS_PAUSE };
-        if self.is_scratch(&node) || self.is_writer(&node, pause) {
-            if edit == Edit::Content {
+        let pause = if edit == Edit::Status { STATUS_PAUSE } else { WRITER_PAUSE };
+        let is_unprotected = self.check_ended(rules, &node, false).is_ok();
+        let appends = if edit == Edit::Append { node.edition.appends.saturating_add(1) } else { 0 };
+        if self.is_scratch(&node) || self.is_writer(&node, pause) || is_unprotected && appends > MOST_APPENDED_VERSIONS
+        {
+            if edit != Edit::Status {
                 node.edition.renew(rules, self.tx.timestamp());
                 self.save(node);
             }
             return Ok(());
         }
-        if edit == Edit::Status && self.check_ended(rules, &node, false).is_ok() {
+        if edit == Edit::Status && is_unprotected {
             return Ok(());
         }
         let (container, key) = (container_of(id.home), self.key_to_edit(rules, &node).await?);
@@ -231,7 +237,7 @@ impl Tree<'_> {
             self.keep_copy(container, key, &node).await?;
         }
         self.begin_version(container, key.as_deref(), &mut node, Lock::default()).await?;
-        node.edition.writer = self.keeper.client;
+        (node.edition.writer, node.edition.appends) = (self.keeper.client, appends);
         self.save(node);
         Ok(())
     }

@@ -24,7 +24,7 @@ use crate::blobs::{Lock, Outcome, Rules, Version, VersionId, Versioning};
 use crate::encoding::{from_row, to_row};
 
 /// What a file is as a version of a blob.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Edition {
     pub(super) version: Version,
     pub(super) standing: Standing,
@@ -35,6 +35,32 @@ pub(super) struct Edition {
     pub(super) writer: Option<u64>,
     /// Its writer made it under a temporary name.
     pub(super) is_temporary: bool,
+    /// How many versions in a row, up to this one, began with an append.
+    pub(super) appends: u8,
+}
+
+/// An [`Edition`] in an inode's row. Where there are no rules it is a few bytes.
+#[derive(Serialize, Deserialize)]
+pub(super) enum EditionRow {
+    /// It is as new, and was written this many nanoseconds after the file was made.
+    Plain(i64),
+    Full(Edition),
+}
+
+impl EditionRow {
+    pub(super) fn of(edition: Edition, created: Timestamp) -> Self {
+        match edition == Edition::new(edition.written) {
+            true => Self::Plain(edition.written.0.wrapping_sub(created.0).cast_signed()),
+            false => Self::Full(edition),
+        }
+    }
+
+    pub(super) fn edition(self, created: Timestamp) -> Edition {
+        match self {
+            Self::Plain(later) => Edition::new(Timestamp(created.0.wrapping_add_signed(later))),
+            Self::Full(edition) => edition,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +84,8 @@ pub(super) struct Keeper {
     /// By the number of the container.
     pub(super) rules: BTreeMap<u64, Rules>,
     pub(super) unwatched: Option<Unwatched>,
+    /// The containers in whose labels it has found a survey.
+    pub(super) surveyed: BTreeSet<DirectoryId>,
     /// Who sent the steps.
     pub(super) client: Option<u64>,
     /// For the inodes that the transaction makes.
@@ -76,7 +104,7 @@ impl Edition {
     /// A null version.
     pub(super) fn new(now: Timestamp) -> Self {
         let (version, standing) = (Version { time: version_time(now), is_null: true }, Standing::Current);
-        Self { version, standing, written: now, lock: Lock::default(), writer: None, is_temporary: false }
+        Self { version, standing, written: now, lock: Lock::default(), writer: None, is_temporary: false, appends: 0 }
     }
 
     /// Has its retentions count from `now`. One of its own that is running keeps its mode.
@@ -92,7 +120,7 @@ impl Edition {
 
 /// The first time from `now` on that can be a version's. It is never that of a snapshot.
 fn version_time(now: Timestamp) -> Timestamp {
-    Timestamp(now.0.next_multiple_of(ID_STEP) + ID_STEP / 2)
+    Timestamp(now.0.min(u64::MAX - 2 * ID_STEP).next_multiple_of(ID_STEP) + ID_STEP / 2)
 }
 
 fn history_row(key: &str, version: Version) -> Bytes {
@@ -125,6 +153,15 @@ impl Tree<'_> {
     pub(super) fn number(&mut self) -> Result<u64> {
         let none_left = || ErrorKind::TooLarge.because("the change has too many versions to keep; send it in parts");
         self.keeper.numbers.next().ok_or_else(none_left)
+    }
+
+    /// Where there are no rules, nobody has been told the version's time. It then follows, and takes no room in the row.
+    pub(super) fn note_written(&mut self, node: &mut Node) {
+        let (id, now) = (node.inode.id, self.tx.timestamp());
+        node.edition.written = now;
+        if id.is_directory() || self.keeper.rules.get(&id.home.container).is_some_and(Rules::keeps_nothing) {
+            node.edition.version.time = version_time(now);
+        }
     }
 
     pub(super) async fn has_history(&mut self, container: DirectoryId) -> Result<bool> {

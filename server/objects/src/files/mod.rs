@@ -5,7 +5,7 @@
 //! "b" number       the blocks or parts that a file was put together from
 //! "c"              of a container: its settings
 //! "e" key          an entry: the inode that a name stands for
-//! "g" container    of the top directory: the container can hold something protected; see `rules`
+//! "g" container    of the top directory: the container can hold something protected; see `survey`
 //! "h" sort key id  of a container: a snapshot, an earlier version, an upload or staged blocks; see `hidden`
 //! "i" number       an inode whose home the directory is; its own among them
 //! "k" key          an entry again, if it is spelled differently in a blob's key; see `entries`
@@ -46,6 +46,7 @@ mod settings;
 pub(crate) mod snapshots;
 mod spelling;
 mod status;
+mod survey;
 mod tree;
 mod view;
 
@@ -61,8 +62,9 @@ pub(crate) use names::{create_top, has_containers, remove_top};
 pub use policies::{Container, PolicyRead};
 pub(crate) use reaper::keep_reaping;
 pub use reaper::reap;
-pub(crate) use rules::{UNWATCHED_FOR, require_unprotected};
+pub(crate) use rules::UNWATCHED_FOR;
 use serde::{Deserialize, Serialize};
+pub(crate) use survey::require_unprotected;
 use tree::Tree;
 use wasctl_host::Host;
 use wasctl_partition::{Blob, PartitionName, Procedure, Table, Transaction};
@@ -127,7 +129,8 @@ enum Request {
         source: u64,
         draft: u64,
     },
-    RequireUnprotected,
+    ListGuarded(Option<Bytes>),
+    Survey,
     SetLock(Proto<SetLock>),
     TestLock(Proto<TestLock>),
     ListOrphans {
@@ -200,7 +203,8 @@ impl Procedure for FileProcedure {
             Request::FillDraft { source, draft } => {
                 Message::pack(&Box::pin(tree.fill_draft(InodeId { home, number: source }, draft)).await?)
             }
-            Request::RequireUnprotected => Message::pack(&Box::pin(require_unprotected(tree.tx, account)).await?),
+            Request::ListGuarded(name) => Message::pack(&Box::pin(tree.guarded(name)).await?),
+            Request::Survey => Message::pack(&Box::pin(tree.survey(home)).await?),
             Request::SetLock(set) => Message::pack(&Proto(tree.set_lock(set.0).await?)),
             Request::TestLock(test) => Message::pack(&Proto(tree.test_lock(test.0).await?)),
             Request::ListOrphans { from } => Message::pack(&tree.list_orphans(home, from).await?),

@@ -11,6 +11,7 @@ use wasctl_proto::api::{DirectoryEntry, DirectoryId};
 use wasctl_proto::{Result, Timestamp};
 use wasctl_stream::DEFAULT_POLICY;
 
+use super::survey::Unchecked;
 use super::tree::Tree;
 use super::{LABEL, Request, SETTINGS, TABLE};
 use crate::blobs::{Rules, Settings};
@@ -30,6 +31,8 @@ pub(super) struct Label {
     pub(super) name: Bytes,
     pub(super) policy: String,
     pub(super) rules: Rules,
+    /// What its survey has left, if it has one.
+    pub(super) unchecked: Option<Vec<Unchecked>>,
 }
 
 fn register() -> PartitionName {
@@ -44,7 +47,11 @@ fn needs_name(settings: &Settings) -> bool {
 impl Tree<'_> {
     /// None once the container has been deleted.
     pub(super) async fn label(&mut self, container: DirectoryId) -> Result<Option<Label>> {
-        self.get(container, LABEL).await?.as_ref().map(from_row).transpose()
+        let label: Option<Label> = self.get(container, LABEL).await?.as_ref().map(from_row).transpose()?;
+        if label.as_ref().is_some_and(|label| label.unchecked.is_some()) {
+            self.keeper.surveyed.insert(container);
+        }
+        Ok(label)
     }
 
     pub(super) fn set_label(&mut self, container: DirectoryId, label: Label) -> Result<()> {
@@ -61,7 +68,7 @@ impl Tree<'_> {
         }
         if has_come {
             let policy = self.node(entry.inode).await?.inode.policy.unwrap_or_else(|| DEFAULT_POLICY.into());
-            self.set_label(container, Label { name: name.clone(), policy, rules })?;
+            self.set_label(container, Label { name: name.clone(), policy, rules, unchecked: None })?;
         } else {
             self.delete_unread(container, LABEL).await?;
         }

@@ -10,7 +10,7 @@ use wasctl_proto::api::{DirectoryDelta, DirectoryEntry, DirectoryId, FileTime, I
 use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 
 use super::content::{MAX_PIECES, Piece};
-use super::history::{Edition, Keeper};
+use super::history::{Edition, EditionRow, Keeper};
 use super::places::Place;
 use super::{INODE, ORPHAN, REVISION, name_of};
 use crate::AccountId;
@@ -76,8 +76,9 @@ struct NodeRow {
     edits: u64,
     lease: Option<Lease>,
     record: Option<Box<Record>>,
-    place: Option<Place>,
-    edition: Edition,
+    /// Its directory is left out if that is the inode's parent, or else its home.
+    place: Option<(Option<DirectoryId>, Bytes)>,
+    edition: EditionRow,
 }
 
 impl Node {
@@ -106,6 +107,9 @@ impl Node {
         let pieces = |offsets: Vec<u64>| {
             offsets.into_iter().zip(row.blobs).map(|(offset, blob)| Piece { offset, blob }).collect()
         };
+        let usual = inode.0.parent.unwrap_or(inode.0.id.home);
+        let place = place.map(|(directory, part)| Place { directory: directory.unwrap_or(usual), part });
+        let edition = edition.edition(created);
         Ok(Self {
             inode: inode.0,
             life,
@@ -123,6 +127,9 @@ impl Node {
     pub(super) fn into_row(self) -> Result<Row> {
         let offsets = self.inline.as_ref().map(|pieces| pieces.iter().map(|piece| piece.offset).collect());
         let Self { inode, life, implicit, inline, created, edits, lease, record, place, edition } = self;
+        let usual = inode.parent.unwrap_or(inode.id.home);
+        let place = place.map(|Place { directory, part }| ((directory != usual).then_some(directory), part));
+        let edition = EditionRow::of(edition, created);
         let row = to_row(&NodeRow {
             inode: Proto(inode),
             life,
@@ -283,6 +290,10 @@ impl<'a> Tree<'a> {
         self.edits.entry(directory).or_default().entries.insert(key, entry);
     }
 
+    pub(super) fn has_edits(&self) -> bool {
+        !self.edits.is_empty()
+    }
+
     /// Writes the saved inodes, and raises the revision of each directory that changed.
     pub(super) async fn finish(&mut self) -> Result<Vec<DirectoryDelta>> {
         if !self.keeper.vacant.is_empty() {
@@ -293,6 +304,9 @@ impl<'a> Tree<'a> {
         let gone = entries.filter(|(_, (key, entry))| entry.is_none() && key.ends_with(b"/"));
         for (directory, key) in gone.map(|(directory, (key, _))| (directory, key.clone())).collect::<Vec<_>>() {
             Box::pin(self.return_name(directory, &key)).await?;
+        }
+        if self.has_edits() && !self.keeper.surveyed.is_empty() {
+            Box::pin(self.void_surveys()).await?;
         }
         let mut deltas = Vec::new();
         for (directory, edits) in std::mem::take(&mut self.edits) {
@@ -327,4 +341,27 @@ pub(super) fn quoted(name: &[u8]) -> String {
 
 fn gone() -> Error {
     ErrorKind::NotFound.because("the file or directory has been removed")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_under_no_rules_pays_a_few_bytes_and_its_name_for_versions() {
+        let home = DirectoryId { container: 70_000, area: 80_000, number: 90_000 };
+        let (made, id) = (Timestamp(1_800_000_000_000_000_000), InodeId { home, number: 90_001 });
+        let bare = Node::new(Inode { id, changed: made.into(), ..Inode::default() });
+        let place = Some(Place { directory: home, part: "name".into() });
+        let plain = Node { place, edition: Edition::new(made.plus(Duration::from_millis(5))), ..bare.clone() };
+        let length = |node: &Node| node.clone().into_row().unwrap().value.len();
+        let mut moved = plain.clone();
+        moved.edition.written = Timestamp(5);
+        moved.place.iter_mut().for_each(|place| place.directory = DirectoryId::of_container(70_000));
+        assert_eq!(length(&plain) - length(&bare), "name".len() + 5);
+        for node in [bare, plain, moved] {
+            let read = Node::from_row(node.clone().into_row().unwrap()).unwrap();
+            assert!(read.place == node.place && read.edition == node.edition);
+        }
+    }
 }

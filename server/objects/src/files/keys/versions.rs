@@ -148,7 +148,8 @@ impl Walk<'_, '_> {
         let (name, mut row) = (self.name.clone(), self.tree.settings(container).await?);
         row.settings.rules = rules;
         self.tree.save_settings(container, name.as_bytes(), row).await?;
-        self.tree.set_label(container, Label { name: name.into(), policy: self.policy.clone(), rules })?;
+        let label = Label { name: name.into(), policy: self.policy.clone(), rules, unchecked: None };
+        self.tree.set_label(container, label)?;
         let mut node = self.tree.node(container.inode()).await?;
         node.inode.guarded = (!wanted.keeps_nothing()).then_some(true);
         self.tree.save(node);

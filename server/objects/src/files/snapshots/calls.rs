@@ -42,6 +42,7 @@ impl Objects {
     }
 
     pub async fn destroy_container(&self, account: AccountId, id: RequestId, call: DestroyContainer) -> Result<()> {
+        self.survey(account, Some(call.name.as_ref())).await;
         let request = Request::Destroy { name: call.name, client: id.client };
         let number = ask_top(&self.partitions, account, Some(id), request).await?;
         release(&self.partitions, Container { account, number }, SNAPSHOT_MOMENTS).await;
