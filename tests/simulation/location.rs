@@ -137,6 +137,65 @@ fn a_primary_that_is_cut_off_loses_its_lease_before_another_gets_it() {
 }
 
 #[test]
+fn an_old_primary_takes_the_account_back_though_the_new_one_is_lost_before_it_ships() {
+    simulate(6, 3, 1, async |stamps, _| {
+        stamps.order("home", Kind::Replicate, Some(1)).await;
+        let job = stamps.begin("home", Kind::FailOver, Some(1)).await.unwrap();
+        stamps.until("the primary changes", async || stamps.place("home").await.stamp == "s1").await;
+        stamps.crash(0);
+        stamps.wait(job).await;
+        stamps.crash(1);
+        stamps.nodes[0].restart_the_dead().await;
+        let is_whole = async || stamps.place("home").await.secondaries[0].kept_until.is_some();
+        stamps.until("the old primary offers its copy", is_whole).await;
+        let refusal = stamps.begin("home", Kind::StopReplicating, Some(0)).await.unwrap_err();
+        assert!(refusal.to_string().contains("the only copy"), "{refusal}");
+        assert_eq!(stamps.order("home", Kind::ForceFailOver, None).await.state(), JobState::Done);
+        let client = fresh_client(&stamps, 0).await;
+        assert!(holds(&client, "first").await);
+        put(&client, "second").await.unwrap();
+    });
+}
+
+#[test]
+fn a_former_primary_with_the_only_copy_keeps_it_and_gets_the_account_back() {
+    simulate(7, 3, 1, async |stamps, _| {
+        stamps.order("home", Kind::Replicate, Some(1)).await;
+        stamps.order("home", Kind::ForceFailOver, None).await;
+        stamps.crash(1);
+        let is_missed = async || stamps.admin().call(ListStamps {}).await.unwrap().stamps[1].nodes_up == 0;
+        stamps.until("the new primary is missed", is_missed).await;
+        let remove = async |name: &str, lost| stamps.admin_of(2).call(RemoveStamp { name: name.into(), lost }).await;
+        let stop = stamps.begin("home", Kind::StopReplicating, Some(0)).await.unwrap_err();
+        for refusal in [stop, remove("s0", false).await.unwrap_err()] {
+            assert!(refusal.to_string().contains("the only copy"), "{refusal}");
+        }
+        remove("s1", true).await.unwrap();
+        assert_eq!(stamps.order("home", Kind::Migrate, Some(2)).await.state(), JobState::Done);
+        let client = fresh_client(&stamps, 2).await;
+        assert!(holds(&client, "first").await);
+        put(&client, "second").await.unwrap();
+    });
+}
+
+#[test]
+fn an_account_is_not_sent_to_a_stamp_that_has_no_room_for_it() {
+    simulate(8, 2, 1, async |stamps, client| {
+        client.put_blob("files", b"large", &content(1, 2 << 20)[..]).await.unwrap();
+        let disk = stamps.world.raw_disk(&address(first_machine(1)), "data0");
+        disk.set_capacity(100 << 30);
+        disk.set_free(Some(1 << 20));
+        sleep(Duration::from_secs(10)).await;
+        for kind in [Kind::Migrate, Kind::Replicate] {
+            assert_eq!(stamps.begin("home", kind, Some(1)).await.unwrap_err().kind, ErrorKind::NoSpace);
+        }
+        disk.set_free(Some(50 << 30));
+        sleep(Duration::from_secs(10)).await;
+        assert_eq!(stamps.order("home", Kind::Migrate, Some(1)).await.state(), JobState::Done);
+    });
+}
+
+#[test]
 fn the_last_of_two_stamps_takes_over_and_the_other_submits_when_it_returns() {
     simulate(4, 2, 3, async |stamps, _| {
         stamps.order("home", Kind::Replicate, Some(1)).await;

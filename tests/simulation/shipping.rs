@@ -11,7 +11,9 @@ use wasctl_geo::{Account, Peer, Phase, Shipment};
 use wasctl_objects::blobs::{Attributes, BlobError, BlockChoice, Conditions};
 use wasctl_objects::{Role, replica};
 use wasctl_partition::{Change, Kind, Row, Side};
-use wasctl_proto::api::{CollectionKind, CreateSnapshot, DeleteSnapshot, EntityAction, FileStatus, RotateAccountKey};
+use wasctl_proto::api::{
+    CollectionKind, CreateSnapshot, DeleteSnapshot, EntityAction, FileStatus, ListSnapshots, RotateAccountKey,
+};
 use wasctl_proto::front::Client;
 use wasctl_proto::{Epoch, ErrorKind, ExtentId};
 use wasctl_rows::entity::operation;
@@ -341,6 +343,24 @@ fn a_promotion_drops_half_a_round_and_shuts_out_the_old_primary_which_then_follo
 }
 
 #[test]
+fn a_promotion_brings_back_no_snapshot_without_its_contents() {
+    with_pair(8, 1, async |pair| {
+        let ([first, second], ranges) = (&pair.stamps, pair.account.id.ranges());
+        pair.put("blob", 1, 1000).await;
+        let (_, doomed) = (pair.snapshot("stays").await, pair.snapshot("goes").await);
+        // As if it were deleted just after the cut, which has its row.
+        let moments = first.partitions.moments(&ranges, "snapshot/").await.unwrap();
+        first.partitions.release_moment(&moments[1]).await.unwrap();
+        pair.replicate_to(1).await;
+        pair.flush(1).await;
+        pair.promote(1).await;
+        let moved = second.connect("client", first.key("home").await).0;
+        let listed = moved.call(ListSnapshots { container: doomed.container, name: None }).await.unwrap().snapshots;
+        assert_eq!(Vec::from_iter(listed.into_iter().map(|snapshot| snapshot.name)), ["stays"]);
+    });
+}
+
+#[test]
 fn bytes_follow_their_policy_where_the_secondary_has_it_and_its_default_where_not() {
     with_pair(6, 3, async |pair| {
         let ([first, second], client) = (&pair.stamps, &pair.client);
@@ -387,6 +407,7 @@ fn bytes_that_are_lost_on_the_primary_hold_shipping_up_only_until_their_file_is_
         pair.replicate_to(1).await;
         first.until("it fails", async || pair.shipment(1).await.error.is_some()).await;
         assert_eq!(pair.shipment(1).await.as_of, None);
+        assert!(pair.shipment(1).await.error.unwrap().contains("wasctl fsck"));
         pair.client.delete_blob("files", b"lost").await.unwrap();
         pair.until_mirrored(1).await;
         pair.flush(1).await;

@@ -78,6 +78,7 @@ impl Remove {
         let heir = staying.map_or_else(|| Ok(other.clone()), |info| directory.stamp(&info.name))?;
         let places = directory.places().await?;
         let doomed = places.iter().filter(|place| place.stamp == *name && place.secondaries.is_empty());
+        let doomed = doomed.filter(|place| place.former_stamps.is_empty());
         let doomed: Vec<_> = doomed.map(|place| place.name.as_str()).collect();
         match directory.info(name) {
             Some(_) if self.lost && !doomed.is_empty() => self.consent.ask(&format!(

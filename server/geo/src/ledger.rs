@@ -83,7 +83,7 @@ pub(crate) struct Copy {
     /// Tells this copy from those on other stamps, and from earlier ones.
     pub(crate) identity: u64,
     pub(crate) shown: Option<Cut>,
-    /// From when this stamp was the primary. The new one may have any of them too.
+    /// From when this stamp was the primary. The new one may have any of them too. The latest is last.
     pub(crate) spares: Vec<Cut>,
     pub(crate) round: Option<Round>,
     /// Where the rows have to be put back to, before anything else is written.
@@ -165,6 +165,15 @@ impl Ledger {
         }
     }
 
+    /// What a promotion would roll back to. An old primary has one before it shows any.
+    pub(crate) fn best_cut(&self) -> Option<Cut> {
+        match &self.duty {
+            Duty::Receiving(copy) => copy.bases().next(),
+            Duty::Promoting { cut, .. } => Some(*cut),
+            _ => None,
+        }
+    }
+
     /// A moment that is kept under one of these may yet become a cut.
     pub(crate) fn tickets(&self) -> Vec<u64> {
         self.routes().map(|(_, route)| route.ticket).chain([self.fence]).collect()
@@ -211,7 +220,11 @@ impl Ledger {
             Duty::Discarding if epoch > self.epoch => {
                 return Err(ErrorKind::Unavailable.because("an earlier copy of the account is still being deleted"));
             }
-            _ => Copy { identity: fresh, spares: self.cuts(), ..Copy::default() }.into(),
+            _ => {
+                let mut spares = self.cuts();
+                spares.sort_by_key(|cut| cut.at);
+                Copy { identity: fresh, spares, ..Copy::default() }.into()
+            }
         };
         self.enter(epoch, Duty::Receiving(copy), fresh)
     }
@@ -228,9 +241,13 @@ impl Ledger {
             Duty::Promoting { .. } if epoch == self.epoch => return Ok(()),
             Duty::Sending(Sending { promoted: Some((promoted, _)), .. }) if *promoted == epoch => return Ok(()),
             _ if epoch <= self.epoch => return Err(overtaken()),
-            Duty::Receiving(copy) => copy.shown,
-            Duty::Promoting { cut, .. } => Some(*cut),
-            _ => None,
+            // It was the primary, and has not followed another since. So there is nothing to roll back.
+            Duty::Sending(_) if self.epoch > Epoch(0) => {
+                let as_of = self.cuts().iter().map(|cut| cut.origin.as_of).max().unwrap_or(Timestamp(0));
+                self.sending(epoch)?.promoted = Some((epoch, as_of));
+                return Ok(());
+            }
+            _ => self.best_cut(),
         };
         let mut cut = shown.ok_or_else(|| {
             ErrorKind::Conflict.because("this stamp has no whole copy of the account yet; choose another secondary")
@@ -291,16 +308,21 @@ impl Copy {
         self.shown.into_iter().chain(self.spares.iter().rev().copied())
     }
 
+    /// Whether the rows are just those of the cut with this id.
+    pub(crate) fn rests_at(&self, id: Option<u64>) -> bool {
+        self.round.is_none() && self.undo.is_none() && self.shown.is_some_and(|shown| Some(shown.origin.id) == id)
+    }
+
     /// Starts a round, or goes on with it if it is the one that was under way.
     pub(crate) fn begin(&mut self, from: Option<u64>, to: Origin) -> Result<()> {
+        let is_there = self.rests_at(from);
         let base = |id| self.bases().find(|cut| cut.origin.id == id).ok_or_else(overtaken);
         let from = from.map(base).transpose()?;
         match &self.round {
             Some(round) if (round.from, round.to.id) == (from, to.id) => {
                 self.undo = round.whole.map(|whole| Undo::To(whole.at)).or(self.undo);
             }
-            round => {
-                let is_there = round.is_none() && self.undo.is_none() && from.is_some() && from == self.shown;
+            _ => {
                 self.undo = (!is_there).then(|| from.map_or(Undo::ToNothing, |cut| Undo::To(cut.at)));
                 self.round = Some(Round { from, to, progress: Progress::default(), whole: None });
             }

@@ -27,7 +27,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(20);
 pub(crate) struct Link {
     host: Host,
     account: AccountId,
-    epoch: Epoch,
+    pub(crate) epoch: Epoch,
     pub(crate) nodes: Vec<Address>,
     /// Calls stay with one node until it fails.
     turn: AtomicUsize,
@@ -63,11 +63,21 @@ impl Link {
     }
 
     pub(crate) async fn step(&mut self, action: Action, fence: u64) -> Result<()> {
-        let request = Request::Step(Step { epoch: self.epoch, after: self.fence, fence, action });
+        let step = self.plan(action, fence);
+        self.copy = self.make(step).await?;
+        Ok(())
+    }
+
+    /// From now on the link counts on the step. If that is not made, the secondary has to be greeted again.
+    pub(crate) fn plan(&mut self, action: Action, fence: u64) -> Step {
+        Step { epoch: self.epoch, after: std::mem::replace(&mut self.fence, fence), fence, action }
+    }
+
+    pub(crate) async fn make(&self, step: Step) -> Result<Copy> {
+        let request = Request::Step(step);
         loop {
             if let Some(copy) = self.ask(&request).await? {
-                (self.fence, self.copy) = (fence, copy);
-                return Ok(());
+                return Ok(copy);
             }
         }
     }

@@ -11,7 +11,7 @@ use futures::future::join;
 use futures::{StreamExt, TryStreamExt, stream};
 use wasctl_objects::{Container, replica};
 use wasctl_partition::{Blob, Change, PartitionName, Row};
-use wasctl_proto::{ErrorKind, Result, Timestamp};
+use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 use wasctl_stream::{DEFAULT_POLICY, Span};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -61,6 +61,16 @@ fn spans(row: &Option<Row>) -> impl Iterator<Item = (usize, Span)> {
 
 fn address(change: &Change) -> Address {
     (change.name.clone(), change.key.clone())
+}
+
+/// Lost bytes are not passed over: the secondary's last moment may have the only good version of their file.
+fn explain(error: Error) -> Error {
+    match error.kind {
+        ErrorKind::Damaged => error.context(
+            "the primary has lost bytes; delete or rewrite the files that `wasctl fsck` names, and delete their snapshots",
+        ),
+        _ => error,
+    }
 }
 
 /// Runs of items that weigh no more than `most` together, but for an item that does so alone.
@@ -224,12 +234,12 @@ impl<'a> Luggage<'a> {
         let policy = parcel.first().map_or(DEFAULT_POLICY, |(policy, _)| policy).to_owned();
         let _room = self.link.room(parcel.iter().map(|(_, span)| span.len() as usize).sum()).await?;
         let reading: Vec<_> = parcel.iter().map(|(_, span)| self.geo.0.streams.read(*span)).collect();
-        let parts: Vec<Bytes> = stream::iter(reading).buffered(READS_AT_ONCE).try_collect().await?;
+        let parts: Vec<Bytes> = stream::iter(reading).buffered(READS_AT_ONCE).try_collect().await.map_err(explain)?;
         let data = match <[Bytes; 1]>::try_from(parts) {
             Ok([only]) => only,
             Err(parts) => parts.concat().into(),
         };
-        let (length, request) = (data.len(), Request::Store { fence: self.link.fence, policy: policy.clone() });
+        let (length, request) = (data.len(), Request::Store { epoch: self.link.epoch, policy: policy.clone() });
         let (record, has_policy): (Span, bool) = self.link.send(&request, data).await?;
         self.gauge.note(|shipment| {
             shipment.sent_bytes += length as u64;

@@ -40,7 +40,18 @@ impl Geo {
         replica::shown_in(&self.0.partitions, account).await
     }
 
-    /// Shuts out all shippers, and rolls the copy back to the moment that it shows. Yields the primary's time up to
+    /// The primary's time up to which a promotion would keep everything. None if there is no whole moment.
+    pub async fn kept_until(&self, account: AccountId) -> Result<Option<Timestamp>> {
+        // In this order, since a moment that comes to be shown takes the place of the others.
+        let cut = self.ledger(account).await?.best_cut();
+        match (self.shown(account).await?, cut) {
+            (Some(shown), _) => Ok(Some(shown.as_of)),
+            (None, Some(cut)) if self.is_kept(&account.ranges(), cut.at).await? => Ok(Some(cut.origin.as_of)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Shuts out all shippers, and rolls the copy back to its last whole moment. Yields the primary's time up to
     /// which that has everything. Fails with `Conflict`, and changes nothing, if there is no such moment.
     ///
     /// The moment is kept for `old_primary`, which can then follow without being seeded.
@@ -105,7 +116,8 @@ impl Geo {
             }
             self.keep(account, fence, &account.ranges()).await?;
         }
-        self.undo(account, Undo::To(cut.at), fence).await
+        self.undo(account, Undo::To(cut.at), fence).await?;
+        self.delete_hollow_snapshots(account, fence).await
     }
 
     async fn wipe(&self, account: AccountId, fence: u64) -> Result<()> {

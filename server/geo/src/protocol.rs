@@ -25,7 +25,7 @@ pub(crate) enum Request {
     /// `Option<Copy>`: none while the step is still being made
     Step(Step),
     /// `(Span, bool)`: where the message's data is now, and whether the stamp has the policy
-    Store { fence: u64, policy: String },
+    Store { epoch: Epoch, policy: String },
     /// `Vec<Vec<Span>>`: the blobs of these rows at one of the secondary's moments
     Locate { at: Timestamp, rows: Vec<(PartitionName, Bytes)> },
     /// `Vec<Option<u128>>`: the hashes of those that can be read

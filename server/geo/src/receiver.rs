@@ -41,8 +41,8 @@ impl Role for Geo {
                     Err(_) => Message::pack(&None::<Copy>),
                 }
             }
-            Request::Store { fence, policy } => {
-                Message::pack(&self.store(account, fence, &policy, message.data).await?)
+            Request::Store { epoch, policy } => {
+                Message::pack(&self.store(account, epoch, &policy, message.data).await?)
             }
             Request::Locate { at, rows } => {
                 let spans = |row: Option<Row>| row.iter().flat_map(|row| &row.blobs).filter_map(Blob::span).collect();
@@ -81,9 +81,10 @@ impl Geo {
         replica::confirm(&self.0.partitions, account, Shown { moment: shown.ok_or_else(overtaken)?.at, as_of }).await
     }
 
-    /// Nothing holds the bytes for long. If they are gone before a row points to them, that commit fails.
-    async fn store(&self, account: AccountId, fence: u64, policy: &str, data: Bytes) -> Result<(Span, bool)> {
-        self.ledger(account).await?.copy_behind(fence)?;
+    /// Nothing holds the bytes for long. If they are gone before a row points to them, that commit fails. No row
+    /// changes, so this needs no fence, and may overtake the beginning of its round.
+    async fn store(&self, account: AccountId, epoch: Epoch, policy: &str, data: Bytes) -> Result<(Span, bool)> {
+        self.ledger(account).await?.copy(epoch)?;
         let has_policy = self.has_policy(policy).await?;
         Ok((self.0.front_end.store(if has_policy { policy } else { DEFAULT_POLICY }, data).await?, has_policy))
     }

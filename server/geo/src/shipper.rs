@@ -199,9 +199,16 @@ impl Shipper {
     async fn round(&mut self, to: Cut) -> Result<()> {
         let from = self.route.base.filter(|base| self.link.copy.bases().any(|cut| cut.origin.id == base.origin.id));
         let phase = if from.is_some() && self.link.copy.shown.is_some() { Phase::Shipping } else { Phase::Seeding };
-        self.link
-            .step(Action::Begin { from: from.map(|from| from.origin.id), to: to.origin }, self.geo.fresh())
-            .await?;
+        let from_id = from.map(|from| from.origin.id);
+        let begin = Action::Begin { from: from_id, to: to.origin };
+        // A secondary that is at rest can give only one answer, so the first bytes do not wait for it.
+        let opening = if self.link.copy.rests_at(from_id) {
+            self.link.copy.begin(from_id, to.origin)?;
+            Some(self.link.plan(begin, self.geo.fresh()))
+        } else {
+            self.link.step(begin, self.geo.fresh()).await?;
+            None
+        };
         self.gauge.note(|shipment| (shipment.phase, shipment.error) = (phase, None));
 
         let round = self.link.copy.round()?.clone();
@@ -211,7 +218,7 @@ impl Shipper {
             let before = round.from.map_or(likeness, |from| Before::Base(from.at));
             let sides = (from.map_or(Side::Nothing, |from| Side::At(from.at)), Side::At(to.at));
             let walk = Walk::new(&self.geo.0.partitions, &self.account.ranges(), Kind::ALL, sides, &round.progress);
-            sum = self.transfer(before, to.at).run(walk, Some(round.progress)).await?;
+            sum = self.transfer(before, to.at).run(walk, Some(round.progress), opening).await?;
             if from.is_none() {
                 self.delete_stale_snapshots(to.at).await?;
             }

@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
-use wasctl_objects::{AccountId, SNAPSHOT_MOMENTS};
-use wasctl_partition::{Change, Kind, Moment, Side};
+use wasctl_objects::{AccountId, SNAPSHOT_MOMENTS, replica, snapshot_anchors};
+use wasctl_partition::{Anchor, Change, Kind, Moment, Side};
 use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use crate::Geo;
@@ -21,6 +21,10 @@ use crate::walk::{Progress, Walk};
 
 const ROWS_AT_ONCE: usize = 512;
 const CHECKED_AT_ONCE: usize = 64;
+
+fn deletion(Anchor { name, row }: &Anchor) -> Change {
+    Change { kind: Kind::Row, name: name.clone(), key: row.clone(), old: None, new: None }
+}
 
 impl Geo {
     pub(crate) async fn snapshots(&self, account: AccountId) -> Result<Vec<Moment>> {
@@ -49,6 +53,20 @@ impl Geo {
         Ok(moments.iter().zip(kept).filter(|(_, is_kept)| *is_kept).map(|(moment, _)| moment.name.clone()).collect())
     }
 
+    /// A cut can name a snapshot that was deleted soon after, and whose moment never came or has been let go.
+    pub(crate) async fn delete_hollow_snapshots(&self, account: AccountId, fence: u64) -> Result<()> {
+        let kept: BTreeSet<_> = self.snapshots(account).await?.into_iter().map(|moment| moment.anchor).collect();
+        let mut hollow = snapshot_anchors(&self.0.partitions, account).await?;
+        hollow.retain(|anchor| !kept.contains(anchor));
+        for some in hollow.chunks(ROWS_AT_ONCE) {
+            self.0
+                .partitions
+                .apply(some.iter().map(deletion).collect(), Some(&replica::guard(account, fence)?))
+                .await?;
+        }
+        Ok(())
+    }
+
     /// The snapshots that the account has at a moment, and those that it has not.
     async fn sort_out(&self, snapshots: Vec<Moment>, at: Timestamp) -> Result<(Vec<Moment>, Vec<Moment>)> {
         let (mut there, mut absent) = (Vec::new(), Vec::new());
@@ -68,14 +86,7 @@ impl Shipper {
     pub(crate) async fn delete_stale_snapshots(&self, at: Timestamp) -> Result<()> {
         let (_, stale) = self.geo.sort_out(self.link.ask(&Request::Snapshots).await?, at).await?;
         for some in stale.chunks(ROWS_AT_ONCE) {
-            let delete = |Moment { anchor, .. }: &Moment| Change {
-                kind: Kind::Row,
-                name: anchor.name.clone(),
-                key: anchor.row.clone(),
-                old: None,
-                new: None,
-            };
-            let changes = some.iter().map(delete).collect();
+            let changes = some.iter().map(|snapshot| deletion(&snapshot.anchor)).collect();
             self.link.ask::<()>(&Request::Apply { fence: self.link.fence, changes, containers: Vec::new() }).await?;
         }
         Ok(())
@@ -114,7 +125,7 @@ impl Shipper {
                 let sides = (Side::At(from), Side::At(snapshot.at));
                 let kinds = &[Kind::Row, Kind::Mark];
                 let walk = Walk::new(&self.geo.0.partitions, &snapshot.ranges, kinds, sides, &Progress::default());
-                let sum = self.transfer(Before::Base(base), at).run(walk, None).await?;
+                let sum = self.transfer(Before::Base(base), at).run(walk, None, None).await?;
                 let keep = Action::Snapshot { snapshot: snapshot.clone().into(), base, sum };
                 self.link.step(keep, self.geo.fresh()).await?;
                 (from, base) = (snapshot.at, self.link.copy.snapshot_at.ok_or_else(overtaken)?);

@@ -16,7 +16,7 @@ use wasctl_proto::{ErrorKind, Result, Timestamp};
 use crate::Geo;
 use crate::link::Link;
 use crate::luggage::{Before, Luggage, in_lots};
-use crate::protocol::Request;
+use crate::protocol::{Request, Step};
 use crate::status::Gauge;
 use crate::walk::{Progress, Walk};
 
@@ -48,13 +48,20 @@ fn blobs(change: &Change) -> impl Iterator<Item = &Blob> {
 
 impl Transfer<'_> {
     /// Yields the sum of the changes. With `resumed`, it goes on from there, and can itself be resumed.
-    pub(crate) async fn run(&self, walk: Walk, resumed: Option<Progress>) -> Result<u64> {
+    /// `opening` is made before any row is written, while bytes are already on their way.
+    pub(crate) async fn run(&self, walk: Walk, resumed: Option<Progress>, opening: Option<Step>) -> Result<u64> {
         let (batches, ready) = mpsc::channel(0);
         let (written, latest) = watch::channel(Progress::default());
         let writing = ready.map(|batch| self.write(batch)).buffered(BATCHES_AT_ONCE).try_for_each(|progress| {
             written.send_replace(progress);
             future::ok(())
         });
+        let writing = async {
+            if let Some(step) = opening {
+                self.link.make(step).await?;
+            }
+            writing.await
+        };
         tokio::select! {
             biased;
             sent = try_join(self.prepare(walk, resumed.clone().unwrap_or_default(), batches), writing) => Ok(sent?.0),

@@ -35,7 +35,8 @@ pub struct Account {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Arrival {
-    pub(crate) from: String,
+    /// None if that stamp has been removed.
+    from: Option<String>,
     fate: Fate,
     since: Epoch,
 }
@@ -149,10 +150,23 @@ impl Account {
         self.secondaries.iter().chain(incoming.filter(|to| !self.secondaries.contains(*to)))
     }
 
+    /// The old primary, until the new one has taken over.
+    pub(crate) fn leaving(&self) -> Option<&String> {
+        self.arrival.as_ref()?.from.as_ref()
+    }
+
+    /// The stamp that the account goes to if its primary is lost. It is known to have a whole copy.
+    pub(crate) fn heir(&self) -> Option<&String> {
+        self.leaving().or(match self.stage() {
+            Some(Stage::Pausing(to, _)) => Some(to),
+            Some(Stage::CatchingUp(..)) => None,
+            _ => self.formers.first().filter(|_| self.formers.len() == 1),
+        })
+    }
+
     /// Every stamp that has anything of the account, or may have.
     pub(crate) fn stamps(&self) -> BTreeSet<String> {
-        let leaving = self.arrival.iter().map(|arrival| &arrival.from);
-        let others = self.followers().chain(&self.formers).chain(self.posts.keys()).chain(leaving);
+        let others = self.followers().chain(&self.formers).chain(self.posts.keys()).chain(self.leaving());
         others.chain([&self.primary]).cloned().collect()
     }
 
@@ -160,7 +174,7 @@ impl Account {
     pub(crate) fn duty(&self, stamp: &str) -> Option<Duty> {
         Some(match self.stage() {
             _ if self.closed => Duty::Gone,
-            _ if self.arrival.as_ref().is_some_and(|arrival| arrival.from == stamp) => return None,
+            _ if self.leaving().is_some_and(|from| from == stamp) => return None,
             Some(Stage::Opening) => Duty::Create,
             Some(Stage::Closing) if stamp == self.primary => Duty::Delete,
             stage if stamp == self.primary => Duty::Primary {
@@ -179,7 +193,7 @@ impl Account {
     pub(crate) fn promotion(&self) -> Option<Promotion> {
         self.arrival.as_ref().map(|Arrival { from, fate, since }| Promotion {
             epoch: *since,
-            follower: (*fate != Fate::Emptied).then(|| from.clone()),
+            follower: from.clone().filter(|_| *fate != Fate::Emptied),
             forced: *fate == Fate::Former,
         })
     }
@@ -304,8 +318,8 @@ impl Account {
             return;
         }
         match self.arrival.take() {
-            Some(Arrival { from, fate: Fate::Secondary, .. }) => drop(self.secondaries.insert(from)),
-            Some(Arrival { from, fate: Fate::Former, .. }) => drop(self.formers.insert(from)),
+            Some(Arrival { from, fate: Fate::Secondary, .. }) => self.secondaries.extend(from),
+            Some(Arrival { from, fate: Fate::Former, .. }) => self.formers.extend(from),
             _ => {}
         }
         match (self.stage(), refusal) {
@@ -349,9 +363,9 @@ impl Account {
     fn hand_over(&mut self, to: String, fate: Fate) {
         self.conclude(Verdict::Done(format!("its primary is stamp {to}")));
         self.secondaries.remove(&to);
-        let from = std::mem::replace(&mut self.primary, to);
-        self.formers
-            .extend(self.arrival.replace(Arrival { from, fate, since: self.epoch }).map(|unfinished| unfinished.from));
+        let from = Some(std::mem::replace(&mut self.primary, to));
+        let unfinished = self.arrival.replace(Arrival { from, fate, since: self.epoch });
+        self.formers.extend(unfinished.and_then(|unfinished| unfinished.from));
     }
 
     /// Does without a stamp that is gone for good. False if that leaves nothing of the account.
@@ -359,15 +373,17 @@ impl Account {
         self.secondaries.remove(stamp);
         self.formers.remove(stamp);
         let lost = || Verdict::Cancelled(format!("stamp {stamp} was removed"));
-        if self.is_bound_for(stamp) {
+        let is_in_vain = |to: &Option<String>| to.as_deref().map_or(self.secondaries.is_empty(), |to| to == stamp);
+        if self.is_bound_for(stamp) || matches!(self.stage(), Some(Stage::Fencing(to)) if is_in_vain(to)) {
             self.conclude(lost());
         }
         if self.primary != stamp || self.closed {
             return true;
         }
-        // The old primary has not been told to let go of anything yet.
-        let Some(arrival) = self.arrival.take() else { return false };
-        self.primary = arrival.from;
+        // This is a forced failover: the lost stamp may have acknowledged more, and the heir may hold half a round.
+        let Some(heir) = self.heir().cloned() else { return false };
+        self.formers.remove(&heir);
+        (self.primary, self.arrival) = (heir, Some(Arrival { from: None, fate: Fate::Former, since: self.epoch }));
         self.conclude(lost());
         true
     }

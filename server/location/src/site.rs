@@ -43,7 +43,7 @@ pub trait Site: Send + Sync + 'static {
     async fn links(&self, account: u64) -> Result<Vec<Link>>;
     /// On a primary, returns once `to` has all that was committed before the call.
     async fn flush(&self, account: u64, to: &str, limit: Duration) -> Result<()>;
-    /// On a secondary, the time before which it has all that was written. None until its first copy is whole.
+    /// On a secondary, the time before which it has all that was written. None if it has no whole copy.
     async fn kept_until(&self, account: u64) -> Result<Option<Timestamp>>;
 }
 

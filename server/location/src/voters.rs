@@ -51,9 +51,7 @@ pub(crate) fn choose(chart: &Chart) -> Seating {
 /// old primary until it has arrived, so that the voters do not move while it is paused.
 fn need(chart: &Chart, stamp: &str) -> (usize, usize, usize) {
     let accounts = || chart.accounts_after("").map(|(_, account)| account);
-    let served = || {
-        accounts().filter(|account| account.arrival.as_ref().map_or(&account.primary, |arrival| &arrival.from) == stamp)
-    };
+    let served = || accounts().filter(|account| account.leaving().unwrap_or(&account.primary) == stamp);
     (
         served().filter(|account| !account.secondaries.is_empty() || account.arrival.is_some()).count(),
         served().count(),

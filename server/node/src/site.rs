@@ -245,6 +245,6 @@ impl Site for OwnStamp {
     }
 
     async fn kept_until(&self, account: u64) -> Result<Option<Timestamp>> {
-        Ok(self.geo.shown(AccountId(account)).await?.map(|shown| shown.as_of))
+        self.geo.kept_until(AccountId(account)).await
     }
 }

@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use accounts::{AccountId, AccountRecord, TABLE as ACCOUNT_TABLE, check_name as check_account_name};
 pub use collections::{AccessPolicy, CollectionSetting, CollectionSettings, sweep};
-pub use files::snapshots::SNAPSHOT_MOMENTS;
+pub use files::snapshots::{SNAPSHOT_MOMENTS, snapshot_anchors};
 pub use files::{Checked, Container, Damage, Payload, PolicyRead, reap};
 use rand::RngExt;
 use roles::Fence;

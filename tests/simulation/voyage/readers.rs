@@ -134,10 +134,8 @@ impl Voyage {
             check_bytes(&client, step, inode).await.unwrap();
         }
         for snapshot in &reading.snapshots {
-            // A forced failover can bring back the name of a snapshot that was being deleted, without its contents.
-            let is_withdrawn = self.log.borrow().steps[snapshot.name.parse::<usize>().unwrap()].is_withdrawn;
             let read = self.read_snapshot(&client, "the primary", snapshot).await;
-            assert!(read.is_ok() || is_withdrawn, "{snapshot:?} cannot be read: {read:?}");
+            assert!(read.is_ok(), "{snapshot:?} cannot be read: {read:?}");
         }
         let view = View { of: "the primary".into(), steps: reading.steps(), claim: Claim::Everything };
         self.log.borrow_mut().views.push(view);

@@ -121,18 +121,22 @@ impl Atlas {
             if names.is_empty() { Ok(()) } else { refuse(format!("it {what} {}; {next}", names.join(", "))) }
         };
         refuse_for("is handing over the accounts", "see `wasctl job list`", &|account| {
-            account.arrival.as_ref().is_some_and(|arrival| arrival.from == stamp)
+            account.leaving().is_some_and(|from| from == stamp)
         })?;
         if lost {
             refuse_for("holds the replicated accounts", "run `wasctl account failover` for each", &|account| {
-                account.primary == stamp && account.arrival.is_none() && !account.secondaries.is_empty()
+                account.primary == stamp && account.leaving().is_none() && !account.secondaries.is_empty()
             })?;
-            let next = "cancel their jobs, and run `wasctl account replicate --stop` for their former stamps";
+            let next =
+                "cancel their jobs, and run `wasctl account replicate --stop` for all but one of their former stamps";
             return refuse_for("has left copies elsewhere of the accounts", next, &|account| {
-                account.primary == stamp && account.arrival.is_none() && account.stamps().len() > 1
+                account.primary == stamp && account.heir().is_none() && account.stamps().len() > 1
             });
         }
         refuse_for("holds the accounts", "migrate or delete them first", &|account| account.primary == stamp)?;
+        refuse_for("may hold the only copy of", "start their primaries first", &|account| {
+            account.formers.contains(stamp) && !roster.is_up(&account.primary)
+        })?;
         refuse_for("holds secondaries of", "run `wasctl account replicate --stop` for each", &|account| {
             account.followers().any(|follower| follower == stamp) || account.is_bound_for(stamp)
         })

@@ -182,6 +182,40 @@ fn an_account_returns_from_a_stamp_that_is_lost_before_it_serves() {
     atlas.see(Event::Flushed);
     atlas.remove("b", true).unwrap();
     assert_eq!((atlas.home().duty("a"), atlas.home().posts.len()), (primary(false, false, &[]), 1));
+    assert!(atlas.home().promotion().unwrap().forced);
+    atlas.finish();
+    assert!(atlas.busy.is_empty() && atlas.home().stamps().len() == 1);
+}
+
+#[test]
+fn an_account_goes_on_to_its_new_stamp_if_the_old_is_lost_during_the_pause() {
+    let mut atlas = atlas();
+    atlas.pause_for(Order::Migrate("b".into()));
+    atlas.remove("a", true).unwrap();
+    assert_eq!((atlas.home().duty("b"), atlas.home().posts.len()), (primary(false, false, &[]), 1));
+    assert_eq!(atlas.home().promotion().unwrap().epoch, atlas.home().posts["b"]);
+}
+
+#[test]
+fn a_stamp_that_never_took_over_is_promoted_when_the_account_falls_back_to_it() {
+    let mut atlas = atlas();
+    atlas.replicate("c");
+    atlas.pause_for(Order::Migrate("b".into()));
+    atlas.see(Event::Flushed);
+    atlas.give(Order::Force(None)).unwrap();
+    atlas.see(Event::Chosen("c".into(), NOW));
+    atlas.remove("c", true).unwrap();
+    assert_eq!((atlas.home().primary.as_str(), atlas.home().duty("a")), ("b", Some(Duty::Former)));
+    assert_eq!(atlas.home().promotion().unwrap().epoch, atlas.home().posts["b"]);
+}
+
+#[test]
+fn the_lease_is_no_longer_withheld_for_a_secondary_that_is_removed() {
+    let mut atlas = atlas();
+    ["b", "c"].into_iter().for_each(|to| atlas.replicate(to));
+    atlas.give(Order::Force(Some("b".into()))).unwrap();
+    atlas.remove("b", true).unwrap();
+    assert!(atlas.home().is_leased_to("a"));
 }
 
 #[test]

@@ -53,7 +53,8 @@ impl Call {
     pub(crate) fn limit(&self) -> Duration {
         Duration::from_secs(match self {
             Self::PlanMigration { .. } | Self::Balance { .. } => 35,
-            Self::Open { .. } => 10,
+            Self::Order { order: Order::Migrate(_) | Order::Replicate(_), .. } => 14,
+            Self::Open { .. } | Self::Order { order: Order::StopReplicating(_), .. } => 10,
             _ => 4,
         })
     }
@@ -71,7 +72,6 @@ impl Role for Desk {
         if !steward.atlas.read(Atlas::is_founded).await? {
             return Err(no_service());
         }
-        let now = steward.location.host.wall_time();
         let apply = async |command| Message::pack(&steward.apply(command).await.map(drop));
         let report = |job: Result<u64>| Message::pack(&job.and_then(|id| steward.job(id)));
         match call {
@@ -80,9 +80,7 @@ impl Role for Desk {
             Call::Limit { stamp, percent } => apply(Command::Limit { stamp, percent }).await,
             Call::Leave { stamp, lost } => apply(Command::Leave { stamp, lost }).await,
             Call::Open { nonce, name, stamp, region } => report(steward.open(nonce, name, stamp, region).await),
-            Call::Order { nonce, name, order } => {
-                report(steward.apply(Command::Order { nonce, now, name, order }).await)
-            }
+            Call::Order { nonce, name, order } => report(steward.order(nonce, name, order).await),
             Call::Jobs => Message::pack(&Result::<_>::Ok(steward.jobs())),
             Call::Job(id) => report(Ok(id)),
             Call::Cancel(id) => report(steward.apply(Command::Cancel(id)).await.map(|_| id)),

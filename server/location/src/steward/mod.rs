@@ -4,6 +4,7 @@
 mod desk;
 mod driver;
 mod placing;
+mod precautions;
 mod watchman;
 
 use std::collections::BTreeMap;

@@ -71,15 +71,18 @@ impl Steward {
     }
 
     pub(super) async fn plan_migration(&self, account: String, to: String) -> Result<Vec<Migration>> {
-        let (id, from) = self.atlas.peek(|atlas| {
+        let found = self.atlas.peek(|atlas| {
             atlas.check(&account, Order::Migrate(to.clone()))?;
-            atlas.chart.account(&account).map(|found| (found.id, found.primary.clone()))
+            atlas.chart.account(&account).cloned()
         })?;
+        let from = found.primary.clone();
         if from == to {
             return Ok(Vec::new());
         }
-        let sizes: Vec<u64> = self.ask(&from, Request::Measure(vec![id])).await?;
-        Ok(vec![Migration { account, from, to, bytes: sizes.into_iter().sum(), job: None }])
+        let sizes: Vec<u64> = self.ask(&from, Request::Measure(vec![found.id])).await?;
+        let bytes = sizes.into_iter().sum();
+        self.require_room(&account, &found, &to, Some(bytes)).await?;
+        Ok(vec![Migration { account, from, to, bytes, job: None }])
     }
 
     /// The stamps whose figures are about to change: those that a migration is filling, or has lately left.

@@ -12,7 +12,7 @@ use bytes::Bytes;
 pub(crate) use schedule::keep_scheduling;
 use serde::{Deserialize, Serialize};
 use wasctl_host::Host;
-use wasctl_partition::RowRange;
+use wasctl_partition::{Anchor, Kind, NameRange, Partitions, RowRange, Side};
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
     Change, DirectoryEntry, DirectoryId, Removal, RemoveStep, Snapshot, SnapshotSchedule, Snapshots, Step,
@@ -39,6 +39,17 @@ fn moment_name(account: AccountId, id: u64) -> String {
 
 fn row_key(container: u64, id: u64) -> Bytes {
     key(SNAPSHOT, &[container, id])
+}
+
+/// The rows of all the account's snapshots, whatever this stamp is for it.
+pub async fn snapshot_anchors(partitions: &Partitions, account: AccountId) -> Result<Vec<Anchor>> {
+    let (top, mut anchors) = (super::name_of(account, TOP), Vec::new());
+    let mut rows = partitions.changes(&[(top.table, NameRange::only(top.bytes))], Kind::ROWS, Side::Nothing, Side::Now);
+    while let Some(page) = rows.next().await? {
+        let own = page.into_iter().filter(|row| row.key.starts_with(&[SNAPSHOT]));
+        anchors.extend(own.map(|row| Anchor { name: row.name, row: row.key }));
+    }
+    Ok(anchors)
 }
 
 /// All are sent to the top directory. Beside each is its reply.
