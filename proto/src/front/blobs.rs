@@ -114,7 +114,10 @@ impl Client {
         let read = move |offset| {
             let client = client.clone();
             in_task(async move {
-                match client.call_with(ReadFile { inode, offset, length: CHUNK_BYTES as u32, snapshot: None }, Bytes::new()).await {
+                match client
+                    .call_with(ReadFile { inode, offset, length: CHUNK_BYTES as u32, snapshot: None }, Bytes::new())
+                    .await
+                {
                     Ok((read, data)) if read.version == version => Ok(data),
                     Err(error) if error.kind != ErrorKind::NotFound => Err(error),
                     _ => Err(blob_changed()),

@@ -72,8 +72,12 @@ async fn refuse_excess(site: &Site, key: &Secret) {
 /// With the disks held up, those that are let in stay in, so the others have to be turned away.
 async fn turn_away(site: &Site, key: &Secret) {
     let (client, address) = (site.client_of("node-1", key, PATIENCE), site.address("node-1"));
-    let read =
-        ReadFile { inode: client.blob("files", b"sample").await.unwrap().id, offset: 0, length: FILE_BYTES as u32, snapshot: None };
+    let read = ReadFile {
+        inode: client.blob("files", b"sample").await.unwrap().id,
+        offset: 0,
+        length: FILE_BYTES as u32,
+        snapshot: None,
+    };
     site.nodes.iter().for_each(|node| site.order(&format!("fault disk {node} --slow 2s")));
     let mut reads =
         stream::iter(0..10 * SERVED).map(|_| client.call_at(&address, read, PATIENCE)).buffer_unordered(999);
