@@ -1,7 +1,12 @@
 """Versions, immutability policies and legal holds."""
 
 import pytest
-from azure.storage.blob import BlobClient, BlobSasPermissions, ImmutabilityPolicy, generate_blob_sas
+from azure.storage.blob import (
+    BlobClient,
+    BlobSasPermissions,
+    ImmutabilityPolicy,
+    generate_blob_sas,
+)
 from azure_clients import hours, refused
 
 BY_POLICY, BY_HOLD = (409, "BlobImmutableDueToPolicy"), (409, "BlobImmutableDueToLegalHold")
