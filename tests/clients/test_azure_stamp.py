@@ -166,3 +166,12 @@ def test_the_properties_of_each_service_can_be_read_and_set_as_they_are(account)
         service.set_service_properties(analytics_logging=found["analytics_logging"], cors=[])
         assert service.get_service_properties()["cors"] == []
     assert account.blobs.get_account_information()["account_kind"] == "StorageV2"
+
+
+def test_a_container_with_a_snapshot_cannot_be_deleted(stamp, container, blob, name):
+    stamp.run(f"snapshot create home/{name} kept")
+    with refused(409, "SnapshotsPresent"):
+        container.delete_container()
+    assert blob.download_blob().readall() == b"0123456789"
+    stamp.run(f"snapshot delete home/{name} kept --yes")
+    container.delete_container()

@@ -267,3 +267,11 @@ def test_what_is_not_implemented_is_refused_and_changes_nothing(stamp, bucket, e
     ]:
         assert Signed(environment, method, f"/{bucket.name}{target}", {}).send()[0] == 501
     assert bucket.read("key") == DIGITS
+
+
+def test_a_bucket_with_a_snapshot_cannot_be_deleted(stamp, s3, bucket):
+    stamp.run(f"snapshot create home/{bucket.name} kept")
+    with fails(409, "BucketNotEmpty"):
+        s3.delete_bucket(Bucket=bucket.name)
+    stamp.run(f"snapshot delete home/{bucket.name} kept --yes")
+    s3.delete_bucket(Bucket=bucket.name)

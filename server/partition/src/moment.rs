@@ -12,6 +12,11 @@ use crate::{NameRange, PartitionName, Row, Table};
 /// How long a new moment is kept without its anchor. Whoever writes the anchor afterwards has to commit by then.
 pub const ANCHOR_GRACE: Duration = Duration::from_mins(1);
 
+/// Of one partition. They are all in each of its manifests.
+pub(crate) const MOST_MOMENTS: usize = 16_384;
+/// A partition with more is split, so that some names' moments do not crowd out those of their neighbours.
+pub(crate) const MANY_MOMENTS: usize = MOST_MOMENTS / 2;
+
 pub type Ranges = Vec<(Table, NameRange)>;
 
 /// Some names as they were at one time. They stay readable until the moment is released, or its anchor is gone.

@@ -32,6 +32,7 @@ pub struct PartitionStats {
     pub checkpoints: u64,
     /// Since the partition was loaded.
     pub requests: u64,
+    pub moments: usize,
     /// Whether a snapshot that held garbage back in the last collection has been deleted since.
     pub has_loosened: bool,
 }

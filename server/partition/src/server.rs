@@ -240,7 +240,7 @@ impl Server {
                 Chore::Stats => partition.confirm_lease().await.and_then(|()| Message::pack(&partition.stats())),
                 Chore::Checkpoint => Message::pack(&partition.checkpoint().await?),
                 Chore::Compact => Message::pack(&partition.compact().await?),
-                Chore::FindMiddle => match partition.middle_of_load() {
+                Chore::FindMiddle => match partition.middle_of_moments().or_else(|| partition.middle_of_load()) {
                     None => Message::pack(&partition.middle_of_rows().await?),
                     middle => Message::pack(&middle),
                 },

@@ -2,9 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::join;
+use wasctl_host::Trigger;
+use wasctl_partition::points::MOMENT_BEFORE_KEEP;
 use wasctl_proto::api::snapshot_schedule::Keep;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
@@ -66,7 +69,7 @@ impl Trial {
         let taking = async {
             self.pause(30).await;
             let first = states.borrow().len() - 1;
-            let snapshot = take(&album.client, album.container, &self.fresh().to_string()).await;
+            let snapshot = self.take_snapshot(album).await;
             // The change that is under way may be in it too.
             (snapshot, first, states.borrow().len() + 1)
         };
@@ -89,6 +92,19 @@ impl Trial {
             let id = album.kept.remove(self.below(MOST_KEPT)).0.id;
             album.client.call(DeleteSnapshot { container: album.container, id }).await.unwrap();
         }
+    }
+
+    /// Its two steps are a round trip apart, where hardly a change or a fault would fall, so some are drawn out.
+    async fn take_snapshot(&self, album: &Album) -> Snapshot {
+        let (name, nodes) = (self.fresh().to_string(), self.stamp.nodes.addresses());
+        if self.one_in(4) {
+            let action = wasctl_host::Action::Delay(Duration::from_millis(self.pick(&[100, 1500])));
+            let slow = Trigger { action, after: 0, times: 1 };
+            nodes.iter().for_each(|node| self.stamp.world.pressure(node).arm(MOMENT_BEFORE_KEEP, slow));
+        }
+        let snapshot = take(&album.client, album.container, &name).await;
+        nodes.iter().for_each(|node| self.stamp.world.pressure(node).disarm(MOMENT_BEFORE_KEEP));
+        snapshot
     }
 
     async fn change_album(&self, Album { client, directories, .. }: &Album, files: &mut Files) {

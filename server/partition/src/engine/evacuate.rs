@@ -161,13 +161,14 @@ impl Partition {
         for old in upkeep.manifest.checkpoints.clone() {
             let mut new = Checkpoint::clone(&old);
             for segment in old.segments_in(rows) {
-                new.repoint(segment, &moves, tools).await?;
+                upkeep.replaced_bytes += new.repoint(segment, &moves, tools).await?;
                 self.checkpoint_if_due(upkeep).await?;
             }
             patched.push(Arc::new(new));
         }
         let mut manifest = upkeep.manifest.clone();
         manifest.checkpoints.splice(manifest.checkpoints.len() - patched.len().., patched);
-        self.install(upkeep, manifest).await.map_err(|error| self.fail(error))
+        self.install(upkeep, manifest).await.map_err(|error| self.fail(error))?;
+        self.shed_replaced(upkeep).await
     }
 }

@@ -223,6 +223,7 @@ impl Partition {
             log_bytes: state.log.bytes() as u64,
             checkpoints: state.layers.checkpoints.len() as u64,
             requests: state.traffic.requests(),
+            moments: state.keeps.all().len(),
             has_loosened: state.keeps.has_loosened,
         })
     }

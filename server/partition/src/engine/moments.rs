@@ -14,12 +14,11 @@ use wasctl_proto::{ErrorKind, Result, Timestamp};
 use super::log::Commit;
 use super::state::{Pin, Pinning};
 use super::{Partition, State, conflict};
+use crate::moment::MOST_MOMENTS;
 use crate::protocol::Which;
 use crate::store::{Kept, Retention};
 use crate::{ANCHOR_GRACE, Moment, NameRange};
 
-/// They are all in each manifest.
-const MOST_MOMENTS: usize = 16_384;
 const PROMISE: Duration = Duration::from_secs(10);
 const SWEEP_PERIOD: Duration = Duration::from_mins(2);
 

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use wasctl_proto::Result;
 
 use super::Partition;
+use crate::moment::MANY_MOMENTS;
 
 const SAMPLES: usize = 128;
 /// A prime, so that a workload that goes round in a cycle is not sampled at one point of it.
@@ -47,6 +48,12 @@ impl Partition {
     pub(crate) fn middle_of_load(&self) -> Option<Bytes> {
         let samples = self.look(|state| Vec::from(state.traffic.samples.clone()));
         middle(samples).filter(|(_, smaller)| *smaller >= SAMPLES / 5).map(|(name, _)| name)
+    }
+
+    /// A name with about half of the kept moments on either side, if there are too many.
+    pub(crate) fn middle_of_moments(&self) -> Option<Bytes> {
+        let keeps = self.look(|state| (state.keeps.all().len() > MANY_MOMENTS).then(|| state.keeps.clone()))?;
+        middle(keeps.all().iter().filter_map(|kept| kept.first_name().cloned()).collect()).map(|(name, _)| name)
     }
 
     /// A name with about half of the rows on either side, unless they all have one name.

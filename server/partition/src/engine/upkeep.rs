@@ -24,12 +24,14 @@ pub(super) struct Upkeep {
     /// The last one written.
     pub(super) manifest: Manifest,
     manifest_extent: ExtentId,
+    /// Of the segments that have been written anew in place, since the last compaction of everything.
+    pub(super) replaced_bytes: u64,
 }
 
 impl Upkeep {
     pub(super) fn new(writers: Writers, manifest: Manifest) -> Self {
         let Writers { metadata, log, rows, .. } = writers;
-        Self { metadata, log, rows, manifest, manifest_extent: ExtentId(0) }
+        Self { metadata, log, rows, manifest, manifest_extent: ExtentId(0), replaced_bytes: 0 }
     }
 }
 
@@ -69,6 +71,15 @@ impl Partition {
     pub(crate) async fn compact(&self) -> Result<()> {
         let upkeep = &mut *self.upkeep.lock().await;
         self.flush(upkeep).await?;
+        self.merge_newest(upkeep, upkeep.manifest.checkpoints.len()).await
+    }
+
+    /// Compacts once the replaced segments outweigh the others. Each step of a long move can replace them all.
+    pub(super) async fn shed_replaced(&self, upkeep: &mut Upkeep) -> Result<()> {
+        let in_use: u64 = upkeep.manifest.checkpoints.iter().map(|checkpoint| checkpoint.bytes()).sum();
+        if upkeep.replaced_bytes <= in_use.max(self.context.tuning.log_bytes as u64) {
+            return Ok(());
+        }
         self.merge_newest(upkeep, upkeep.manifest.checkpoints.len()).await
     }
 
@@ -132,6 +143,9 @@ impl Partition {
         let needed: BTreeSet<_> = manifest.checkpoints.iter().flat_map(|checkpoint| checkpoint.extents()).collect();
         self.context.host.press(points::COMPACT_BEFORE_MANIFEST).await?;
         self.install(upkeep, manifest).await.map_err(|error| self.fail(error))?;
+        if below == 0 {
+            upkeep.replaced_bytes = 0;
+        }
         self.context.host.press(points::COMPACT_BEFORE_TRIM).await?;
         trim(&rows, |extent| !needed.contains(&extent)).await
     }

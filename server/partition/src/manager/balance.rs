@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use wasctl_proto::{ErrorKind, NodeId, PartitionId, Result, Timestamp};
 
 use super::Placement;
+use crate::moment::MANY_MOMENTS;
 
 /// How long a partition is left alone after an operator changed it.
 const OPERATOR_GRACE: Duration = Duration::from_mins(10);
@@ -68,6 +69,7 @@ pub(super) struct Load {
     pub(super) placement: Placement,
     pub(super) requests_a_second: u64,
     pub(super) row_bytes: u64,
+    pub(super) moments: usize,
     pub(super) divisible: bool,
 }
 
@@ -87,10 +89,11 @@ pub(super) fn plan(settings: &Balancing, loads: &[Load], servers: &[NodeId], now
                 && [load, next].iter().all(|load| rested(load, PERIODS_TO_MERGE))
                 && load.requests_a_second + next.requests_a_second < settings.merge_requests
                 && load.row_bytes + next.row_bytes < settings.split_bytes / 4
+                && load.moments + next.moments < MANY_MOMENTS / 2
         };
         if !rested(load, PERIODS_TO_SETTLE) {
             continue;
-        } else if is_hot || load.row_bytes > settings.split_bytes {
+        } else if is_hot || load.row_bytes > settings.split_bytes || load.moments > MANY_MOMENTS {
             steps.push(Step::Split(load.placement.id));
         } else if let Some(next) = rest.next_if(are_cold) {
             steps.push(Step::Merge(load.placement.id, next.placement.id));
@@ -156,6 +159,7 @@ mod tests {
             },
             requests_a_second,
             row_bytes: 0,
+            moments: 0,
             divisible: true,
         };
         (0..).zip(partitions).map(load).collect()
@@ -176,6 +180,13 @@ mod tests {
     #[test]
     fn merges_cold_neighbours_in_pairs() {
         assert_eq!(steps(&loads(&[(1, 0), (2, 1), (1, 0), (1, 500)])), [Step::Merge(PartitionId(0), PartitionId(1))]);
+    }
+
+    #[test]
+    fn keeps_partitions_well_below_their_limit_of_moments() {
+        let mut loads = loads(&[(1, 0), (1, 0), (1, 0)]);
+        (loads[0].moments, loads[1].moments, loads[2].moments) = (8193, 4000, 100);
+        assert_eq!(steps(&loads), [Step::Split(PartitionId(0))]);
     }
 
     #[test]

@@ -97,6 +97,7 @@ impl Reign {
                 requests_a_second: ((last.stats.requests - first.stats.requests) as f64 / (*end - *start).as_secs_f64())
                     as u64,
                 row_bytes: last.stats.row_bytes,
+                moments: last.stats.moments,
                 divisible: last.divisible,
             })
         };

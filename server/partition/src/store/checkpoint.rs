@@ -67,29 +67,30 @@ impl Checkpoint {
         (0..self.segments.len()).filter(|&number| has_some(&self.segments[number])).collect()
     }
 
-    /// Writes a segment anew, if any of its rows point to bytes that have moved.
+    /// Writes a segment anew, if any of its rows point to bytes that have moved. Yields the size of what that replaced.
+    ///
+    /// Intents stay as they are. Whoever resolves one may have read it already, and counts on it to keep those extents.
     pub(crate) async fn repoint(
         &mut self,
         number: usize,
         moves: &Moves,
         (reader, rows, tuning): (&Reader, &Writer, &Tuning),
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let mut entries = segment::entries(&reader.streams.read(self.segments[number].blocks()).await?)?;
         entries.retain(|entry| self.names.contains(&entry.key.name));
-        let stored = entries.iter_mut().filter_map(|entry| entry.version.row.as_mut());
+        let stored = entries.iter_mut().filter(|entry| entry.key.space == Space::Rows);
+        let stored = stored.filter_map(|entry| entry.version.row.as_mut());
         if !stored.fold(false, |has_moved, row| has_moved | moves.repoint(row)) {
-            return Ok(());
+            return Ok(0);
         }
         let mut builder = SegmentBuilder::default();
         for entry in entries {
             builder.add(entry, tuning.block_bytes)?;
             tokio::task::consume_budget().await;
         }
-        if let Some((segment, index)) = builder.write(rows).await? {
-            reader.keep_index(&segment, index);
-            self.segments[number] = segment;
-        }
-        Ok(())
+        let Some((segment, index)) = builder.write(rows).await? else { return Ok(0) };
+        reader.keep_index(&segment, index);
+        Ok(std::mem::replace(&mut self.segments[number], segment).record.len().into())
     }
 
     /// Reads every byte, and fails unless the entries are in order and their indexes find them.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wasctl_proto::Timestamp;
 
@@ -29,6 +30,10 @@ impl Kept {
             }
         }
         Self { moment, held }
+    }
+
+    pub(crate) fn first_name(&self) -> Option<&Bytes> {
+        self.held.first().map(|held| &held.start)
     }
 
     pub(crate) fn holds(&self, name: &[u8]) -> bool {

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use futures::future::{join, join_all};
 use tokio::time::sleep;
-use wasctl_partition::Row;
+use wasctl_host::{Action, Trigger};
+use wasctl_partition::{NameRange, Row, points};
 use wasctl_proto::{Epoch, ErrorKind};
 use wasctl_stream::{Copies, DEFAULT_POLICY, Policy};
 
-use crate::script::{Op, name, numbered, with_blobs};
+use crate::script::{MAIN, Op, name, numbered, with_blobs};
 use crate::stamp::{Stamp, address, simulate};
 
 /// Stores rows 1 to `rows` of 10,000 bytes each, through an upload stream that is then deleted.
@@ -70,6 +72,68 @@ fn an_upload_is_safe_while_its_stream_lists_it_and_cannot_be_committed_afterward
             ErrorKind::Expired
         );
         assert_eq!(stamp.rows("a").await, [(1, numbered(0))]);
+    });
+}
+
+#[test]
+fn an_intent_keeps_the_extents_that_it_was_prepared_with_while_their_bytes_move() {
+    simulate(6, 3, async |stamp| {
+        stamp.cut_at("m").await;
+        upload_rows(&stamp, "z", 1, DEFAULT_POLICY).await;
+        let (partitions, row) = (&stamp.partitions, stamp.rows("z").await.remove(0).1);
+        let (extent, names) = (row.blobs[0].span().unwrap().extent(), NameRange::only("z".into()));
+        let slow = Trigger { action: Action::Delay(Duration::from_secs(5)), after: 0, times: 1 };
+        (1..=3).for_each(|node| stamp.world.pressure(&address(node)).arm(points::TWO_PHASE_AFTER_PREPARE, slow));
+        let moving = async {
+            stamp.until("prepared", async || stamp.world.reached(points::TWO_PHASE_AFTER_PREPARE).fired > 0).await;
+            let mut pass = partitions.evacuate(MAIN, names.clone(), [extent].into(), DEFAULT_POLICY);
+            assert_eq!(pass.step(u64::MAX).await.unwrap(), Some(10_000));
+            assert_eq!(partitions.usage_of(MAIN, &names).await.unwrap().get(&extent), Some(&10_000));
+            partitions.collect_garbage().await.unwrap();
+        };
+        join(stamp.write("a", &[Op::Put(name("z"), 2, row)]), moving).await.0.unwrap();
+        partitions.collect_garbage().await.unwrap();
+        assert_eq!(stamp.keys("z").await, [1, 2]);
+        stamp.read_blobs(&stamp.rows("z").await).await.unwrap();
+        stamp.check_all().await;
+    });
+}
+
+#[test]
+fn a_move_in_many_steps_does_not_pile_up_the_segments_that_it_replaces() {
+    simulate(7, 3, async |stamp| {
+        let padded = |row: Row| Row { value: [&row.value[..], &[0; 200]].concat().into(), ..row };
+        let ops = Vec::from_iter((1..=60).map(|key| Op::Put(name("a"), key, padded(with_blobs(key, 30)))));
+        stamp.write("a", &ops).await.unwrap();
+        let (partitions, all) = (&stamp.partitions, NameRange::default());
+        let victims = partitions.usage_of(MAIN, &all).await.unwrap().into_keys().collect();
+        let (mut pass, mut steps) = (partitions.evacuate(MAIN, all, victims, DEFAULT_POLICY), 0);
+        while pass.step(1).await.unwrap().is_some() {
+            steps += 1;
+        }
+        stamp.power_cycle().await;
+        let rows = stamp.streams.stream(&stamp.partition_of("a").await.streams[2]).await.unwrap().extents;
+        let stored: u64 = rows.iter().filter_map(|extent| extent.sealed_length).sum();
+        assert!(steps >= 60 && stored < 110_000, "{stored} bytes after {steps} steps");
+        stamp.read_blobs(&stamp.rows("a").await).await.unwrap();
+    });
+}
+
+#[test]
+fn collections_that_sweep_the_same_retired_streams_all_succeed() {
+    simulate(8, 3, async |stamp| {
+        for at in ["f", "m", "t"] {
+            stamp.partitions.split(stamp.partition_of(at).await.id, Some(at.into())).await.unwrap();
+            let retired = stamp.partition_of(at).await.id;
+            stamp.partitions.merge(stamp.partition_of("a").await.id, retired).await.unwrap();
+            // As a server leaves it that has not heard of the merge yet.
+            let late = format!("partition/{retired}/copies");
+            stamp.streams.open(&late, Epoch(u64::MAX), 100_000).await.ok();
+            for collected in join_all([(); 4].map(|()| stamp.partitions.collect_garbage())).await {
+                collected.unwrap();
+            }
+            assert_eq!(stamp.streams.stream(&late).await.unwrap_err().kind, ErrorKind::NotFound);
+        }
     });
 }
 

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::future::join;
 use tokio::time::sleep;
+use wasctl_host::{Action, Trigger};
+use wasctl_partition::points::MOMENT_BEFORE_KEEP;
 use wasctl_partition::{
     ANCHOR_GRACE, Anchor, Blob, Change, Guard, Kind, Moment, NameRange, PartitionName, Ranges, Row, Side,
 };
-use wasctl_proto::{ErrorKind, Message, Result};
+use wasctl_proto::{Address, ErrorKind, Message, Result};
 
 use crate::script::{MAIN, Op, Rows, SIDE, key, name, number, numbered, with_blobs};
 use crate::stamp::{Stamp, run_on, simulate};
@@ -118,6 +121,29 @@ fn a_moment_keeps_only_what_it_sees_through_reshaping_and_collection_and_only_wh
         partitions.collect_garbage().await.unwrap();
         assert_eq!(used().await, 120_000);
         assert_eq!(rows_at(&stamp, &again, &names[0]).await.unwrap_err().kind, ErrorKind::Expired);
+    });
+}
+
+#[test]
+fn a_moment_whose_versions_are_dropped_between_its_two_steps_is_taken_again() {
+    simulate(6, 3, async |stamp| {
+        let (partitions, names) = (&stamp.partitions, ["a", "k"].map(name));
+        stamp.cut_at("f").await;
+        let set = async |value| stamp.write("a", &names.clone().map(|name| Op::Put(name, 1, numbered(value)))).await;
+        set(1).await.unwrap();
+        let slow = Trigger { action: Action::Delay(Duration::from_secs(30)), after: 0, times: 1 };
+        stamp.world.pressure(&Address::new("client")).arm(MOMENT_BEFORE_KEEP, slow);
+        let meanwhile = async {
+            stamp.until("timed", async || stamp.world.reached(MOMENT_BEFORE_KEEP).fired > 0).await;
+            set(2).await.unwrap();
+            stamp.power_cycle().await;
+            partitions.compact(stamp.partition_of("k").await.id).await.unwrap();
+        };
+        let moment = join(partitions.keep_moment("m", &before("m"), anchor()), meanwhile).await.0.unwrap();
+        set(3).await.unwrap();
+        let shown = shown_at(&stamp, &moment, &names).await.unwrap();
+        assert_eq!(Vec::from_iter(shown.values().map(|value| number(value))), [2, 2]);
+        assert_eq!(partitions.moments(&before("m"), "").await.unwrap(), [moment]);
     });
 }
 
