@@ -40,8 +40,8 @@ fn a_new_home_leaves_alone_the_ports_of_one_that_is_stopped() {
     // Other homes have every run of ports but two, whose homes are gone.
     let marks = stamp.path("state/wasctl/ports");
     std::fs::create_dir_all(&marks).unwrap();
-    for port in (10_240..32_768).step_by(5) {
-        let home = if [20_000, 20_005].contains(&port) { "gone" } else { "bin" };
+    for port in (10_242..32_768).step_by(6) {
+        let home = if [20_004, 20_010].contains(&port) { "gone" } else { "bin" };
         std::os::unix::fs::symlink(stamp.path(home), marks.join(port.to_string())).unwrap();
     }
     let endpoints = stamp.sh("for home in one two; do
@@ -49,6 +49,6 @@ fn a_new_home_leaves_alone_the_ports_of_one_that_is_stopped() {
              wasctl --home $home --json account env home | jq -r .AWS_ENDPOINT_URL
              wasctl --home $home down >&2
          done | sort");
-    assert_eq!(endpoints.split_whitespace().collect::<Vec<_>>(), ["http://127.0.0.1:20001", "http://127.0.0.1:20006"]);
+    assert_eq!(endpoints.split_whitespace().collect::<Vec<_>>(), ["http://127.0.0.1:20005", "http://127.0.0.1:20011"]);
     stamp.fails("up --nodes 1", 1, &["no free ports"]);
 }
