@@ -154,7 +154,8 @@ impl Voyage {
 
 #[test]
 fn an_account_that_moves_between_failing_stamps_has_one_primary_and_loses_only_what_was_said() {
-    for seed in wasctl_host::sim::seeds(0..2) {
+    const HAVE_FAILED: [u64; 1] = [2327];
+    for seed in wasctl_host::sim::seeds(0..2).chain(HAVE_FAILED) {
         println!("seed {seed}");
         println!("{}", run(seed));
     }

@@ -57,6 +57,22 @@ impl Voyage {
         self.ask(LocateAccount { name: ACCOUNT.into(), survey: false }).await.unwrap()
     }
 
+    /// A stamp that has been cut off answers from its old copy until it hears from the service again.
+    async fn agreed_place(&self) -> AccountPlace {
+        loop {
+            let mut places = Vec::new();
+            for stamp in &self.stamps {
+                let locate = LocateAccount { name: ACCOUNT.into(), survey: false };
+                places.extend(Box::pin(stamp.operator().call(locate)).await.ok());
+            }
+            let roles = |place: &AccountPlace| (index(&place.stamp), secondaries(place));
+            if places.len() == STAMPS && places.iter().all(|place| roles(place) == roles(&places[0])) {
+                return places.remove(0);
+            }
+            sleep(POLL).await;
+        }
+    }
+
     /// Yields the job once it has ended. The order may be refused, since it may rest on old news.
     async fn order(&self, kind: Kind, stamp: Option<usize>, cancel_after: Option<usize>) -> Result<JobInfo> {
         let (nonce, stamp) = (self.below(usize::MAX) as u64, stamp.map(stamp_name));
@@ -125,7 +141,7 @@ impl Voyage {
     /// Makes every other stamp a secondary, and says which is the primary.
     pub(super) async fn spread(&self) -> usize {
         loop {
-            let place = self.place().await;
+            let place = self.agreed_place().await;
             let (primary, secondaries) = (index(&place.stamp), secondaries(&place));
             let Some(next) = (0..STAMPS).find(|stamp| *stamp != primary && !secondaries.contains(stamp)) else {
                 return primary;
