@@ -63,6 +63,29 @@ fn an_open_does_not_follow_a_directory_that_was_replaced() {
 }
 
 #[test]
+fn a_stall_anywhere_in_an_open_by_a_replaced_path_does_not_fail_it() {
+    simulate(15, async |stamp| {
+        let (one, two) = two_mounts(&stamp).await;
+        for delay in 0..8 {
+            let [current, next] = ["current", "next"].map(|name| format!("{name}{delay}"));
+            for directory in [&current, &next] {
+                two.mkdir(directory).await.unwrap();
+                two.put(&format!("{directory}/file"), b"old").await.unwrap();
+            }
+            one.put(&format!("{next}/file"), b"new").await.unwrap();
+            one.rename(&next, &current, Replacement::Exchange).await.unwrap();
+            let stall = async {
+                sleep(Duration::from_millis(delay)).await;
+                two.tap.stall(Duration::from_secs(3));
+            };
+            let path = format!("{current}/file");
+            assert_eq!(join(two.get(&path), stall).await.0.unwrap(), b"new");
+            sleep(Duration::from_secs(6)).await;
+        }
+    });
+}
+
+#[test]
 fn an_old_name_of_a_file_neither_fails_a_call_nor_leads_a_later_one_astray() {
     simulate(14, async |stamp| {
         let (one, two) = two_mounts(&stamp).await;

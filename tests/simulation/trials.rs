@@ -4,7 +4,8 @@ use crate::trial;
 
 /// Add each seed that has ever failed. It keeps its shape, workloads and faults, but any change to the
 /// code shifts their timing, so the cause also gets a test of its own.
-const HAVE_FAILED: [u64; 18] = [6, 9, 25, 32, 47, 53, 55, 56, 67, 84, 89, 2035, 2289, 2553, 2591, 2622, 3194, 10567];
+const HAVE_FAILED: [u64; 20] =
+    [6, 9, 25, 32, 47, 53, 55, 56, 67, 84, 89, 2035, 2289, 2553, 2591, 2622, 3194, 10567, 42452, 43221];
 
 fn run_all(seeds: impl IntoIterator<Item = u64>) {
     for seed in seeds {

@@ -114,7 +114,7 @@ impl Blobs {
         let (is_sized, keep_pages) = {
             let state = &mut *self.state.lock();
             let (version, is_clean) = (state.cache.latest(&inode).version, state.is_clean(id.number));
-            let is_excused = state.retries.excuse(caller, id.number, since).is_some();
+            let is_excused = state.excuse(caller, id.number, since).is_some();
             let node = state.nodes.get_mut(id.number).ok_or(Errno::STALE)?;
             node.seen = node.seen.max(version);
             (node.sized == version || !is_clean || is_excused, node.paged == version)

@@ -6,8 +6,12 @@
 //!
 //! A second `ESTALE` would reach the program, so the second try is excused from the checks of what
 //! it has looked up, and of what it was refused for. It can end in the kernel, unseen, and its excuses
-//! must not then let the thread's next call through by a stale name. So while any excuse stands the
-//! kernel may cache no new name, and it is told to expire the old names of what is excused.
+//! must not then let the thread's next call through by a stale name. So the kernel is told to expire the
+//! old names of what is excused, and may cache no new name for a while. If it has all the same, during a
+//! stall, the excuse for that inode is void.
+//!
+//! A stall stretches the checks and the excuses alike: an excuse stands for as long as any name from before
+//! its refusal counts as in use.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -24,6 +28,9 @@ const MAX_EXCUSED: usize = 4096;
 
 /// A wait for the stamp of this length counts as a stall, and for as long again it may have led to a call.
 const STALL: Duration = Duration::from_millis(250);
+
+/// How long a refusal is remembered, in case its second try is in a stall.
+const RETRY_KEPT: Duration = Duration::from_secs(600);
 
 /// The last run of stalls. The kernel may have walked a path before it, waited in it for attributes or a
 /// session, and only now come to the call that the path was for.
@@ -46,7 +53,7 @@ impl Stall {
 #[derive(Default)]
 pub(super) struct Retries {
     threads: BTreeMap<u32, Retry>,
-    /// When the last excuse runs out.
+    /// When the kernel may cache names again.
     until: Moment,
 }
 
@@ -56,27 +63,36 @@ struct Retry {
     excused: BTreeSet<u64>,
 }
 
+impl Retry {
+    /// Whether a walk that may have begun at `walked` can be this second try.
+    fn covers(&self, walked: Moment) -> bool {
+        self.refused + NAME_IN_USE > walked
+    }
+}
+
 impl Retries {
     pub(super) fn may_cache_names(&self, now: Moment) -> bool {
         now >= self.until
     }
 
     pub(super) fn drop_old(&mut self, now: Moment) {
-        self.threads.retain(|_, retry| retry.refused + NAME_IN_USE > now);
-    }
-
-    /// When the caller was refused, if that still excuses the inode.
-    pub(super) fn excuse(&self, caller: Caller, number: u64, now: Moment) -> Option<Moment> {
-        self.of(caller, now).filter(|retry| retry.excused.contains(&number)).map(|retry| retry.refused)
-    }
-
-    fn of(&self, caller: Caller, now: Moment) -> Option<&Retry> {
-        self.threads.get(&caller.pid).filter(|retry| retry.refused + NAME_IN_USE > now)
+        self.threads.retain(|_, retry| retry.refused + RETRY_KEPT > now);
     }
 
     fn refuse(&mut self, caller: Caller, now: Moment) {
         self.threads.insert(caller.pid, Retry { refused: now, ..Retry::default() });
         self.until = now + NAME_IN_USE;
+    }
+}
+
+impl State {
+    /// When the caller was refused, if that still excuses the inode.
+    pub(super) fn excuse(&self, caller: Caller, number: u64, now: Moment) -> Option<Moment> {
+        let retry = self.retries.threads.get(&caller.pid)?;
+        let mut names = self.nodes.get(number).into_iter().flat_map(|node| &node.names);
+        let is_cached_since = names.any(|name| name.cached_until > retry.refused + NAME_IN_USE);
+        (retry.covers(self.stall.earliest_walk(now)) && retry.excused.contains(&number) && !is_cached_since)
+            .then_some(retry.refused)
     }
 }
 
@@ -154,15 +170,20 @@ impl Blobs {
     pub(super) fn refuse(&self, caller: Caller, causes: &[u64]) -> Errno {
         let now = self.moment();
         let state = &mut *self.state.lock();
+        tracing::debug!(caller.pid, ?causes, "a call may have come by a stale name");
         state.retries.refuse(caller, now);
         causes.iter().for_each(|&number| self.excuse_if_retrying(state, caller, number));
         Errno::STALE
     }
 
     pub(super) fn excuse_if_retrying(&self, state: &mut State, caller: Caller, number: u64) {
-        let now = state.latest;
-        let is_on = |retry: &&mut Retry| retry.refused + NAME_IN_USE > now && retry.excused.len() < MAX_EXCUSED;
-        if !state.retries.threads.get_mut(&caller.pid).filter(is_on).is_some_and(|retry| retry.excused.insert(number)) {
+        let (now, walked) = (state.latest, state.stall.earliest_walk(state.latest));
+        let is_on = |retry: &&mut Retry| retry.covers(walked) && retry.excused.len() < MAX_EXCUSED;
+        let Some(retry) = state.retries.threads.get_mut(&caller.pid).filter(is_on) else { return };
+        if walked < now {
+            state.retries.until = state.retries.until.max(now + STALL);
+        }
+        if !retry.excused.insert(number) {
             return;
         }
         let names = state.nodes.get(number).into_iter().flat_map(|node| &node.names);
@@ -177,7 +198,7 @@ impl Blobs {
     /// The parents from which the caller may have come to the inode, each with the name if that has to be checked.
     fn ways_to(&self, caller: Caller, number: u64, now: Moment) -> Vec<(u64, Option<Bytes>)> {
         let state = self.state.lock();
-        let (excuse, walked) = (state.retries.excuse(caller, number, now), state.stall.earliest_walk(now));
+        let (excuse, walked) = (state.excuse(caller, number, now), state.stall.earliest_walk(now));
         let names = state.nodes.get(number).into_iter().flat_map(|node| &node.names);
         let in_use =
             names.filter(|name| name.told + NAME_IN_USE > walked && excuse.is_none_or(|since| name.told >= since));
@@ -192,7 +213,7 @@ impl Blobs {
         let now = self.moment();
         let retries = &mut self.state.lock().retries;
         match outcome {
-            Err(Errno::STALE) if retries.of(caller, now).is_some_and(|retry| retry.refused > began) => {}
+            Err(Errno::STALE) if retries.threads.get(&caller.pid).is_some_and(|retry| retry.refused > began) => {}
             Err(Errno::STALE) => retries.refuse(caller, now),
             _ => drop(retries.threads.remove(&caller.pid)),
         }
