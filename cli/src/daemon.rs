@@ -1,9 +1,8 @@
 //! Nodes and mounts in the background: starting one, hearing whether it serves, and ending it.
 
 use std::ffi::OsString;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -13,24 +12,28 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
-use tracing_subscriber::EnvFilter;
-use wasctl_node::{ProcessLock, at_path};
+use wasctl_logs::{Series, Setup};
+use wasctl_node::ProcessLock;
 use wasctl_proto::{Error, ErrorKind, Result};
+
+use crate::input;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(10);
-/// A log that has grown past this is set aside at the next start, in place of the one before.
-const LOG_BYTES: u64 = 16 << 20;
+const LOG_SIZE_VARIABLE: &str = "WASCTL_LOG_SIZE";
+const LEAST_LOG_BYTES: u64 = 1 << 20;
 
 /// Runs `wasctl --detached ARGUMENTS` and returns once it serves, or with the error that stopped it.
-pub(crate) async fn start(arguments: Vec<OsString>, log: &Path) -> Result<()> {
+/// Its standard error is its log, if that can be opened: a full disk is no reason not to start.
+pub(crate) async fn start(arguments: Vec<OsString>, log: &Series) -> Result<()> {
+    let (errors, log) = (log.open_current().map_or_else(|_| Stdio::null(), Stdio::from), log.path());
     let mut child = Command::new(std::env::current_exe()?)
         .arg("--detached")
         .args(arguments)
         .current_dir("/")
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
-        .stderr(open_log(log).map_err(at_path(log))?)
+        .stderr(errors)
         .spawn()
         .map_err(|error| Error::from(error).context("cannot start wasctl in the background"))?;
     let mut line = String::new();
@@ -46,13 +49,6 @@ pub(crate) async fn start(arguments: Vec<OsString>, log: &Path) -> Result<()> {
         child.kill().await?;
     }
     outcome
-}
-
-fn open_log(path: &Path) -> io::Result<File> {
-    if fs::metadata(path).is_ok_and(|log| log.len() > LOG_BYTES) {
-        fs::rename(path, path.with_added_extension("old"))?;
-    }
-    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }
 
 /// Lets go of the terminal and of inherited files, such as the lock of a script run under `flock`.
@@ -82,19 +78,17 @@ pub(crate) fn report(outcome: &Result<()>) {
     }
 }
 
-/// Readies this process to serve for a long time: logs to standard error, and all the files it may open.
-pub(crate) fn settle_in() {
-    let filter =
-        EnvFilter::try_from_env("WASCTL_LOG").unwrap_or_else(|_| "warn,wasctl=info,openraft=off,s3s=off".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(io::stderr)
-        .with_ansi(false)
-        .log_internal_errors(false)
-        .init();
+/// Readies this process to serve for a long time: its logs, and all the files it may open.
+pub(crate) fn settle_in(mut logs: Setup) -> Result<()> {
+    if let Some(size) = std::env::var(LOG_SIZE_VARIABLE).ok().filter(|size| !size.is_empty()) {
+        logs.total_bytes = input::size(&size).ok().filter(|bytes| *bytes >= LEAST_LOG_BYTES).ok_or_else(|| {
+            ErrorKind::Invalid.because(format_args!("{LOG_SIZE_VARIABLE} has to be a size of 1MiB or more"))
+        })?;
+    }
     let mut files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     files.current = files.maximum;
     rustix::process::setrlimit(rustix::process::Resource::Nofile, files).ok();
+    wasctl_logs::start(logs)
 }
 
 /// Completes at the first SIGTERM, SIGINT or SIGHUP after this call. Under `nohup`, SIGHUP stays ignored.

@@ -103,6 +103,7 @@ impl Directory {
         Profile {
             region,
             endpoints,
+            names: Default::default(),
             elsewhere: Vec::new(),
             accounts: Default::default(),
             ..self.contact.profile.clone()

@@ -28,6 +28,9 @@ pub(crate) struct Home {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Profile {
     pub(crate) endpoints: Vec<Address>,
+    /// Those of its nodes, for when the stamp cannot tell.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) names: BTreeMap<Address, String>,
     /// The nodes of the stamps that it is joined to, where its accounts may have gone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) elsewhere: Vec<Address>,
@@ -44,6 +47,7 @@ impl Profile {
     pub(crate) fn of_operator(stamp: &StampIdentity, endpoints: Vec<Address>) -> Self {
         Self {
             endpoints,
+            names: BTreeMap::new(),
             elsewhere: Vec::new(),
             region: stamp.region.clone(),
             authority: stamp.authority.clone(),

@@ -9,8 +9,8 @@ use std::time::Duration;
 use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 use wasctl_node::{
-    Member, NodeConfig, NodeDirectory, ProcessLock, StampIdentity, at_path, create_private_directory, first_voters,
-    read_toml, sync_name, write_toml,
+    Log, Member, NodeConfig, NodeDirectory, ProcessLock, StampIdentity, at_path, create_private_directory,
+    first_voters, read_toml, sync_name, write_toml,
 };
 use wasctl_proto::{Address, Error, ErrorKind, NodeId, Result};
 
@@ -236,7 +236,7 @@ impl LocalNode {
         }
         let threads = format!("--threads={}", daemon::threads());
         let arguments = vec!["node".into(), "run".into(), threads.into(), "--data".into(), path.into()];
-        let started = daemon::start(arguments, &path.join("node.log")).await;
+        let started = daemon::start(arguments, &self.directory.log(Log::Events)).await;
         started.map(|()| true).map_err(|error| error.context(format_args!("cannot start {}", self.name)))
     }
 

@@ -1,6 +1,6 @@
 //! Which stamp a command is about, and clients for it under the right credential.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
@@ -161,7 +161,7 @@ impl Stamp {
             ))
         })?;
         check(self)?;
-        Ok(Grpc::new(Credential::Admin(key), self.profile.authority.clone()))
+        Ok(crate::operator::signing(Grpc::new(Credential::Admin(key), self.profile.authority.clone())))
     }
 
     pub(crate) fn admin(&self) -> Result<AdminClient> {
@@ -199,9 +199,10 @@ impl Stamp {
             Some(_) => format!("fetch the right one with `wasctl account keys {account} --save`"),
             None => "ask its operator for an invitation, and give that to `wasctl connect`".into(),
         };
-        let file = self.home.profile_path(&self.name);
+        let is_named = self.profile.accounts.get(account).is_some_and(Secret::is_named);
+        let (file, why) = (self.home.profile_path(&self.name), if is_named { ", which has been revoked" } else { "" });
         ErrorKind::Denied.because(format_args!(
-            "stamp {} refuses the key of account {account} in {}; {next}",
+            "stamp {} refuses the key of account {account} in {}{why}; {next}",
             self.name,
             file.display()
         ))
@@ -245,7 +246,11 @@ impl Stamp {
     }
 
     pub(crate) fn learn_nodes(&self, nodes: &[NodeInfo]) {
-        self.learn_endpoints(nodes.iter().map(|node| Address::new(&node.address)).collect());
+        let names: BTreeMap<_, _> = nodes.iter().map(|node| (Address::new(&node.address), node.name.clone())).collect();
+        self.learn_endpoints(names.keys().cloned().collect());
+        if !names.is_empty() && names != self.profile.names {
+            self.edit_profile(|profile| profile.names = names).ok();
+        }
     }
 
     pub(crate) async fn nodes(&self) -> Result<Vec<NodeInfo>> {

@@ -2,6 +2,7 @@
 
 mod options;
 pub(crate) mod point;
+mod revocation;
 mod rotation;
 mod serve;
 
@@ -13,6 +14,7 @@ use std::time::Duration;
 pub(crate) use options::{Options, Source, from_mount_helper};
 use serde::{Deserialize, Serialize};
 pub(crate) use serve::serve;
+use wasctl_logs::Series;
 use wasctl_node::{ProcessLock, at_path, create_private_directory, read_toml};
 use wasctl_proto::{ErrorKind, Result};
 
@@ -22,6 +24,7 @@ use crate::session::Session;
 
 /// How long a mount that has left the tree is given to commit what it still holds.
 const COMMIT_LIMIT: Duration = Duration::from_secs(60);
+const OLD_LOGS_KEPT: usize = 16;
 const ANSWER_LIMIT: Duration = Duration::from_secs(2);
 const EXIT_LIMIT: Duration = Duration::from_secs(5);
 
@@ -85,14 +88,38 @@ impl Mount {
 struct Files {
     lock: PathBuf,
     record: PathBuf,
-    log: PathBuf,
+    log: Series,
 }
 
 impl Files {
     fn of(home: &Home, point: &Path) -> Self {
-        let stem = home.mounts().join(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(point.as_os_str().as_bytes())));
-        Self { lock: stem.with_extension("lock"), record: stem.with_extension("toml"), log: stem.with_extension("log") }
+        Self::named(home, &format!("{:016x}", xxhash_rust::xxh3::xxh3_64(point.as_os_str().as_bytes())))
     }
+
+    fn named(home: &Home, stem: &str) -> Self {
+        let path = |kind| home.mounts().join(stem).with_extension(kind);
+        Self { lock: path("lock"), record: path("toml"), log: Series::at(path("log")) }
+    }
+}
+
+/// `point` is resolved.
+pub(crate) fn log_of(home: &Home, point: &Path) -> Result<Series> {
+    Some(Files::of(home, point).log).filter(|log| log.path().exists()).ok_or_else(|| {
+        let point = point.display();
+        ErrorKind::NotFound
+            .because(format_args!("there is no log of a mount at {point}; `wasctl status` lists the mounts"))
+    })
+}
+
+/// Keeps the logs of only the latest points that are no longer mounted, since a script may use a new one each night.
+fn forget_old_logs(home: &Home, own: &Files) {
+    let names = entries(&home.mounts()).unwrap_or_default();
+    let all = names.iter().filter_map(|name| name.strip_suffix(".log")).map(|stem| Files::named(home, stem));
+    // Looking at its own lock would make this process lose it.
+    let ended = all.filter(|files| files.lock != own.lock && matches!(ProcessLock::holder(&files.lock), Ok(None)));
+    let mut logs: Vec<_> = ended.map(|files| files.log).collect();
+    logs.sort_by_cached_key(|log| fs::metadata(log.path()).and_then(|facts| facts.modified()).ok());
+    logs.iter().rev().skip(OLD_LOGS_KEPT).for_each(|log| drop(log.delete()));
 }
 
 fn is_ours(point: &Path) -> Result<bool> {
@@ -164,7 +191,7 @@ pub(crate) async fn stop(home: &Home, point: &Path, force: bool) -> Result<()> {
         point::unmount(point, false)?;
     }
     let (ended, point, log) =
-        (daemon::ends_within(&files.lock, COMMIT_LIMIT).await?, point.display(), files.log.display());
+        (daemon::ends_within(&files.lock, COMMIT_LIMIT).await?, point.display(), files.log.path().display());
     match (ended, files.record.exists()) {
         (_, false) => Ok(()),
         (true, true) => {

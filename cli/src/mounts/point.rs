@@ -84,7 +84,7 @@ fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
-pub(super) fn check_fuse(options: &super::Options) -> Result<()> {
+pub(crate) fn check_fuse(options: &super::Options) -> Result<()> {
     if let Err(error) = OpenOptions::new().read(true).write(true).open(DEVICE) {
         return Err(match error.kind() {
             io::ErrorKind::PermissionDenied => ErrorKind::Denied.because(

@@ -10,6 +10,7 @@ use wasctl_proto::{Address, Credential, ErrorKind, Message, Network, Result, Sec
 use crate::session::Stamp;
 
 /// Calls as an account. When its key is refused, it takes up the one that the profile has by then.
+/// That goes only for the account's own keys: another key may allow more than a named one, or less.
 pub(super) struct Following {
     stamp: Stamp,
     account: String,
@@ -24,10 +25,13 @@ impl Following {
 
     /// Never that of a new account of the same name, whose files are others than those that the mount knows.
     fn successor(&self, refused: &Secret) -> Option<Arc<dyn Network>> {
+        if refused.is_named() {
+            return None;
+        }
         // The stamp that the mount began at may have been removed, and its keys kept under another's name.
         let stamps = self.stamp.refreshed().into_iter().chain(self.stamp.joined());
         let mut keys = stamps.filter_map(|mut stamp| stamp.profile.accounts.remove(&self.account));
-        let key = keys.find(|key| key != refused && key.is_for_account_of(refused))?;
+        let key = keys.find(|key| key != refused && !key.is_named() && key.is_for_account_of(refused))?;
         let mut current = self.current.lock();
         if current.0 != key {
             *current = (key.clone(), connect(&self.stamp, &self.account, &key));

@@ -15,11 +15,12 @@ use wasctl_proto::front::Client;
 use wasctl_proto::{ErrorKind, Result, Secret};
 
 use super::rotation::Following;
-use super::{Files, Mount, Options, Source, check_usable, clear_if_dead};
+use super::{Files, Mount, Options, Source, check_usable, clear_if_dead, forget_old_logs, is_ours, revocation};
 use crate::daemon;
 use crate::directory::GLANCE;
 use crate::session::{PATIENCE, Session};
 
+const LOG_BYTES: u64 = 16 << 20;
 const CHECKS_AT_ONCE: usize = 64;
 const ENDPOINTS_PERIOD: Duration = Duration::from_secs(2);
 /// A mount with no file open has no session, which would keep it told of other stamps. It asks after this many periods.
@@ -42,10 +43,13 @@ pub(crate) async fn serve(session: &Session, source: &Source, point: &Path, opti
     })?;
     write_toml(&files.record, &record)?;
 
-    daemon::settle_in();
+    daemon::settle_in(wasctl_logs::Setup { events: files.log.clone(), apart: None, total_bytes: LOG_BYTES })?;
+    forget_old_logs(&session.home, &files);
     let stop = daemon::told_to_stop()?;
     let keyring = Arc::new(Keyring { session: session.clone(), options: options.clone(), held: Mutex::default() });
     let Options { read_only, allow_other, suid, dev, no_exec, .. } = *options;
+    // So that a write fails in `write`, and not only in `close`.
+    let read_only = read_only || source.account().is_some_and(|account| keyring.can_only_read(account));
     let options = wasctl_fuse::Options { source: record.source, read_only, allow_other, suid, dev, exec: !no_exec };
     let asked = keyring.clone();
     let mount = wasctl_fuse::mount(Arc::new(move || asked.clients()), root, point, options).await?;
@@ -53,8 +57,25 @@ pub(crate) async fn serve(session: &Session, source: &Source, point: &Path, opti
     if session.detached {
         daemon::report(&Ok(()));
     }
-    tokio::spawn(keyring.share_endpoints(source.account().map(Into::into)));
-    mount.serve_until(stop).await?;
+    tokio::spawn(keyring.clone().share_endpoints(source.account().map(Into::into)));
+    let mut revoked = None;
+    let stop = async {
+        tokio::select! {
+            () = stop => {}
+            refusal = revocation::of_all(|| keyring.shown(source.account())) => revoked = Some(refusal),
+        }
+    };
+    let served = mount.serve_until(stop).await;
+    if let Some(refusal) = revoked {
+        let lost = served.err().map(|error| format!(" ({error})")).unwrap_or_default();
+        let ending = refusal.context(format_args!("the mount at {} has ended{lost}", point.display()));
+        tracing::error!(error = %ending, "unmounted");
+        if is_ours(point)? {
+            super::point::unmount(point, true)?;
+        }
+        return fs::remove_file(&files.record).map_err(at_path(&files.record)).and(Err(ending));
+    }
+    served?;
     tracing::info!("unmounted, with everything committed");
     fs::remove_file(&files.record).map_err(at_path(&files.record))
 }
@@ -141,6 +162,17 @@ impl Keyring {
             }
         }
         Ok(held.iter().map(|(account, held)| (account.clone(), held.client.clone())).collect())
+    }
+
+    fn can_only_read(&self, account: &str) -> bool {
+        self.clients().is_ok() && self.held.lock().get(account).is_some_and(|held| held.key.is_read_only())
+    }
+
+    /// As [`revocation::of_all`] wants them.
+    fn shown(&self, only: Option<&str>) -> Vec<(String, Option<Client>)> {
+        let held = self.held.lock();
+        let shown = held.iter().filter(|(account, _)| only.is_none_or(|only| only == *account));
+        shown.map(|(account, held)| (account.clone(), held.key.is_named().then(|| held.client.clone()))).collect()
     }
 
     /// Passes on what either the client or the profile has learnt, since each may be left with nodes that

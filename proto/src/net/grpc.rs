@@ -11,7 +11,7 @@ use futures::StreamExt;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::body::Body;
@@ -26,10 +26,11 @@ use super::*;
 use crate::api::node_client::NodeClient;
 use crate::api::node_server::{Node, NodeServer};
 use crate::api::{Failure, Frame};
-use crate::{Credential, Network};
+use crate::{Credential, Network, Share, TraceId, traced};
 
 const VERSION_HEADER: &str = "wasctl-version";
 const CREDENTIAL_HEADER: &str = "authorization";
+const TRACE_HEADER: &str = "wasctl-request";
 const MAX_FRAME_BYTES: usize = MAX_MESSAGE_BYTES + (64 << 10);
 const CALLS_A_CONNECTION: u32 = 16;
 // HTTP/2's defaults halve the throughput of large messages. A stranger can make the node hold one window.
@@ -81,6 +82,9 @@ impl Network for Grpc {
         claim.set_sensitive(true);
         request.metadata_mut().insert(CREDENTIAL_HEADER, claim);
         request.metadata_mut().insert(VERSION_HEADER, MetadataValue::from_static(WIRE_VERSION));
+        if let Some(trace) = TraceId::current().and_then(|trace| trace.to_string().parse().ok()) {
+            request.metadata_mut().insert(TRACE_HEADER, trace);
+        }
         let mut client = NodeClient::new(self.channel(to)?).max_decoding_message_size(MAX_FRAME_BYTES);
         let call = async {
             let reply = match service {
@@ -118,7 +122,7 @@ struct Admitted {
     guest: Arc<Guest>,
     caller: Credential,
     /// For the largest request that there can be, until this one has been read.
-    room: Option<Arc<OwnedSemaphorePermit>>,
+    room: Option<Arc<Share>>,
 }
 
 impl tonic::codegen::Service<http::Request<Body>> for Porter {
@@ -173,9 +177,11 @@ impl Door {
     async fn answer(&self, service: Service, mut request: Request<Frame>) -> Result<Response<Frame>, Status> {
         let reply = tokio::spawn(async move {
             let Admitted { guest, caller, room } = request.extensions_mut().remove().ok_or_else(no_credential)?;
+            let trace = request.metadata().get(TRACE_HEADER).and_then(|trace| trace.to_str().ok()?.parse().ok());
             let request = from_frame(request.into_inner(), service)?;
-            let _room = room.and_then(Arc::into_inner).and_then(|mut room| room.split(request.size().max(SMALL_BYTES)));
-            within_limit(guest.handler().handle(&caller, service, request).await?)
+            let mut room = room.and_then(Arc::into_inner);
+            room.iter_mut().for_each(|room| room.shrink_to(request.size().max(SMALL_BYTES)));
+            within_limit(traced(trace, guest.handler().handle(&caller, service, request)).await?)
         });
         Ok(Response::new(to_frame(service, reply.await.map_err(|_| Status::unavailable("the node is stopping"))?)))
     }

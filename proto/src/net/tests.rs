@@ -114,7 +114,7 @@ async fn a_node_that_is_gone_is_unavailable() {
 async fn a_link_that_sends_nonsense_is_closed() {
     let (address, _server) = start().await;
     let greeting = Bytes::from("wasctl-link 1 1 account right home\n");
-    for nonsense in [b"what\n".to_vec(), [&greeting[..], &[0xff; 28]].concat()] {
+    for nonsense in [b"what\n".to_vec(), [&greeting[..], &[0xff; 44]].concat()] {
         let mut socket = TcpStream::connect(address.as_str()).await.unwrap();
         socket.write_all(&nonsense).await.unwrap();
         assert_eq!(socket.read_to_end(&mut Vec::new()).await.unwrap(), 0);

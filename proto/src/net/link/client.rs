@@ -17,7 +17,7 @@ use super::frame::{self, Header, broken, closed};
 use super::outbox::Outbox;
 use super::{GREETING, READ_BUFFER_BYTES, tune};
 use crate::net::{CONNECT_LIMIT, Trust, WIRE_VERSION, is_loopback, within, within_limit};
-use crate::{Address, Credential, ErrorKind, Message, Network, Result, Service};
+use crate::{Address, Credential, ErrorKind, Message, Network, Result, Service, TraceId};
 
 /// One link for each node and service, made when first needed and again after it breaks.
 pub struct Links {
@@ -92,7 +92,7 @@ impl Link {
             (calls.last, calls.waiting.len())
         };
         let _waiting = Waiting(self, call);
-        self.outbox.send(frame::encode(call, self.service, Ok(request)), under_way).await;
+        self.outbox.send(frame::encode(call, TraceId::current(), self.service, Ok(request)), under_way).await;
         reply.await.unwrap_or_else(|_| Err(self.calls.lock().as_ref().err().cloned().unwrap_or_else(closed)))
     }
 

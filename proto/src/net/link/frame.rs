@@ -2,28 +2,30 @@
 //!
 //! ```text
 //! frame  = header, header's checksum: u32, head, data                                  little-endian
-//! header = call: u64, failure: u32, head length: u32, data length: u32, checksum: u32
+//! header = call: u64, trace: u128, failure: u32, head length: u32, data length: u32, checksum: u32
 //! ```
 //!
-//! `failure` is zero, or one more than an error's kind. The head is then the error's message.
+//! `trace` names the client's request that a call is made for, or is zero. `failure` is zero, or one more than an
+//! error's kind. The head is then the error's message.
 
 use bytes::{Buf, BufMut, Bytes};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::net::{checksum, damaged, too_large, unreachable};
-use crate::{Error, ErrorKind, MAX_MESSAGE_BYTES, Message, Result, Service};
+use crate::{Error, ErrorKind, MAX_MESSAGE_BYTES, Message, Result, Service, TraceId};
 
-const HEADER_BYTES: usize = 24;
+const HEADER_BYTES: usize = 40;
 const CHECKSUM_BYTES: usize = 4;
 
 /// The frame in two parts, so that its data is not copied.
-pub(super) fn encode(call: u64, service: Service, content: Result<Message>) -> [Bytes; 2] {
+pub(super) fn encode(call: u64, trace: Option<TraceId>, service: Service, content: Result<Message>) -> [Bytes; 2] {
     let (failure, message) = match content {
         Ok(message) => (0, message),
         Err(error) => (i32::from(error.kind) + 1, Message { head: error.message.into(), data: Bytes::new() }),
     };
     let mut start = Vec::with_capacity(HEADER_BYTES + CHECKSUM_BYTES + message.head.len());
     start.put_u64_le(call);
+    start.put_u128_le(TraceId::to_bits(trace));
     start.put_i32_le(failure);
     start.put_u32_le(message.head.len() as u32);
     start.put_u32_le(message.data.len() as u32);
@@ -35,6 +37,7 @@ pub(super) fn encode(call: u64, service: Service, content: Result<Message>) -> [
 
 pub(super) struct Header {
     pub(super) call: u64,
+    pub(super) trace: Option<TraceId>,
     failure: i32,
     lengths: [usize; 2],
     checksum: u32,
@@ -49,9 +52,10 @@ impl Header {
         if crc32c::crc32c(fields) != sum.get_u32_le() {
             return Err(damaged());
         }
-        let (call, failure) = (fields.get_u64_le(), fields.get_i32_le());
+        let (call, trace, failure) =
+            (fields.get_u64_le(), TraceId::from_bits(fields.get_u128_le()), fields.get_i32_le());
         let lengths = [fields.get_u32_le() as usize, fields.get_u32_le() as usize];
-        let header = Self { call, failure, lengths, checksum: fields.get_u32_le() };
+        let header = Self { call, trace, failure, lengths, checksum: fields.get_u32_le() };
         if header.size() > MAX_MESSAGE_BYTES { Err(too_large(header.size())) } else { Ok(header) }
     }
 
@@ -108,15 +112,15 @@ mod tests {
     #[tokio::test]
     async fn a_fuzzed_frame_is_refused_or_is_the_one_that_was_sent() {
         let message = Message { head: "head".into(), data: "some data".into() };
-        let frames =
-            [Ok(message), Err(ErrorKind::Busy.because("why"))].map(|sent| encode(5, Service::Admin, sent).concat());
+        let frames = [Ok(message), Err(ErrorKind::Busy.because("why"))]
+            .map(|sent| encode(5, Some(TraceId::new(1, 2)), Service::Admin, sent).concat());
         for input in wasctl_fuzz::mutants(5000, &frames) {
             let mut reader = &*input;
             let Ok(header) = Header::read(&mut reader).await else { continue };
-            let call = header.call;
+            let (call, trace) = (header.call, header.trace);
             match header.read_content(&mut reader, Service::Admin).await {
                 Ok(content) if content.as_ref().err() != Some(&damaged()) => {
-                    assert!(frames.contains(&encode(call, Service::Admin, content).concat()));
+                    assert!(frames.contains(&encode(call, trace, Service::Admin, content).concat()));
                 }
                 _ => {}
             }

@@ -13,7 +13,7 @@ use super::outbox::Outbox;
 use super::{GREETING, READ_BUFFER_BYTES};
 use crate::net::intake::{Guest, SENDING_LIMIT, SMALL_BYTES};
 use crate::net::{WIRE_VERSION, no_credential, other_version, within_limit};
-use crate::{Credential, Error, ErrorKind, Message, Result, Service};
+use crate::{Credential, Error, ErrorKind, Message, Result, Service, traced};
 
 const MAX_GREETING_BYTES: u64 = 1024;
 const GREETING_LIMIT: Duration = Duration::from_secs(10);
@@ -95,7 +95,7 @@ impl Link {
     }
 
     async fn refuse(&self, header: Header, reader: &mut (impl AsyncRead + Unpin), refusal: Error) -> Result<()> {
-        self.outbox.send(frame::encode(header.call, self.service, Err(refusal)), 0).await;
+        self.outbox.send(frame::encode(header.call, None, self.service, Err(refusal)), 0).await;
         header.skip_content(reader).await
     }
 
@@ -108,7 +108,7 @@ impl Link {
                 Some(header) => header,
                 None => Header::read(reader).await?,
             };
-            let (call, size) = (header.call, header.size());
+            let (call, trace, size) = (header.call, header.trace, header.size());
             let charge = size.max(LEAST_CHARGE_BYTES);
             let permit = budget.clone().acquire_many_owned(charge as u32).await.map_err(|_| closed())?;
             let room = match self.guest.room(caller, size).await {
@@ -126,7 +126,7 @@ impl Link {
             };
             let link = self.clone();
             tokio::spawn(async move {
-                let reply = frame::encode(call, link.service, link.handle(request).await);
+                let reply = frame::encode(call, None, link.service, traced(trace, link.handle(request)).await);
                 drop(room);
                 // Each call under way holds the link, as does its reader.
                 link.outbox.send(reply, Arc::strong_count(&link) - 1).await;

@@ -5,7 +5,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use rand::RngExt;
 use tokio::time::{sleep, timeout};
-use wasctl_proto::{Address, Credential, ErrorKind, Handler, MAX_MESSAGE_BYTES, Message, Network, Result, Service};
+use wasctl_proto::{
+    Address, Credential, ErrorKind, Handler, MAX_MESSAGE_BYTES, Message, Network, Result, Service, TraceId, traced,
+};
 
 use super::{Gate, World, mishaps};
 
@@ -142,13 +144,13 @@ impl Network for SimNetwork {
     async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message> {
         let request = fits(request)?;
         if let Some(pause) = self.draw_repeat() {
-            let again = self.clone().deliver(to.clone(), service, request.clone());
+            let again = traced(TraceId::current(), self.clone().deliver(to.clone(), service, request.clone()));
             tokio::spawn(async move {
                 sleep(pause).await;
                 again.await
             });
         }
-        let delivery = tokio::spawn(self.clone().deliver(to.clone(), service, request));
+        let delivery = tokio::spawn(traced(TraceId::current(), self.clone().deliver(to.clone(), service, request)));
         let reply = async {
             match delivery.await {
                 Ok(Some(reply)) => reply,

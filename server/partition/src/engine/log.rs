@@ -15,14 +15,16 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot};
-use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
+use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp, TraceId, traced_now};
 use wasctl_stream::{Span, Writer};
 
 use super::Partition;
 use super::state::Pinning;
+use super::tallies::Tallies;
+use crate::Share;
 use crate::name::Key;
 use crate::points;
-use crate::row::{Blob, Entry, Row};
+use crate::row::{Blob, Entry, Row, Write};
 use crate::store::Memtable;
 
 const VERSION: u8 = 1;
@@ -35,7 +37,34 @@ pub(super) struct Commit {
     pub(super) at: Timestamp,
     /// Those that resolve an intent are older than `at`.
     pub(super) entries: Vec<Entry>,
+    /// What entries add to tallies, each with the place of its entry.
+    pub(super) shares: Vec<(usize, Share)>,
     pub(super) pin: Option<Pinning>,
+}
+
+impl Commit {
+    /// Its entries are of the time `written`.
+    pub(super) fn of(writes: Vec<Write>, written: Timestamp, at: Timestamp) -> Self {
+        let (mut entries, mut shares) = (Vec::with_capacity(writes.len()), Vec::new());
+        for mut write in writes {
+            shares.extend(write.share.take().map(|share| (entries.len(), share)));
+            entries.push(write.at(written));
+        }
+        Self { at, entries, shares, pin: None }
+    }
+
+    pub(super) fn pinning(pin: Pinning, at: Timestamp) -> Self {
+        Self { at, entries: Vec::new(), shares: Vec::new(), pin: Some(pin) }
+    }
+
+    /// Adds its shares under some names to the tallies.
+    pub(super) fn count(&mut self, tallies: &mut Tallies, is_wanted: impl Fn(&[u8]) -> bool) {
+        for (place, share) in self.shares.drain(..) {
+            if let Some(entry) = self.entries.get(place).filter(|entry| is_wanted(&entry.key.name)) {
+                tallies.add(&entry.key.name, share, self.at);
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -43,6 +72,8 @@ struct Batch {
     bytes: Vec<u8>,
     last: Timestamp,
     attachments: Vec<Attachment>,
+    /// A record is traced as part of the request that made its first commit.
+    trace: Option<TraceId>,
 }
 
 struct Attachment {
@@ -100,6 +131,7 @@ impl Log {
         batch.bytes.reserve(1 + head.len() + lengths.iter().sum::<u32>() as usize);
         if before == 0 {
             batch.bytes.push(VERSION);
+            batch.trace = TraceId::current();
         }
         batch.bytes.extend_from_slice(&head);
         for (key, at, bytes) in attached {
@@ -122,8 +154,8 @@ impl Log {
 
     fn send(&mut self) {
         if !self.batch.bytes.is_empty() {
-            let Batch { bytes, last, attachments } = std::mem::take(&mut self.batch);
-            let landing = self.writer.append(bytes.into()).boxed();
+            let Batch { bytes, last, attachments, trace } = std::mem::take(&mut self.batch);
+            let landing = traced_now(trace, || self.writer.append(bytes.into())).boxed();
             self.flights.send(Flight(Step::Record { landing, last, attachments })).ok();
             self.in_flight += 1;
         }
@@ -216,15 +248,14 @@ mod tests {
 
     use super::*;
     use crate::name::Space;
-    use crate::row::Write;
 
     #[test]
     fn a_fuzzed_record_is_refused_or_has_a_place_for_every_blob() {
         let span = |length: usize| decode::<Span>(&encode(&(7_u64, 0_u64, 0_u32, length as u32)).unwrap()).unwrap();
         let row =
             Row { value: "value".into(), blobs: vec![Blob::Attached(Bytes::new()), Blob::Attached(Bytes::new())] };
-        let entry = |row| Write::internal(Key::new(Space::Rows, &"name".into(), "key"), row).at(Timestamp(4));
-        let commit = Commit { at: Timestamp(5), entries: vec![entry(Some(row)), entry(None)], pin: None };
+        let entry = |row| Write::internal(Key::new(Space::Rows, &"name".into(), "key"), row);
+        let commit = Commit::of(vec![entry(Some(row)), entry(None)], Timestamp(4), Timestamp(5));
         let record = [&[VERSION][..], &encode(&(commit, vec![3_u32, 5])).unwrap(), b"oneother"].concat();
         let record = [&record[..], &record[1..]].concat();
         assert_eq!(parse(span(record.len()), &record.clone().into()).unwrap().len(), 2);

@@ -15,7 +15,7 @@ use futures::{FutureExt, StreamExt};
 use rand::RngExt;
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::Instant;
-use wasctl_proto::{Backoff, Epoch, Error, ErrorKind, ExtentId, Result};
+use wasctl_proto::{Backoff, Epoch, Error, ErrorKind, ExtentId, Result, TraceId, traced, traced_now};
 
 use super::pace::{Lap, Pace};
 use super::{Streams, WORK_LIMIT};
@@ -57,6 +57,7 @@ enum Job {
 
 struct Record {
     bytes: Bytes,
+    trace: Option<TraceId>,
     done: oneshot::Sender<Result<Span>>,
 }
 
@@ -107,7 +108,7 @@ impl Writer {
     pub fn append(&self, bytes: Bytes) -> impl Future<Output = Result<Span>> + Send + use<> {
         let (done, outcome) = oneshot::channel();
         if (1..=MAX_RECORD_BYTES).contains(&bytes.len()) {
-            self.0.jobs.send(Job::Append(Record { bytes, done })).ok();
+            self.0.jobs.send(Job::Append(Record { bytes, trace: TraceId::current(), done })).ok();
         } else {
             let refusal = format!("a record holds 1 to {MAX_RECORD_BYTES} bytes, not {}", bytes.len());
             done.send(Err(ErrorKind::TooLarge.because(refusal))).ok();
@@ -218,7 +219,7 @@ impl Pipeline {
                 Some(job) = queue.recv() => self.waiting.push_back(job),
                 Some(reply) = self.replies.next() => match reply {
                     Ok(lap) => {
-                        self.acknowledge();
+                        self.acknowledge(lap.sent);
                         self.leave_if_slow(lap);
                     }
                     Err(failure) => self.recover(failure).await?,
@@ -262,9 +263,9 @@ impl Pipeline {
         tail.sent += framed.len() as u64;
         let limit = APPEND_LIMIT + Duration::from_secs_f64((tail.sent - acknowledged) as f64 / SLOWEST_BYTES_A_SECOND);
         let (host, replicas, allowance) = (self.streams.0.host.clone(), tail.replicas.clone(), self.allowance);
+        let (trace, sent) = (record.trace, Instant::now());
         self.sent.push_back(record);
-        let sent = Instant::now();
-        self.replies.push_back(Box::pin(async move {
+        self.replies.push_back(Box::pin(traced(trace, async move {
             let appends = replicas.iter().map(|(place, incarnation)| async {
                 // Users' bulk bytes would push out the stamp's own, which a node reads from its own replica.
                 let keep_cached = allowance == Allowance::Upkeep && place.address == *host.address();
@@ -274,13 +275,14 @@ impl Pipeline {
                 time.map(|time| (place.disk, time)).map_err(|error| Failure { place: place.clone(), sent, error })
             });
             Ok(Lap { sent, times: try_join_all(appends).await? })
-        }));
+        })));
     }
 
-    fn acknowledge(&mut self) {
+    fn acknowledge(&mut self, sent: Instant) {
         if let (Some(tail), Some(record)) = (&mut self.tail, self.sent.pop_front()) {
             let span = Span::of_record(tail.extent, tail.acknowledged, record.bytes.len());
             tail.acknowledged = span.end();
+            self.streams.0.activity.appends.done(sent, record.bytes.len());
             record.done.send(Ok(span)).ok();
             self.trouble = None;
         }
@@ -299,8 +301,11 @@ impl Pipeline {
             self.slow = self.pace.lagged(place.disk, sent, sent.elapsed());
         }
         let address = &place.address;
-        tracing::info!(stream = self.owner.stream, extent = %self.newest, %address, %error, "an append failed");
+        traced_now(self.sent.front().and_then(|record| record.trace), || {
+            tracing::info!(stream = self.owner.stream, extent = %self.newest, %address, %error, "an append failed");
+        });
         self.streams.0.host.reach(points::APPEND_FAILED_OVER);
+        self.streams.0.activity.appends.failures.add(1);
         if !matches!(error.kind, ErrorKind::Sealed | ErrorKind::NoSpace) {
             self.streams.0.suspects.add(address);
         }
