@@ -4,6 +4,7 @@
 //! kept. Nodes and operators then count against no limit, so that no crowd of clients can keep them out.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -12,14 +13,14 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Credential, ErrorKind, Handler, Result, Service};
+use crate::{Credential, ErrorKind, Handler, Result, Service, Share, Shares};
 
 const MOST_STRANGERS: usize = 512;
 const MOST_CLIENTS: usize = 4096;
 /// Small requests have room of their own, so that no upload holds up the renewal of a session.
 pub(super) const SMALL_BYTES: usize = 8 << 10;
 const SMALL_REQUESTS: usize = 8192;
-const LARGE_BYTES: usize = 96 << 20;
+const LARGE_BYTES: usize = 128 << 20;
 const ROOM_WAIT: Duration = Duration::from_millis(500);
 /// A client that has room for a request, and takes longer than this to send it, is cut off.
 pub(super) const SENDING_LIMIT: Duration = Duration::from_secs(60);
@@ -30,8 +31,10 @@ pub(super) struct Intake {
     strangers: Mutex<BTreeMap<u64, CancellationToken>>,
     most_strangers: usize,
     seats: Arc<Semaphore>,
-    small: Arc<Semaphore>,
-    large: Arc<Semaphore>,
+    small: Shares,
+    large: Shares,
+    /// Makes the name of an account the owner of its shares.
+    owners: RandomState,
 }
 
 /// One connection.
@@ -47,14 +50,14 @@ impl Intake {
     /// Strangers and clients together get at most `connections`.
     pub(super) fn new(handler: Arc<dyn Handler>, connections: usize) -> Arc<Self> {
         let most_strangers = MOST_STRANGERS.min(connections / 4).max(1);
-        let room = |permits| Arc::new(Semaphore::new(permits));
         Arc::new(Self {
             handler,
             strangers: Mutex::default(),
             most_strangers,
-            seats: room(MOST_CLIENTS.min(connections.saturating_sub(most_strangers))),
-            small: room(SMALL_REQUESTS),
-            large: room(LARGE_BYTES),
+            seats: Semaphore::new(MOST_CLIENTS.min(connections.saturating_sub(most_strangers))).into(),
+            small: Shares::new(SMALL_REQUESTS),
+            large: Shares::new(LARGE_BYTES),
+            owners: RandomState::new(),
         })
     }
 
@@ -88,15 +91,11 @@ impl Guest {
     }
 
     /// Room for a request of `size` bytes, to be held until it is answered.
-    pub(super) async fn room(&self, caller: &Credential, size: usize) -> Result<Option<OwnedSemaphorePermit>> {
-        if !is_client(caller) {
-            return Ok(None);
-        }
+    pub(super) async fn room(&self, caller: &Credential, size: usize) -> Result<Option<Share>> {
+        let Credential::Account { name, .. } = caller else { return Ok(None) };
         let (pool, permits) = if size <= SMALL_BYTES { (&self.intake.small, 1) } else { (&self.intake.large, size) };
-        match timeout(ROOM_WAIT, pool.clone().acquire_many_owned(permits as u32)).await {
-            Ok(Ok(room)) => Ok(Some(room)),
-            _ => Err(ErrorKind::Busy.because("the node has as many requests as it can hold")),
-        }
+        let room = timeout(ROOM_WAIT, pool.take(self.intake.owners.hash_one(name), permits)).await;
+        room.map(Some).map_err(|_| ErrorKind::Busy.because("the node has as many requests as it can hold"))
     }
 }
 

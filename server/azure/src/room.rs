@@ -1,25 +1,24 @@
 //! Bounds the memory of requests that hold a large body or reply whole. The bytes of blobs are streamed.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
-use wasctl_proto::Door;
+use wasctl_objects::AccountId;
+use wasctl_proto::{Door, Share, Shares};
 
 use crate::call::{Call, parsed};
 use crate::fault::{Code, Outcome};
 
-/// Each holds a few MiB, or some tens with the largest metadata.
+/// Each holds a few MiB, or some tens with the largest metadata. One account can have 24.
 const BULKY_AT_ONCE: usize = 32;
 const WAIT_LIMIT: Duration = Duration::from_secs(10);
 const SMALL_BYTES: usize = 128 << 10;
 
-pub(crate) struct Room(Arc<Semaphore>);
+pub(crate) struct Room(Shares);
 
 /// A place in the room, for a request that needs one.
-pub(crate) struct Place(Option<OwnedSemaphorePermit>);
+pub(crate) struct Place(Option<Share>);
 
 fn is_bulky(call: &Call) -> bool {
     let is_large = |length: &str| parsed::<usize>(length).is_none_or(|length| length > SMALL_BYTES);
@@ -35,21 +34,21 @@ fn is_bulky(call: &Call) -> bool {
 
 impl Room {
     pub(crate) fn new() -> Self {
-        Self(Semaphore::new(BULKY_AT_ONCE).into())
+        Self(Shares::new(BULKY_AT_ONCE))
     }
 
-    pub(crate) async fn enter(&self, call: &Call) -> Outcome<Place> {
+    pub(crate) async fn enter(&self, account: AccountId, call: &Call) -> Outcome<Place> {
         if !is_bulky(call) {
             return Ok(Place(None));
         }
-        match timeout(WAIT_LIMIT, self.0.clone().acquire_owned()).await {
-            Ok(Ok(permit)) => Ok(Place(Some(permit))),
+        match timeout(WAIT_LIMIT, self.0.take(account.0, 1)).await {
+            Ok(permit) => Ok(Place(Some(permit))),
             _ => Err(Code::ServerBusy.because("this node has all the large requests that it takes; try again shortly")),
         }
     }
 }
 
-struct Held(Bytes, #[expect(dead_code, reason = "it is held to be dropped")] OwnedSemaphorePermit);
+struct Held(Bytes, #[expect(dead_code, reason = "it is held to be dropped")] Share);
 
 impl AsRef<[u8]> for Held {
     fn as_ref(&self) -> &[u8] {

@@ -1,18 +1,19 @@
 //! Bounds the calls that a front end works on at once, and the memory that their replies take. That keeps
-//! the node's own heartbeats and appends prompt, however many clients there are.
+//! the node's own heartbeats and appends prompt, however many clients there are. No account gets all of the room.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
-use wasctl_proto::api::FrontRequest;
+use wasctl_objects::AccountId;
+use wasctl_partition::Demand;
 use wasctl_proto::api::front_request::Call;
-use wasctl_proto::{ErrorKind, MAX_MESSAGE_BYTES, Message, Result};
+use wasctl_proto::api::{FrontRequest, LockKind};
+use wasctl_proto::{ErrorKind, MAX_MESSAGE_BYTES, Message, Result, Share, Shares};
 
-const ROOM_BYTES: usize = 64 << 20;
+/// One account can have 63 MiB of it.
+const ROOM_BYTES: usize = 84 << 20;
 /// What a call counts for at least, which bounds their number too.
 const LEAST_BYTES: usize = 128 << 10;
 /// What a call counts for while the size of its page is not known.
@@ -28,20 +29,20 @@ const SEND_MESSAGES: u32 = 81;
 const WAIT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Gate {
-    working: Arc<Semaphore>,
+    working: Shares,
     /// For calls that wait for a message, so that idle consumers hold nobody up.
-    waiting: Arc<Semaphore>,
+    waiting: Shares,
 }
 
-pub(crate) struct Pass(Option<OwnedSemaphorePermit>);
+pub(crate) struct Pass(Option<Share>);
 
 impl Gate {
     pub(crate) fn new() -> Self {
-        Self { working: Semaphore::new(ROOM_BYTES).into(), waiting: Semaphore::new(4 * ROOM_BYTES).into() }
+        Self { working: Shares::new(ROOM_BYTES), waiting: Shares::new(4 * ROOM_BYTES) }
     }
 
-    /// First come, first served, or `Busy` after a short wait.
-    pub(crate) async fn enter(&self, message: &Message) -> Result<(FrontRequest, Pass)> {
+    /// The account that has least room is served first. After a short wait the call gets `Busy`.
+    pub(crate) async fn enter(&self, account: Option<AccountId>, message: &Message) -> Result<(FrontRequest, Pass)> {
         let is_short = message.head.len() <= SHORT_BYTES;
         let fields = if is_short { 0 } else { count_fields(&message.head, 0) };
         if fields > MOST_FIELDS {
@@ -51,23 +52,23 @@ impl Gate {
         let Some(call) = request.call.as_ref().filter(|call| !(is_short && is_vital(call))) else {
             return Ok((request, Pass(None)));
         };
-        let weight = (weight(call) + message.size() + fields * FIELD_BYTES).min(MAX_MESSAGE_BYTES) as u32;
-        let waits = matches!(call, Call::ReceiveMessages(receive) if receive.wait_millis > 0);
-        let pool = if waits { &self.waiting } else { &self.working };
-        if let Ok(room) = pool.clone().try_acquire_many_owned(weight) {
+        let weight = (weight(call) + message.size() + fields * FIELD_BYTES).min(MAX_MESSAGE_BYTES);
+        let pool = if demand(call) == Demand::Watch { &self.waiting } else { &self.working };
+        let owner = account.map_or(0, |account| account.0);
+        if let Some(room) = pool.try_take(owner, weight) {
             return Ok((request, Pass(Some(room))));
         }
         // It waits in its smaller form.
         drop(request);
-        let room = wait_for_room(pool, weight).await?;
+        let room = wait_for_room(pool.take(owner, weight)).await?;
         Ok((message.to_proto()?, Pass(Some(room))))
     }
 }
 
-async fn wait_for_room(pool: &Arc<Semaphore>, bytes: u32) -> Result<OwnedSemaphorePermit> {
-    timeout(WAIT, pool.clone().acquire_many_owned(bytes)).await.ok().and_then(Result::ok).ok_or_else(|| {
-        ErrorKind::Busy.because("the stamp has more work than it can do; use fewer clients, or add nodes")
-    })
+async fn wait_for_room<T>(room: impl Future<Output = T>) -> Result<T> {
+    timeout(WAIT, room)
+        .await
+        .map_err(|_| ErrorKind::Busy.because("the stamp has more work than it can do; use fewer clients, or add nodes"))
 }
 
 /// The fields of a request, of its call, and of the call's items, as far as the bytes can be read as such.
@@ -95,6 +96,17 @@ fn is_vital(call: &Call) -> bool {
     matches!(call, Call::Hello(_) | Call::ListFrontEnds(_) | Call::RenewSession(_) | Call::AwaitRecalls(_))
 }
 
+/// How the throttle is to treat the call.
+pub(crate) fn demand(call: &Call) -> Demand {
+    match call {
+        Call::ReceiveMessages(receive) if receive.wait_millis > 0 => Demand::Watch,
+        Call::SetLock(set) if set.lock.kind() == LockKind::None => Demand::Upkeep,
+        Call::BeginSession(_) | Call::EndSession(_) | Call::GetSpace(_) => Demand::Upkeep,
+        call if is_vital(call) => Demand::Upkeep,
+        _ => Demand::Work,
+    }
+}
+
 fn weight(call: &Call) -> usize {
     match call {
         Call::ReadFile(read) => LEAST_BYTES + read.length as usize,
@@ -109,16 +121,15 @@ impl Pass {
     /// A large reply keeps its room until it has been sent, so a client that does not read gets no more.
     /// One that outgrows its room, and finds no more, is dropped: any call is safe to repeat.
     pub(crate) async fn attach(self, mut reply: Message) -> Result<Message> {
-        struct Held(Bytes, #[expect(dead_code, reason = "it is only to be dropped")] OwnedSemaphorePermit);
+        struct Held(Bytes, #[expect(dead_code, reason = "it is only to be dropped")] Share);
         impl AsRef<[u8]> for Held {
             fn as_ref(&self) -> &[u8] {
                 &self.0
             }
         }
         if let Some(mut room) = self.0.filter(|_| reply.size() > LEAST_BYTES) {
-            if let Some(lacking @ 1..) = reply.size().min(MAX_MESSAGE_BYTES).checked_sub(room.num_permits()) {
-                let more = wait_for_room(room.semaphore(), lacking as u32).await?;
-                room.merge(more);
+            if let Some(lacking @ 1..) = reply.size().min(MAX_MESSAGE_BYTES).checked_sub(room.amount()) {
+                wait_for_room(room.grow(lacking)).await?;
             }
             let larger = if reply.data.len() > reply.head.len() { &mut reply.data } else { &mut reply.head };
             *larger = Bytes::from_owner(Held(std::mem::take(larger), room));

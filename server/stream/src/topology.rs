@@ -32,7 +32,7 @@ impl Member {
     }
 
     /// The machine, which several nodes may share.
-    pub(crate) fn machine(&self) -> &str {
+    pub fn machine(&self) -> &str {
         self.address.as_str().rsplit_once(':').map_or(self.address.as_str(), |(machine, _)| machine)
     }
 }

@@ -74,6 +74,7 @@ impl Trial {
             split_requests: 8,
             merge_requests: 3,
             split_bytes: 64 << 10,
+            throttle: 2,
         };
         self.stamp.partitions.set_balancing(balancing).await.unwrap();
     }

@@ -87,6 +87,7 @@ pub(super) async fn settings(node: &Node) -> Result<StampSettings> {
         split_requests: Some(balancing.split_requests),
         merge_requests: Some(balancing.merge_requests),
         split_bytes: Some(balancing.split_bytes),
+        throttle: Some(balancing.throttle),
     })
 }
 
@@ -105,6 +106,7 @@ pub(super) async fn set_settings(node: &Node, changes: StampSettings) -> Result<
         split_requests: changes.split_requests.unwrap_or(before.split_requests),
         merge_requests: changes.merge_requests.unwrap_or(before.merge_requests),
         split_bytes: changes.split_bytes.unwrap_or(before.split_bytes),
+        throttle: changes.throttle.unwrap_or(before.throttle),
     };
     node.partitions.set_balancing(balancing).await?;
     if let Err(refusal) = node.streams.set_settings(extents).await {

@@ -1,16 +1,23 @@
 //! The way back from an inode to its key, which a step does not name.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
+use wasctl_partition::PartitionName;
 use wasctl_proto::api::DirectoryId;
 use wasctl_proto::{ErrorKind, Result};
 
 use super::tree::{Node, Tree};
+use super::{Request, parse_name};
+use crate::{Gated, ask};
 
 /// A row's key has room for this, and for what a history adds.
 const LONGEST_KEY: usize = 8000;
 const SEARCHED_AT_ONCE: usize = 1024;
 const MOST_SEARCHES: usize = 64;
+const TITLE_LIMIT: Duration = Duration::from_secs(1);
 
 /// A name that an inode has, or has had.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,7 +27,30 @@ pub(super) struct Place {
     pub(super) part: Bytes,
 }
 
+/// The path of the directory that a PartitionName stands for, or else its number.
+pub(crate) async fn title(partitions: &Gated, name: &PartitionName) -> String {
+    let directory = parse_name(name).map_or(DirectoryId::TOP, |(_, directory)| directory);
+    if directory == DirectoryId::TOP {
+        return "(the list of containers)".into();
+    }
+    let path = timeout(TITLE_LIMIT, ask(partitions, name, None, &Request::Path)).await;
+    path.ok().and_then(Result::ok).unwrap_or_else(|| format!("(directory {})", directory.number))
+}
+
 impl Tree<'_> {
+    /// With its container's name in front.
+    pub(super) async fn path_of(&mut self, directory: DirectoryId) -> Result<String> {
+        let nameless = || ErrorKind::NotFound.because("the directory has no name");
+        let label = self.label(DirectoryId::of_container(directory.container)).await?.ok_or_else(nameless)?;
+        let mut path = format!("{}/", String::from_utf8_lossy(&label.name));
+        if !directory.is_container() {
+            let node = self.directory(directory.inode()).await?;
+            let place = self.place_of(&node).await?.ok_or_else(nameless)?;
+            path += &self.key_at(place).await?;
+        }
+        Ok(path)
+    }
+
     /// A name that the inode has now. A file that has lost the one it knows of is looked for only in its home.
     pub(super) async fn place_of(&mut self, node: &Node) -> Result<Option<Place>> {
         let id = node.inode.id;

@@ -16,6 +16,7 @@ const ROWS_A_SAMPLE: usize = 32;
 #[derive(Default)]
 pub(super) struct Traffic {
     requests: u64,
+    throttled: u64,
     samples: VecDeque<Bytes>,
 }
 
@@ -42,6 +43,14 @@ impl Partition {
             }
             traffic.samples.push_back(Bytes::copy_from_slice(name));
         }
+    }
+
+    pub(crate) fn count_throttled(&self) {
+        self.state.lock().traffic.throttled += 1;
+    }
+
+    pub(crate) fn throttled(&self) -> u64 {
+        self.look(|state| state.traffic.throttled)
     }
 
     /// A name that leaves at least a fifth of the recent requests on either side, if there is one.

@@ -1,5 +1,6 @@
 //! Decides which partitions to split, merge and move. [`plan`] is the whole strategy.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -27,6 +28,8 @@ pub struct Balancing {
     /// Neighbours are merged when together they get fewer requests a second than this, and have under a
     /// quarter of `split_bytes`.
     pub merge_requests: u64,
+    /// How many calls a machine runs at once for owners that crowd light ones out. With 0 none is held back.
+    pub throttle: u32,
 }
 
 impl Default for Balancing {
@@ -37,6 +40,7 @@ impl Default for Balancing {
             split_requests: 3000,
             split_bytes: 4 << 30,
             merge_requests: 20,
+            throttle: 4,
         }
     }
 }
@@ -71,6 +75,7 @@ pub(super) struct Load {
     pub(super) row_bytes: u64,
     pub(super) moments: usize,
     pub(super) divisible: bool,
+    pub(super) is_throttled: bool,
 }
 
 /// `loads` are in key order, and `servers` are those that may be given partitions. No partition is in two steps.
@@ -86,7 +91,7 @@ pub(super) fn plan(settings: &Balancing, loads: &[Load], servers: &[NodeId], now
         let is_hot = load.requests_a_second > settings.split_requests && load.divisible;
         let are_cold = |next: &&Load| {
             load.placement.precedes(&next.placement)
-                && [load, next].iter().all(|load| rested(load, PERIODS_TO_MERGE))
+                && [load, next].iter().all(|load| rested(load, PERIODS_TO_MERGE) && !load.is_throttled)
                 && load.requests_a_second + next.requests_a_second < settings.merge_requests
                 && load.row_bytes + next.row_bytes < settings.split_bytes / 4
                 && load.moments + next.moments < MANY_MOMENTS / 2
@@ -101,18 +106,53 @@ pub(super) fn plan(settings: &Balancing, loads: &[Load], servers: &[NodeId], now
             movable.push(load);
         }
     }
-    steps.extend(relieve(settings, loads, movable, servers));
+    let (throttled, movable) = movable.into_iter().partition(|load| load.is_throttled);
+    let spread = spread(settings, loads, throttled, servers);
+    steps.extend(if spread.is_empty() { relieve(settings, loads, movable, servers) } else { spread });
+    steps
+}
+
+fn totals(loads: &[Load], servers: &[NodeId]) -> BTreeMap<NodeId, u64> {
+    let mut totals: BTreeMap<NodeId, u64> = servers.iter().map(|&server| (server, 0)).collect();
+    for load in loads {
+        totals.entry(load.placement.server).and_modify(|total| *total += load.requests_a_second);
+    }
+    totals
+}
+
+/// Gives throttled partitions the servers that have none, the idlest first, and so ends when there are no more.
+/// One that is alone on its server is split for that. One that cannot be leaves only for much quieter neighbours.
+fn spread(settings: &Balancing, loads: &[Load], mut throttled: Vec<&Load>, servers: &[NodeId]) -> Vec<Step> {
+    let (totals, mut crowds) = (totals(loads, servers), BTreeMap::<NodeId, usize>::new());
+    for load in loads.iter().filter(|load| load.is_throttled) {
+        *crowds.entry(load.placement.server).or_default() += 1;
+    }
+    let mut calm: Vec<_> = totals.iter().filter(|(server, _)| !crowds.contains_key(server)).collect();
+    calm.sort_by_key(|&(_, total)| Reverse(total));
+    throttled.sort_by_key(|load| Reverse(load.requests_a_second));
+    let mut steps = Vec::new();
+    for load in throttled {
+        let Some(&(&idlest, &least)) = calm.last() else { break };
+        let Placement { id, server, .. } = load.placement;
+        let neighbours = totals.get(&server).map_or(0, |total| total - load.requests_a_second);
+        steps.push(match crowds.get_mut(&server) {
+            Some(crowd) if *crowd > 1 => {
+                *crowd -= 1;
+                Step::Move(id, idlest)
+            }
+            _ if load.divisible => Step::Split(id),
+            _ if neighbours > 2 * least + settings.merge_requests => Step::Move(id, idlest),
+            _ => continue,
+        });
+        calm.pop();
+    }
     steps
 }
 
 /// Moves a partition only where that takes at least a fifth off the busiest server and leaves its new
 /// server less busy than that too, so no move is ever undone under the same load.
 fn relieve(settings: &Balancing, loads: &[Load], mut movable: Vec<&Load>, servers: &[NodeId]) -> Vec<Step> {
-    let mut totals: BTreeMap<NodeId, u64> = servers.iter().map(|&server| (server, 0)).collect();
-    for load in loads {
-        totals.entry(load.placement.server).and_modify(|total| *total += load.requests_a_second);
-    }
-    let mut steps = Vec::new();
+    let (mut totals, mut steps) = (totals(loads, servers), Vec::new());
     loop {
         let by_total = totals.iter().map(|(&server, &total)| (total, server));
         let (Some((most, busiest)), Some((least, idlest))) = (by_total.clone().max(), by_total.min()) else {
@@ -161,6 +201,7 @@ mod tests {
             row_bytes: 0,
             moments: 0,
             divisible: true,
+            is_throttled: false,
         };
         (0..).zip(partitions).map(load).collect()
     }
@@ -194,6 +235,20 @@ mod tests {
         assert_eq!(steps(&loads(&[(1, 2000), (1, 1900)])), [Step::Move(PartitionId(0), NodeId(2))]);
         assert_eq!(steps(&loads(&[(2, 2000), (1, 1900)])), []);
         assert_eq!(steps(&loads(&[(1, 2900)])), []);
+    }
+
+    #[test]
+    fn spreads_what_is_throttled_until_every_server_has_some() {
+        let throttled = |partitions: &[(u64, u64)], count: usize, divisible: bool| {
+            let mut loads = loads(partitions);
+            loads.iter_mut().take(count).for_each(|load| (load.is_throttled, load.divisible) = (true, divisible));
+            steps(&loads)
+        };
+        assert_eq!(throttled(&[(1, 800)], 1, true), [Step::Split(PartitionId(0))]);
+        assert_eq!(throttled(&[(1, 300), (1, 500)], 2, true), [Step::Move(PartitionId(1), NodeId(2))]);
+        assert_eq!(throttled(&[(1, 5), (2, 5)], 2, true), []);
+        assert_eq!(throttled(&[(1, 800), (1, 100)], 1, false), [Step::Move(PartitionId(0), NodeId(2))]);
+        assert_eq!(throttled(&[(2, 800), (1, 100)], 1, false), []);
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! and answers only after showing that it still leads, so a later manager need only wait out one lease.
 
 mod balance;
+mod crowds;
 mod map;
 mod reign;
 
@@ -21,11 +22,12 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 use wasctl_consensus::Replicated;
 use wasctl_host::{Host, Role};
-use wasctl_proto::{Epoch, ErrorKind, Message, NodeId, PartitionId, Result, Service};
+use wasctl_proto::{Address, Epoch, ErrorKind, Message, NodeId, PartitionId, Result, Service};
 use wasctl_stream::Streams;
 
 use crate::engine::owner_of_stream;
 use crate::protocol::{Heartbeat, ManagerRequest, ServerRequest};
+use crate::throttle::Outlook;
 use crate::{Partitions, points};
 
 pub(crate) const LEASE: Duration = Duration::from_millis(1200);
@@ -84,10 +86,13 @@ impl Manager {
         Ok(self.map.peek(|map| look(reign, map)))
     }
 
-    async fn heartbeat(&self, heartbeat: Heartbeat) -> Result<Vec<Placement>> {
+    async fn heartbeat(&self, heartbeat: Heartbeat) -> Result<(Vec<Placement>, Outlook)> {
         let (term, heard) = self.with_reign(|reign, map| (reign.term, reign.hear(&heartbeat, map.balancing.period)))?;
         heard?;
-        let Heartbeat { member, tables, serving, released } = heartbeat;
+        let Heartbeat { member, tables, serving, released, company } = heartbeat;
+        let (outlook, to_warn) =
+            self.with_reign(|reign, map| reign.crowds.hear(&member, company, map.balancing.throttle))?;
+        self.nudge(to_warn)?;
         let server = member.id;
         let (known, newborn) = self.map.peek(|map| {
             let unborn = |id: &PartitionId| map.partitions.get(id).is_some_and(|placement| !placement.born);
@@ -109,7 +114,7 @@ impl Manager {
         }
         let placements = self.map.read(|map| map.on(server).cloned().collect()).await?;
         match self.with_reign(|reign, _| reign.term)? == term {
-            true => Ok(placements),
+            true => Ok((placements, outlook)),
             false => Err(ErrorKind::Moved.because("the partition manager has changed")),
         }
     }
@@ -127,11 +132,15 @@ impl Manager {
                 .filter_map(|(server, ..)| Some(map.servers.get(server)?.address.clone()))
                 .collect()
         });
+        self.nudge(addresses).map(|()| results)
+    }
+
+    fn nudge(&self, addresses: impl IntoIterator<Item = Address>) -> Result<()> {
         for address in addresses {
             let (host, nudge) = (self.host.clone(), Message::pack(&ServerRequest::Nudge)?);
             self.host.spawn(async move { host.call(&address, Service::PartitionServer, nudge, LEASE).await });
         }
-        Ok(results)
+        Ok(())
     }
 
     /// A move to a node that is down would stop the partition until that node's lease had run out.

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use wasctl_proto::{ErrorKind, NodeId, PartitionId, Result};
 
 use super::balance::Load;
+use super::crowds::Crowds;
 use super::{LEASE, PartitionMap};
 use crate::protocol::{Heartbeat, Serving};
 
@@ -14,6 +15,8 @@ use crate::protocol::{Heartbeat, Serving};
 const MARGIN: Duration = Duration::from_millis(100);
 /// Heartbeats are kept this many to a period, to measure load.
 const SAMPLES_A_PERIOD: u32 = 8;
+/// A partition counts as throttled if more than one in so many of its requests were.
+const THROTTLED_ONE_IN: u64 = 4;
 
 pub(super) struct Reign {
     pub(super) term: u64,
@@ -24,6 +27,7 @@ pub(super) struct Reign {
     evicting: BTreeSet<NodeId>,
     /// Oldest first, and going back about a period.
     samples: BTreeMap<PartitionId, VecDeque<(Instant, Serving)>>,
+    pub(super) crowds: Crowds,
 }
 
 impl Reign {
@@ -34,6 +38,7 @@ impl Reign {
             heard: BTreeMap::new(),
             evicting: BTreeSet::new(),
             samples: BTreeMap::new(),
+            crowds: Crowds::default(),
         }
     }
 
@@ -99,6 +104,8 @@ impl Reign {
                 row_bytes: last.stats.row_bytes,
                 moments: last.stats.moments,
                 divisible: last.divisible,
+                is_throttled: last.throttled.saturating_sub(first.throttled) * THROTTLED_ONE_IN
+                    > last.stats.requests - first.stats.requests,
             })
         };
         map.in_key_order().into_iter().filter_map(load).collect()

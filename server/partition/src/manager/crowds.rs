@@ -1,0 +1,35 @@
+//! Puts together what the servers say of the owners that are at work on them.
+
+use std::collections::BTreeMap;
+
+use tokio::time::Instant;
+use wasctl_proto::{Address, NodeId};
+use wasctl_stream::Member;
+
+use super::LEASE;
+use crate::throttle::{Company, Contention, Outlook};
+
+#[derive(Default)]
+pub(super) struct Crowds {
+    /// Only servers on which someone is at work.
+    heard: BTreeMap<NodeId, (Instant, Member, Company)>,
+    contention: Contention,
+}
+
+impl Crowds {
+    /// Yields the answer for `server`, and the others that should not wait for their next heartbeat to learn it.
+    pub(super) fn hear(&mut self, server: &Member, company: Company, places: u32) -> (Outlook, Vec<Address>) {
+        self.heard.retain(|id, (heard, ..)| *id != server.id && heard.elapsed() < LEASE);
+        if !company.is_empty() {
+            self.heard.insert(server.id, (Instant::now(), server.clone(), company));
+        }
+        let company = Company::of_all(self.heard.values().map(|(.., company)| company));
+        let has_risen = std::mem::replace(&mut self.contention, company.contention()) < self.contention;
+        let others = self.heard.values().filter(|(_, other, _)| other.id != server.id);
+        let to_warn = others.clone().filter(|_| has_risen).map(|(_, other, _)| other.address.clone()).collect();
+        // Nodes on one machine share its cores, and so its places.
+        let beside =
+            others.filter(|(_, other, company)| other.machine() == server.machine() && !company.heavy.is_empty());
+        (Outlook { company, places: (places as usize).div_ceil(1 + beside.count()) }, to_warn)
+    }
+}
