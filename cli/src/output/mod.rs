@@ -1,5 +1,6 @@
 //! What commands return, and the one place that prints it: as a table or as JSON.
 
+mod csv;
 mod table;
 mod value;
 
@@ -27,6 +28,7 @@ enum Body {
     Said(Vec<String>, Record),
     One(Record),
     Many(BoxStream<'static, Result<Record>>),
+    Csv(&'static [&'static str], Vec<Record>),
 }
 
 impl Output {
@@ -55,6 +57,11 @@ impl Output {
     /// A list that is fetched while it is printed.
     pub(crate) fn stream(rows: impl Stream<Item = Result<Record>> + Send + 'static) -> Self {
         Self::of(Body::Many(rows.boxed()))
+    }
+
+    /// These fields of each record, under a heading.
+    pub(crate) fn csv(columns: &'static [&'static str], rows: Vec<Record>) -> Self {
+        Self::of(Body::Csv(columns, rows))
     }
 
     pub(crate) fn with_exit(self, exit: Exit) -> Self {
@@ -87,6 +94,7 @@ impl Body {
             }
             Self::Said(lines, _) => lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))),
             Self::One(record) => table::write_record(out, &record),
+            Self::Csv(columns, rows) => csv::write(out, columns, &rows),
             Self::Many(rows) => return write_list(rows, json, out).await,
         })
     }

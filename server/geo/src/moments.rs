@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
-use wasctl_objects::{AccountId, replica};
+use wasctl_objects::{ACCOUNT_TABLE, AccountId, replica, usage};
 use wasctl_partition::{Kind, Moment, NameRange, Side, Table};
 use wasctl_proto::{ErrorKind, Result, Timestamp};
 
@@ -59,7 +59,7 @@ impl Geo {
     }
 
     /// Puts the account's rows back, behind `fence`. The rows of snapshots outlast a clearing, since those would go
-    /// with them, and the moment that is shown meanwhile still has them.
+    /// with them, and the moment that is shown meanwhile still has them. So does the ledger of a deleted account.
     pub(crate) async fn undo(&self, account: AccountId, undo: Undo, fence: u64) -> Result<()> {
         let (to, snapshots) = match undo {
             Undo::To(at) => (Side::At(at), Vec::new()),
@@ -67,7 +67,11 @@ impl Geo {
         };
         let spared: BTreeSet<_> = snapshots.iter().map(|moment| (&moment.anchor.name, &moment.anchor.row)).collect();
         let guard = replica::guard(account, fence)?;
-        let mut changes = self.0.partitions.changes(&account.ranges(), Kind::ALL, Side::Now, to);
+        let mut ranges = account.ranges();
+        if usage::was_deleted_here(&self.0.partitions, account).await? {
+            ranges.retain(|(table, _)| *table != ACCOUNT_TABLE);
+        }
+        let mut changes = self.0.partitions.changes(&ranges, Kind::ALL, Side::Now, to);
         while let Some(mut page) = changes.next().await? {
             page.retain(|change| change.kind != Kind::Row || !spared.contains(&(&change.name, &change.key)));
             match self.0.partitions.apply(page, Some(&guard)).await {

@@ -14,7 +14,7 @@ fn could_be_formula(text: &str) -> bool {
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run.
-pub(super) fn guard(text: &str) -> Cow<'_, str> {
+pub fn guard(text: &str) -> Cow<'_, str> {
     if could_be_formula(text) { format!("'{text}").into() } else { text.into() }
 }
 

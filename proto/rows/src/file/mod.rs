@@ -10,6 +10,7 @@ use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
+pub use cells::guard;
 pub use csv_writer::CsvWriter;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use wasctl_proto::{Error, Result};

@@ -1,0 +1,18 @@
+//! Prices, periods and bills. A bill is a pure function of an account's history and of its meter's readings.
+
+mod bill;
+mod client;
+mod item;
+mod period;
+mod prices;
+mod stretch;
+#[cfg(test)]
+mod tests;
+
+pub use bill::{Bill, Charge, Line, Total};
+pub use client::{ContainerUsage, Figures, Payer, Usage, bill, usage};
+pub use item::{Item, Quantities};
+pub use period::{HOUR, MINUTE, Period, Span, floor};
+pub use prices::{Prices, Tier};
+pub use rust_decimal::Decimal;
+pub use stretch::{Contract, PriceHistory, Stretch, stretches};

@@ -1,0 +1,166 @@
+//! Brings what the ledger takes an account to store into line with its tallies. Only a change is written.
+//!
+//! Several nodes may sample one account at once. Whoever has written a level samples again, until it finds nothing to
+//! change, so the last level to be written has been checked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+use futures::{TryStreamExt, stream};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use wasctl_partition::RowRange;
+use wasctl_proto::{Result, Timestamp, encode};
+
+use super::ledger::{Ledger, Reading};
+use super::{Operation, Subject};
+use crate::encoding::{from_row, to_row};
+use crate::tally::{Holder, Level, StoredWatch};
+use crate::{AccountId, Objects, accounts};
+
+const LEVELS: &[u8] = b"ul";
+const SAMPLED: &str = "us";
+const PAGE_LEVELS: usize = 1000;
+const PAGE_CHANGES: usize = 100;
+const NAMES_AT_ONCE: usize = 16;
+
+/// A holder's new level, or its last one.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Change {
+    holder: Holder,
+    /// The meter that it counts on.
+    pub(super) subject: Subject,
+    level: Level,
+}
+
+type LevelPage = (Vec<Change>, Option<Bytes>);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sampled {
+    /// If so, it has to be sampled again.
+    pub has_changed: bool,
+    /// How many containers, tables and queues had to be looked at.
+    pub holders: usize,
+}
+
+/// The accounts whose levels this node is to sample.
+#[derive(Default)]
+pub(crate) struct Unsampled(Mutex<(StoredWatch, BTreeSet<AccountId>)>);
+
+fn key(holder: &Holder) -> Result<Bytes> {
+    Ok([LEVELS, &encode(holder)?].concat().into())
+}
+
+fn shift(from: Level, to: Level) -> impl FnOnce(&mut Reading) {
+    move |Reading { level, .. }| {
+        level.bytes = level.bytes.saturating_sub(from.bytes).saturating_add(to.bytes);
+        level.objects = level.objects.saturating_sub(from.objects).saturating_add(to.objects);
+    }
+}
+
+impl Ledger<'_> {
+    pub(super) async fn held(&mut self, holder: &Holder) -> Result<Option<Change>> {
+        self.get(key(holder)?).await
+    }
+
+    pub(super) async fn levels(&mut self, after: &[u8]) -> Result<LevelPage> {
+        let page = self.tx.scan(&self.home, RowRange::with_prefix(LEVELS).after(after), PAGE_LEVELS).await?;
+        let levels = page.rows.iter().map(|(_, row)| from_row(row)).collect::<Result<_>>()?;
+        Ok((levels, page.rows.last().filter(|_| page.more).map(|(key, _)| key.clone())))
+    }
+
+    /// A sample that a later one has overtaken is dropped.
+    pub(super) async fn set_levels(&mut self, sampled: Timestamp, changes: Vec<Change>) -> Result<()> {
+        if self.get(SAMPLED.into()).await?.is_some_and(|latest: Timestamp| latest > sampled) {
+            return Ok(());
+        }
+        self.tx.put(&self.home, SAMPLED, to_row(&sampled)?);
+        let (none, mut before, mut after) = (Level::default(), Level::default(), Level::default());
+        for mut new in changes {
+            let old = self.held(&new.holder).await?;
+            if matches!(new.subject, Subject::Numbered(_)) {
+                new.subject = old.as_ref().map_or(Subject::Account, |old| old.subject.clone());
+            }
+            if let Some(old) = old {
+                self.update(Some(&old.subject), shift(old.level, none)).await?;
+                self.tx.delete(&self.home, key(&new.holder)?);
+                before = before + old.level;
+            }
+            if new.level != none {
+                self.update(Some(&new.subject), shift(none, new.level)).await?;
+                self.tx.put(&self.home, key(&new.holder)?, to_row(&new)?);
+                after = after + new.level;
+            }
+        }
+        self.update(None, shift(before, after)).await
+    }
+}
+
+impl Objects {
+    /// The accounts that may have come to store more or less since the last call. It asks no other node.
+    pub fn take_unsampled(&self) -> BTreeSet<AccountId> {
+        let (watch, noted) = &mut *self.unsampled.0.lock();
+        noted.extend(watch.changed(&self.partitions));
+        std::mem::take(noted)
+    }
+
+    /// For when the ledger may be behind though none of the account's rows has changed here.
+    pub fn note_unsampled(&self, account: AccountId) {
+        self.unsampled.0.lock().1.insert(account);
+    }
+
+    /// There is nothing to do for an account that has been deleted, or that another stamp serves.
+    pub async fn sample_levels(&self, account: AccountId) -> Result<Sampled> {
+        if !accounts::standing(&self.partitions, account).await?.is_some_and(|(_, standing)| standing.holds_latest()) {
+            return Ok(Sampled::default());
+        }
+        let (mut entered, mut next) = (BTreeMap::new(), Some(Bytes::new()));
+        while let Some(after) = next {
+            let page: Vec<Change>;
+            (page, next) = self.ask_ledger(account, None, Operation::Levels { after }).await?;
+            entered.extend(page.into_iter().map(|held| (held.holder, held.level)));
+        }
+        let sampled = self.partitions.now();
+        let mut levels = self.stored(account).await?.levels;
+        let holders = levels.len().max(entered.len());
+        for holder in entered.keys() {
+            levels.entry(holder.clone()).or_default();
+        }
+        let changed = levels.into_iter().filter(|(holder, level)| entered.get(holder) != Some(level));
+        let mut changes: Vec<_> =
+            changed.map(|(holder, level)| Change { subject: holder.clone().into(), holder, level }).collect();
+        for page in changes.chunks_mut(PAGE_CHANGES) {
+            self.name_containers(account, page.iter_mut().map(|change| &mut change.subject).collect()).await?;
+            self.ask_ledger::<()>(account, None, Operation::SetLevels { sampled, changes: page.into() }).await?;
+        }
+        Ok(Sampled { has_changed: !changes.is_empty(), holders })
+    }
+
+    /// Those that have been deleted keep their numbers.
+    pub(super) async fn name_containers(&self, account: AccountId, subjects: Vec<&mut Subject>) -> Result<()> {
+        let mut lookups = Vec::new();
+        for subject in subjects {
+            lookups.push(Ok(self.name_container(account, subject)));
+        }
+        stream::iter(lookups).try_buffer_unordered(NAMES_AT_ONCE).try_collect().await
+    }
+
+    async fn name_container(&self, account: AccountId, subject: &mut Subject) -> Result<()> {
+        if let Subject::Numbered(number) = *subject
+            && let Some(name) = Box::pin(self.container_name(account, number)).await?
+        {
+            *subject = Subject::Container(name);
+        }
+        Ok(())
+    }
+}
+
+impl From<Holder> for Subject {
+    fn from(holder: Holder) -> Self {
+        match holder {
+            Holder::Container(number) => Self::Numbered(number),
+            Holder::Table(name) => Self::Table(name),
+            Holder::Queue(name) => Self::Queue(name),
+        }
+    }
+}
