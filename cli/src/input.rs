@@ -101,6 +101,14 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     span.ok().and_then(|span| span.try_into().ok()).ok_or("write a time with its unit, such as 90s, 15m, 2h or 30d")
 }
 
+/// How long ago, or a time, which is local unless it says otherwise.
+pub(crate) fn moment(text: &str) -> Result<jiff::Timestamp, &'static str> {
+    let ago = || jiff::Timestamp::now().checked_sub(duration(text).ok()?).ok();
+    let local = || jiff::tz::TimeZone::system().to_timestamp(text.parse().ok()?).ok();
+    let time = text.parse().ok().or_else(local).or_else(ago);
+    time.ok_or("write how long ago, such as 10m or 2d, or a time such as 2027-01-31 or 2027-01-31T09:00Z")
+}
+
 pub(crate) fn millis(time: Duration) -> u64 {
     time.as_millis().try_into().unwrap_or(u64::MAX)
 }

@@ -1,11 +1,15 @@
 use std::time::Duration;
 
-use wasctl_proto::api::{Account, AccountPlace, CloseAccount, ListFrontEnds, OpenAccount, RotateAccountKey};
+use wasctl_proto::api::{
+    AccountPlace, CheckTerms, CloseAccount, GetOwnTerms, ListFrontEnds, OpenAccount, SetTerms, TermsEdit,
+};
 use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Address, ErrorKind, Result, Secret, Timestamp};
 
 use super::access::Through;
+use super::account_keys;
 use super::account_moves::{FailOver, Migrate, Replicate};
+use super::account_terms::{self, Set, Terms};
 use crate::directory::Directory;
 use crate::home::Profile;
 use crate::input::{self, Consent, IfNotExists};
@@ -18,7 +22,9 @@ pub(crate) enum Command {
     /// Make an account, and keep its key here
     ///
     /// It goes to the stamp that --stamp names, or else to the least loaded one in the region.
-    #[command(after_help = "Examples:\n  wasctl account create backups\n  wasctl account create backups --region eu")]
+    #[command(
+        after_help = "Examples:\n  wasctl account create backups\n  wasctl account create backups --region eu --group acme --quota 1TB"
+    )]
     Create {
         /// 3 to 24 lower-case letters and digits
         name: String,
@@ -27,24 +33,25 @@ pub(crate) enum Command {
         region: Option<String>,
         #[command(flatten)]
         if_not_exists: IfNotExists,
+        #[command(flatten)]
+        terms: Box<Terms>,
     },
+    /// Change an account's state, groups, payer, plan or limits
+    ///
+    /// All that one command sets takes effect at one moment, and holds once it returns.
+    #[command(
+        after_help = "Examples:\n  wasctl account set home --quota 10GiB --warn-quota 8GiB\n  wasctl account set home --leave trial --join acme --plan standard\n  wasctl account set home --state read-only"
+    )]
+    Set(Box<Set>),
     /// List the accounts
     #[command(after_help = "Example:\n  wasctl account list --json")]
     List,
-    /// Show an account, and how far behind its secondaries are
+    /// Show an account's groups and limits, what it uses, and how far behind its secondaries are
     #[command(after_help = "Example:\n  wasctl account show home")]
     Show { name: String },
-    /// Print an account's two keys, or replace the older one
-    #[command(after_help = "Examples:\n  wasctl account keys home\n  wasctl account keys home --rotate")]
-    Keys {
-        name: String,
-        /// Keep the newer key here, in place of the one that is held, and print neither
-        #[arg(long)]
-        save: bool,
-        /// Make a new key and keep it here. The present key goes on working, and the previous one stops
-        #[arg(long, conflicts_with = "save")]
-        rotate: bool,
-    },
+    /// Print or rotate an account's two keys; or make, list and revoke named keys, which can allow less
+    #[command(after_help = account_keys::HELP)]
+    Keys(account_keys::Keys),
     /// Print the shell variables that point Azure and S3 clients at an account
     #[command(
         after_help = "Examples:\n  eval \"$(wasctl account env home)\"\n  eval \"$(wasctl account env home --secondary)\""
@@ -55,8 +62,15 @@ pub(crate) enum Command {
         through: Through,
     },
     /// Print a token with which another machine can use an account
-    #[command(after_help = "Example:\n  wasctl account invite backups | ssh laptop wasctl connect")]
-    Invite { name: String },
+    #[command(
+        after_help = "Examples:\n  wasctl account invite backups | ssh laptop wasctl connect\n  wasctl account invite backups --key laptop"
+    )]
+    Invite {
+        name: String,
+        /// Hand out this named key, which can be revoked, and not the account's own
+        #[arg(long, value_name = "KEY")]
+        key: Option<String>,
+    },
     /// Keep a copy of an account on another stamp, or stop doing so
     ///
     /// It returns once the copy is whole. From then on changes follow within seconds, and the account needs the
@@ -90,46 +104,20 @@ pub(crate) enum Command {
 impl Command {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
         match self {
-            Self::Create { name, region, if_not_exists } => {
-                let (place, created) = create(session, &name, region, if_not_exists).await?;
+            Self::Create { name, region, if_not_exists, terms } => {
+                let (place, created) = create(session, &name, region, terms.edit(), if_not_exists).await?;
                 let state = if created { "is created" } else { "exists already," };
                 Ok(Output::said(format!("Account {name} {state} on stamp {}.", place.stamp), described(&place)))
             }
             Self::List => list(session).await,
-            Self::Show { name } => {
-                Ok(Output::one(described(&Directory::of(&session.stamp_of(&name)?).await?.locate(&name, true).await?)))
-            }
+            Self::Show { name } => Box::pin(show(session, &name)).await.map(Output::one),
+            Self::Set(command) => Box::pin(command.run(session)).await,
             Self::Replicate(command) => Box::pin(command.run(session)).await,
             Self::Migrate(command) => Box::pin(command.run(session)).await,
             Self::Failover(command) => Box::pin(command.run(session)).await,
             Self::Env { name, through } => through.environment(session, &name).await,
-            Self::Keys { name, rotate: true, .. } => {
-                let (stamp, place) = (session.stamp_of(&name)?, locate(session, &name).await?);
-                let account = stamp.accounts()?.call(RotateAccountKey { name: name.clone() }).await?;
-                stamp.keep_key(&account)?;
-                let sentence = format!(
-                    "Account {name} has a new key, and the last one works until the next rotation. Give clients the \
-                     new one with `wasctl account env {name}` or `wasctl account invite {name}`."
-                );
-                Ok(Output::said(sentence, described(&place)))
-            }
-            Self::Keys { name, save, .. } => {
-                let (stamp, account) = find(session, &name).await?;
-                if save {
-                    stamp.keep_key(&account)?;
-                    return Ok(Output::said(
-                        format!("The key of {name} is saved."),
-                        described(&locate(session, &name).await?),
-                    ));
-                }
-                Ok(Output::one(
-                    Record::new()
-                        .with("name", name)
-                        .with("key", account.key)
-                        .with("previous_key", account.previous_key),
-                ))
-            }
-            Self::Invite { name } => invite(session, name).await,
+            Self::Keys(command) => Box::pin(command.run(session)).await,
+            Self::Invite { name, key } => invite(session, name, key).await,
             Self::Delete { name, consent } => {
                 let stamp = session.stamp_of(&name)?;
                 let directory = Directory::of(&stamp).await?;
@@ -147,11 +135,12 @@ impl Command {
     }
 }
 
-/// Where the account is, and whether it is new.
+/// Where the account is, and whether it is new. One that is not keeps its terms.
 pub(super) async fn create(
     session: &Session,
     name: &str,
     region: Option<String>,
+    terms: Option<TermsEdit>,
     if_not_exists: IfNotExists,
 ) -> Result<(AccountPlace, bool)> {
     // The chosen stamp may have been joined from elsewhere, and be unknown here so far.
@@ -160,6 +149,9 @@ pub(super) async fn create(
     }
     let directory = Directory::of(&session.family()?).await?;
     let own = &directory.contact;
+    if let Some(edit) = terms.clone() {
+        directory.admin()?.call(CheckTerms { edit }).await?;
+    }
     let created = if directory.is_joined() {
         let open = OpenAccount { nonce: rand::random(), name: name.into(), stamp: session.chosen.clone(), region };
         if_not_exists.created(directory.admin()?.call(open).await)?
@@ -170,27 +162,38 @@ pub(super) async fn create(
     } else {
         if_not_exists.created(own.accounts()?.create_account(name).await)?
     };
+    if let Some(edit) = terms.filter(|_| created) {
+        let set = directory.admin()?.call(SetTerms { nonce: rand::random(), name: name.into(), edit }).await;
+        let half = format!("account {name} is created, but needs its groups and limits from `wasctl account set`");
+        set.map_err(|error| error.context(half))?;
+    }
     let place = directory.locate(name, false).await?;
     let stamp = directory.stamp(&place.stamp)?;
     stamp.keep_key(&stamp.accounts()?.account(name).await?)?;
     Ok((place, created))
 }
 
-async fn locate(session: &Session, name: &str) -> Result<AccountPlace> {
+pub(super) async fn locate(session: &Session, name: &str) -> Result<AccountPlace> {
     Directory::of(&session.stamp_of(name)?).await?.locate(name, false).await
 }
 
-async fn find(session: &Session, name: &str) -> Result<(Stamp, Account)> {
+/// Someone who is no operator sees the terms of an account whose key they hold.
+async fn show(session: &Session, name: &str) -> Result<Record> {
     let stamp = session.stamp_of(name)?;
-    let account = stamp.accounts()?.account(name).await?;
-    Ok((stamp, account))
+    if stamp.profile.admin_key.is_none() {
+        let terms = stamp.account(name).await?.call(GetOwnTerms {}).await?;
+        return Ok(account_terms::shown(named(&stamp, name), Some(&terms)));
+    }
+    let directory = Directory::of(&stamp).await?;
+    let (place, terms) = tokio::join!(directory.locate(name, true), account_terms::glance(&directory, name));
+    Ok(account_terms::shown(described(&place?), terms.as_ref()))
 }
 
 fn named(stamp: &Stamp, name: &str) -> Record {
     Record::new().with("name", name).with("stamp", &stamp.name).detail("secondaries", Value::List(Vec::new()))
 }
 
-fn described(place: &AccountPlace) -> Record {
+pub(super) fn described(place: &AccountPlace) -> Record {
     let secondaries = place.secondaries.iter().map(|copy| {
         let state = copy.answers.map(|answers| match (answers, copy.kept_until) {
             (false, _) => "unreachable",
@@ -207,7 +210,7 @@ fn described(place: &AccountPlace) -> Record {
     Record::new()
         .with("name", &place.name)
         .with("stamp", &place.stamp)
-        .detail("state", place.answers.map(|answers| if answers { "up" } else { "unreachable" }))
+        .detail("stamp_state", place.answers.map(|answers| if answers { "up" } else { "unreachable" }))
         .with("created", Timestamp(place.created))
         .with("replicated_to", place.secondaries.iter().map(|copy| &copy.stamp).collect::<Value>())
         .detail("former_stamps", place.former_stamps.clone())
@@ -222,22 +225,24 @@ async fn list(session: &Session) -> Result<Output> {
         rows.extend(stamp.profile.accounts.keys().map(|name| named(stamp, name)));
     }
     for stamp in session.families()? {
-        let places = Directory::of(&stamp).await?.places().await?;
-        let is_wanted = |place: &&AccountPlace| session.chosen.as_ref().is_none_or(|chosen| *chosen == place.stamp);
-        rows.extend(places.iter().filter(is_wanted).map(described));
+        let directory = Directory::of(&stamp).await?;
+        let mut places = directory.places().await?;
+        places.retain(|place| session.chosen.as_ref().is_none_or(|chosen| *chosen == place.stamp));
+        let terms = account_terms::of_all(&directory, &places).await;
+        rows.extend(places.iter().map(|place| account_terms::shown(described(place), terms.get(&place.name))));
     }
     Ok(Output::list(rows))
 }
 
-async fn invite(session: &Session, name: String) -> Result<Output> {
-    let (stamp, account) = find(session, &name).await?;
-    let listed =
-        stamp.client(&name, &Secret::new(&account.key), crate::session::PATIENCE).call(ListFrontEnds {}).await?;
-    print_token(
-        stamp,
-        listed.addresses.iter().chain(&listed.others).map(Address::new).collect(),
-        Grant::Account { name, key: Secret::new(&account.key) },
-    )
+async fn invite(session: &Session, name: String, key: Option<String>) -> Result<Output> {
+    let stamp = session.stamp_of(&name)?;
+    let key = match key {
+        Some(key) => account_keys::named(&stamp, &name, &key).await?,
+        None => Secret::new(&stamp.accounts()?.account(&name).await?.key),
+    };
+    let listed = stamp.client(&name, &key, crate::session::PATIENCE).call(ListFrontEnds {}).await?;
+    let endpoints = listed.addresses.iter().chain(&listed.others).map(Address::new).collect();
+    print_token(stamp, endpoints, Grant::Account { name, key })
 }
 
 pub(super) fn print_token(stamp: Stamp, endpoints: Vec<Address>, grant: Grant) -> Result<Output> {
@@ -256,7 +261,15 @@ pub(super) async fn connect(session: &Session) -> Result<Output> {
         return Err(ErrorKind::Invalid.because("this token is for a new node; give it to `wasctl node run --join`"));
     };
     let accounts = [(name.clone(), key)].into();
-    let mut invited = Profile { endpoints, elsewhere: Vec::new(), region, authority, admin_key: None, accounts };
+    let mut invited = Profile {
+        endpoints,
+        names: Default::default(),
+        elsewhere: Vec::new(),
+        region,
+        authority,
+        admin_key: None,
+        accounts,
+    };
     let stamp = Stamp::unrecorded(&session.home, session.chosen.clone().unwrap_or(stamp), invited.clone());
     let client = stamp.account(&name).await.map_err(|error| match error.kind {
         ErrorKind::Denied => error.kind.because("the stamp refuses the key in this token; ask for a new invitation"),
@@ -266,7 +279,12 @@ pub(super) async fn connect(session: &Session) -> Result<Output> {
     if let Some(learnt) = client.learnt().filter(|learnt| learnt.stamp.is_some()) {
         (invited.endpoints, invited.elsewhere) = (learnt.endpoints, learnt.others);
     }
+    let held = session.home.profile(&stamp.name).ok().and_then(|mut profile| profile.accounts.remove(&name));
+    let narrows = held.is_some_and(|held| !held.is_named()) && invited.accounts.values().all(Secret::is_named);
     session.home.add_to_profile(&stamp.name, invited)?;
+    if narrows {
+        note(format!("This named key replaces the key of {name} that was held here, and may allow less."));
+    }
     let sentence =
         format!("Connected to account {name} on stamp {}. Mount it with `wasctl mount {name} DIR`.", stamp.name);
     Ok(Output::said(sentence, named(&stamp, &name)))

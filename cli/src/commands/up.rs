@@ -181,8 +181,7 @@ pub(super) async fn bring_up(session: &Session, local: &LocalStamp) -> Result<(S
             Err(error) => error,
         };
         if !cause.is_transient() || !backoff.wait().await {
-            let logs = local.path().join("*/node.log");
-            return Err(cause.context(format_args!("stamp {} does not serve (see {})", local.name, logs.display())));
+            return Err(cause.context(format_args!("stamp {} does not serve (see `wasctl logs`)", local.name)));
         }
     }
 }
@@ -201,7 +200,7 @@ fn serves(status: &StampStatus, running: usize, waited: Duration) -> bool {
 async fn furnish(session: &Session, local: &LocalStamp) -> Result<()> {
     let (stamp, habits) = (session.stamp()?, local.habits()?);
     if habits.unfurnished {
-        account::create(session, FIRST_ACCOUNT, None, IfNotExists::SET).await?;
+        account::create(session, FIRST_ACCOUNT, None, None, IfNotExists::SET).await?;
         IfNotExists::SET.created(session.account(FIRST_ACCOUNT).await?.create_container(FIRST_CONTAINER).await)?;
         local.save_habits(&Habits { unfurnished: false, ..habits })?;
     } else if stamp.profile.accounts.is_empty() {

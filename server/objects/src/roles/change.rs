@@ -12,7 +12,7 @@ use wasctl_proto::{Backoff, Epoch, ErrorKind, Result};
 use super::{Role, SETTLED, Standing, Terms, UNSETTLED};
 use crate::accounts::{self, Entry};
 use crate::blobs::operation::{Call, Operation};
-use crate::{AccountId, Objects, ask, sessions};
+use crate::{AccountId, Objects, ask, sessions, terms};
 
 /// Clocks may run at rates that differ by one part in this many.
 const DRIFT: u32 = 16;
@@ -60,6 +60,8 @@ impl Objects {
                 Left::WaitOutUnsettled => self.wait_out(UNSETTLED).await,
                 Left::ClaimNames => Box::pin(self.claim_names(name, account)).await,
             }
+            // What it last stored on another stamp may not be in its ledger yet.
+            self.note_unsampled(account);
             return Ok(());
         }
     }
@@ -120,6 +122,7 @@ pub(crate) async fn run(tx: &mut Transaction, change: Change) -> Result<Left> {
             }
             if !old.holds_latest() {
                 new.tenure = epoch;
+                Box::pin(terms::enlist_arrival(tx, account, &name)).await?;
             }
             if forced && !is_repeated {
                 sessions::end_all(tx, account).await?;

@@ -11,6 +11,8 @@ use wasctl_partition::{OUTCOME_LIFETIME, PartitionName, Partitions};
 use wasctl_proto::{Backoff, Epoch, Error, ErrorKind, Message, RequestId, Result, Timestamp};
 
 use super::{Locator, Role, Standing};
+use crate::quotas::Quotas;
+use crate::terms::Hearsay;
 use crate::{AccountId, accounts, replica};
 
 const MAX_COPIES: usize = 1 << 16;
@@ -28,6 +30,8 @@ struct Shared {
     partitions: Partitions,
     locator: Arc<dyn Locator>,
     copies: RwLock<BTreeMap<AccountId, Known>>,
+    hearsay: Hearsay,
+    quotas: Quotas,
 }
 
 /// A copy of an account's role.
@@ -56,7 +60,19 @@ impl Deref for Gated {
 
 impl Gated {
     pub fn new(host: &Host, partitions: Partitions, locator: Arc<dyn Locator>) -> Self {
-        Self(Arc::new(Shared { host: host.clone(), partitions, locator, copies: RwLock::default() }))
+        Self(Arc::new(Shared { host: host.clone(), partitions, locator, copies: RwLock::default(), hearsay: Hearsay::default(), quotas: Quotas::default() }))
+    }
+
+    pub(crate) fn host(&self) -> &Host {
+        &self.0.host
+    }
+
+    pub(crate) fn quotas(&self) -> &Quotas {
+        &self.0.quotas
+    }
+
+    pub(crate) fn hearsay(&self) -> &Hearsay {
+        &self.0.hearsay
     }
 
     pub fn locator(&self) -> &dyn Locator {
