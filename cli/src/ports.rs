@@ -16,7 +16,7 @@ use wasctl_proto::{Door, ErrorKind, Result};
 /// A node keeps its port for life, so that mounts find it again. These lie below the ports that the
 /// kernel hands to outgoing connections, one of which could otherwise take it while the node is down.
 const PORTS: Range<u16> = 10_240..32_768 - RUN;
-/// A node, its doors and its DNS.
+/// A node, its doors, its metrics and its DNS.
 const RUN: u16 = Door::PORTS + 1;
 
 /// The first of each run of a node's ports that nothing listens on, that is not `taken`, and that no other home

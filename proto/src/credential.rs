@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
 const ACCOUNT_DIGITS: usize = 16;
+/// One of these ends a named key. They are not hexadecimal, and each is a whole group of base64.
+const NAMED: &str = "Nkey";
+const READ_ONLY: &str = "Rkey";
 
 /// A key. It compares in constant time, and `Debug` does not show it.
 #[derive(Clone, Eq, Serialize, Deserialize)]
@@ -27,6 +30,20 @@ impl Secret {
         Self(format!("{account:0ACCOUNT_DIGITS$x}{}", hex::encode(random)).into())
     }
 
+    /// A further key of an account. Its text tells its holder what it is, though the stamp does not go by that.
+    pub fn named(account: u64, random: [u8; 32], is_read_only: bool) -> Self {
+        Self(format!("{}{}", Self::for_account(account, random).0, if is_read_only { READ_ONLY } else { NAMED }).into())
+    }
+
+    /// No rotation replaces such a key.
+    pub fn is_named(&self) -> bool {
+        self.0.ends_with(NAMED) || self.is_read_only()
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.0.ends_with(READ_ONLY)
+    }
+
     pub fn is_for_account_of(&self, other: &Self) -> bool {
         self.0.get(..ACCOUNT_DIGITS) == other.0.get(..ACCOUNT_DIGITS)
     }
@@ -34,6 +51,12 @@ impl Secret {
     /// What S3's clients send to say which key of which account they sign with. It is no secret.
     pub fn access_key_id(&self, account: &str) -> String {
         format!("{account}-{}", hex::encode(&digest(&SHA256, self.0.as_bytes()).as_ref()[..4]))
+    }
+
+    /// Of the admin key: the key that reads metrics and nothing else. It tells nothing of the admin key.
+    pub fn for_metrics(&self) -> Self {
+        let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, self.0.as_bytes());
+        Self(hex::encode(ring::hmac::sign(&key, b"wasctl metrics key")).into())
     }
 
     pub fn expose(&self) -> &str {

@@ -10,12 +10,13 @@ use openraft_rt::WatchReceiver;
 use parking_lot::RwLock;
 use rand::RngExt;
 use tokio::sync::{Notify, watch};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use wasctl_host::Host;
 use wasctl_proto::{Address, Error, ErrorKind, NodeId, Result, Service};
 
 use crate::log::Log;
 use crate::machine::Command;
+use crate::metrics::{self, Commits};
 use crate::peers::{Channel, Peers, RaftRole};
 use crate::state::{Sections, State};
 use crate::{Machine, Raft, Replicated, Runtime, Store, Types, points};
@@ -77,6 +78,7 @@ impl GroupBuilder {
         let raft = seeded(host, Raft::new(id.0, Arc::new(config), Peers(host.clone(), self.channel), log, state)).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(error).context("cannot load the Raft log"))?;
 
+        self.group.0.commits.get_or_init(|| metrics::publish(host, self.channel.service, &raft));
         self.group.0.running.get_or_init(|| (host.clone(), raft.clone()));
         self.group.follow(host.clone(), raft.clone());
         if founders.iter().any(|(founder, _)| *founder == id) && !raft.is_initialized().await.map_err(unavailable)? {
@@ -95,6 +97,7 @@ pub struct Group(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     running: OnceLock<(Host, Raft)>,
+    commits: OnceLock<Commits>,
     leadership: watch::Sender<Option<u64>>,
     left: Notify,
 }
@@ -171,8 +174,14 @@ impl Group {
 
     pub(crate) async fn propose(&self, command: Command) -> Result<Bytes> {
         let (host, raft) = self.running()?;
-        let outcome = timeout(QUORUM_LIMIT, seeded(host, raft.client_write(command))).await.map_err(no_majority)?;
-        Ok(outcome.map_err(refused_write)?.data)
+        let began = Instant::now();
+        let outcome = timeout(QUORUM_LIMIT, seeded(host, raft.client_write(command))).await;
+        match (self.0.commits.get(), &outcome) {
+            (Some(commits), Ok(Ok(_))) => commits.time.observe(began.elapsed()),
+            (Some(commits), Err(_)) => commits.failures.add(1),
+            _ => {}
+        }
+        Ok(outcome.map_err(no_majority)?.map_err(refused_write)?.data)
     }
 
     pub(crate) async fn confirm_leadership(&self) -> Result<()> {

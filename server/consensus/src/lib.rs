@@ -7,6 +7,7 @@ mod group;
 mod leader;
 mod log;
 mod machine;
+mod metrics;
 mod peers;
 pub mod points;
 mod state;

@@ -11,6 +11,7 @@ mod keeper;
 mod ledger;
 mod link;
 mod luggage;
+mod metrics;
 mod moments;
 mod orders;
 mod places;
@@ -91,6 +92,8 @@ impl Geo {
         }));
         host.serve(Service::Geo, geo.clone());
         host.spawn(keeper::keep_all(geo.clone()));
+        let measured = geo.clone();
+        host.metrics().gauges(move |readings| measured.read_gauges(readings));
         geo
     }
 

@@ -8,10 +8,13 @@ use rand::rngs::StdRng;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use wasctl_proto::{
-    Address, Credential, Error, ErrorKind, Handler, Message, Network, Result, Secret, Service, Timestamp,
+    Address, Credential, Error, ErrorKind, Handler, Message, Network, Result, Secret, Service, Timestamp, TraceId,
+    traced,
 };
 
+use crate::metrics::Metrics;
 use crate::sim::Gate;
+use crate::trail::Trail;
 use crate::{Action, Clock, Point, Pressure};
 
 /// A part of a node that only other nodes may call.
@@ -36,6 +39,8 @@ struct Shared {
     stopped: CancellationToken,
     pressure: OnceLock<Arc<Pressure>>,
     gate: OnceLock<Arc<Gate>>,
+    trail: Trail,
+    metrics: Metrics,
 }
 
 impl Host {
@@ -57,11 +62,17 @@ impl Host {
             stopped: CancellationToken::new(),
             pressure: OnceLock::new(),
             gate: OnceLock::new(),
+            trail: Trail::default(),
+            metrics: Metrics::default(),
         }))
     }
 
     pub fn address(&self) -> &Address {
         &self.0.address
+    }
+
+    pub fn metrics(&self) -> &Metrics {
+        &self.0.metrics
     }
 
     pub fn wall_time(&self) -> Timestamp {
@@ -108,6 +119,10 @@ impl Host {
         self.pressure().filter(|_| !self.is_stopped())?.visit(point)
     }
 
+    pub(crate) fn trail(&self) -> &Trail {
+        &self.0.trail
+    }
+
     pub(crate) fn put_behind(&self, gate: Arc<Gate>) {
         self.0.gate.get_or_init(|| gate);
     }
@@ -126,12 +141,12 @@ impl Host {
         })
     }
 
-    /// Runs `work` to its end even if the caller stops waiting.
+    /// Runs `work`, as part of the current request, to its end even if the caller stops waiting.
     pub async fn run_to_end<T: Send + 'static>(
         &self,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        self.spawn(work).await.ok().flatten().unwrap_or_else(|| Err(self.away()))
+        self.spawn(traced(TraceId::current(), work)).await.ok().flatten().unwrap_or_else(|| Err(self.away()))
     }
 
     /// Ends every task and service, with no chance to tidy up: stopping is the same as crashing.
@@ -139,6 +154,7 @@ impl Host {
         self.0.stopped.cancel();
         let handlers = std::mem::take(&mut *self.0.handlers.write());
         drop(handlers);
+        self.0.metrics.close();
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -167,6 +183,7 @@ impl Host {
             return Err(self.away());
         }
         if to != self.address() {
+            let _calling = self.0.trail.calling(to);
             return self.0.network.call(to, service, request, limit).await;
         }
         let host = self.clone();
@@ -190,7 +207,9 @@ impl Handler for Host {
 
     async fn handle(&self, caller: &Credential, service: Service, request: Message) -> Result<Message> {
         let handler = self.0.handlers.read().get(&service).cloned();
-        handler.ok_or_else(|| self.away())?.handle(caller, service, request).await
+        let handler = handler.ok_or_else(|| self.away())?;
+        let call = handler.handle(caller, service, request);
+        if matches!(caller, Credential::Node(_)) { self.serving(service, call).await } else { call.await }
     }
 }
 

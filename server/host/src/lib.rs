@@ -7,9 +7,11 @@ mod clock;
 mod disk;
 mod host;
 mod local_disk;
+pub mod metrics;
 mod pressure;
 mod saboteur;
 pub mod sim;
+mod trail;
 
 pub use clock::{Clock, SystemClock};
 pub use disk::{Directory, Disk, File, PAGE_BYTES, Pages, Space};
@@ -17,3 +19,4 @@ pub use host::{Host, Role};
 pub use local_disk::LocalDisk;
 pub use pressure::{Action, Point, PointState, Pressure, Trigger};
 pub use saboteur::{Ailment, Saboteur};
+pub use trail::REQUEST_LOG;

@@ -1,4 +1,4 @@
-//! A node's HTTP doors: S3, and Azure's blobs, queues and tables.
+//! A node's HTTP ports: the doors for S3 and for Azure's blobs, queues and tables, and one for metrics and health.
 
 use std::fs;
 use std::net::SocketAddr;
@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 use wasctl_http::{Certificate, Forwarder, Server};
 use wasctl_proto::net::{Trust, is_loopback};
-use wasctl_proto::{Door, Result};
+use wasctl_proto::{Door, Result, monitor_port};
 
+use crate::monitor::Endpoint;
 use crate::process::listen;
 use crate::{Node, NodeConfig, at_path};
 
@@ -31,7 +32,10 @@ impl CertificateFiles {
 }
 
 /// The ports of the doors, bound and not yet served.
-pub struct Doors(Vec<(Door, TcpListener)>);
+pub struct Doors {
+    doors: Vec<(Door, TcpListener)>,
+    monitor: TcpListener,
+}
 
 impl Doors {
     /// Fails unless the node's own address is free too.
@@ -44,7 +48,9 @@ impl Doors {
             let listener = listen(SocketAddr::new(node.ip(), door.port(node.port())?));
             Ok((door, listener.map_err(|error| error.context(format_args!("the {} endpoint", door.label())))?))
         };
-        Door::ALL.into_iter().map(bind).collect::<Result<_>>().map(Self)
+        let doors = Door::ALL.into_iter().map(bind).collect::<Result<_>>()?;
+        let monitor = listen(SocketAddr::new(node.ip(), monitor_port(node.port())?));
+        Ok(Self { doors, monitor: monitor.map_err(|error| error.context("the endpoint for metrics and health"))? })
     }
 
     pub(crate) fn open(self, node: &Node, config: &NodeConfig, descriptors: usize) -> Result<()> {
@@ -55,10 +61,12 @@ impl Doors {
             (Some(usual), Some(files)) => Some(files.read()?.beside(&usual, own_host(config).unwrap_or_default())),
             (usual, _) => usual,
         };
+        Server::new(&node.host, tls.clone(), Endpoint::DESCRIPTORS)
+            .serve(self.monitor, Arc::new(Endpoint(node.clone())));
         let server = Server::new(&node.host, tls, descriptors);
         let trust = Trust { authority: config.stamp.authority.clone(), identity: None };
         let forwarder = Arc::new(Forwarder::new(&node.host, trust.http_connector()?));
-        for (door, listener) in self.0 {
+        for (door, listener) in self.doors {
             let service = match door {
                 Door::S3 => wasctl_s3::door(node.front_end.clone(), config.domain.as_deref()),
                 Door::Blob | Door::Queue | Door::Table => wasctl_azure::door(node.front_end.clone(), door),

@@ -11,6 +11,7 @@ mod client;
 mod coding;
 mod location;
 mod manager;
+mod metrics;
 mod node;
 pub mod points;
 mod policy;

@@ -19,6 +19,7 @@ pub use writer::{MAX_EXTENT_BYTES, MAX_RECORD_BYTES, Writer};
 
 use crate::allowance::Allowance;
 use crate::location::Location;
+use crate::metrics::Activity;
 use crate::protocol::{ManagerRequest, Purpose};
 use crate::suspects::Suspects;
 
@@ -37,12 +38,13 @@ struct Shared {
     leader: Leader,
     locations: Mutex<LruCache<ExtentId, Arc<Location>>>,
     suspects: Suspects,
+    activity: Activity,
 }
 
 impl Streams {
     pub fn new(host: Host, leader: Leader) -> Self {
         let locations = Mutex::new(LruCache::new(LOCATED_EXTENTS));
-        Self(Arc::new(Shared { host, leader, locations, suspects: Suspects::default() }))
+        Self(Arc::new(Shared { activity: Activity::of_streams(&host), host, leader, locations, suspects: Suspects::default() }))
     }
 
     /// Takes a stream over, creating it if there is none. By the time this returns, no earlier writer

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use tokio::time::Instant;
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
 use super::{Streams, WORK_LIMIT};
@@ -44,8 +45,15 @@ impl Streams {
         }
     }
 
-    /// Gives up only when the extent has not moved during the last try.
     async fn fetch(&self, extent: ExtentId, wanted: Wanted) -> Result<Bytes> {
+        let began = Instant::now();
+        let found = self.search(extent, wanted).await;
+        self.0.activity.reads.ended(began, &found, Bytes::len);
+        found
+    }
+
+    /// Gives up only when the extent has not moved during the last try.
+    async fn search(&self, extent: ExtentId, wanted: Wanted) -> Result<Bytes> {
         let known = self.0.locations.lock().get(&extent).cloned();
         if let Some(location) = known
             && let Ok(found) = self.fetch_at(extent, &location, wanted, Urgency::Within(DEADLINE)).await

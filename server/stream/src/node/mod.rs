@@ -24,9 +24,11 @@ use tokio::time::Instant;
 pub use volume::OPEN_FILES;
 use volume::Volume;
 use wasctl_consensus::Leader;
+use wasctl_host::metrics::Readings;
 use wasctl_host::{Disk, Host, Role};
 use wasctl_proto::{ErrorKind, ExtentId, Message, NodeId, Result, Service};
 
+use crate::metrics::read_disk;
 use crate::protocol::{Heartbeat, ManagerRequest, NodeRequest, Orders};
 use crate::topology::Incarnation;
 use crate::{DiskFault, DiskId, Member};
@@ -78,6 +80,8 @@ pub async fn start_extent_node(host: &Host, setup: NodeSetup, leader: Leader) ->
     host.serve(Service::ExtentNode, node.clone());
     host.serve(Service::ExtentControl, node.clone());
     host.spawn(node.clone().send_heartbeats());
+    let measured = node.clone();
+    host.metrics().gauges(move |readings| measured.read_gauges(readings));
     Ok(node)
 }
 
@@ -138,6 +142,12 @@ impl ExtentNode {
             .for_each(|(_, (_, watcher))| watcher.abort());
     }
 
+    fn read_gauges(&self, readings: &mut Readings) {
+        let disks = self.0.disks.read();
+        disks.faults.keys().for_each(|path| read_disk(readings, path, None));
+        disks.volumes.values().for_each(|(volume, _)| read_disk(readings, volume.disk.path(), volume.beat()));
+    }
+
     /// Touches no disk, so a heartbeat never waits behind data.
     async fn send_heartbeats(self) {
         let mut refusal = None;
@@ -177,9 +187,10 @@ impl Role for ExtentNode {
         let (data, note) = (|bytes| Message::default().with_data(bytes), |error: &_| volume.note_write_failure(error));
         match request {
             NodeRequest::Append(append) => {
-                let arrived = Instant::now();
-                volume.append(append, message.data).await.inspect_err(note)?;
-                Message::pack(&arrived.elapsed())
+                let (arrived, bytes) = (Instant::now(), message.data.len());
+                let appended = volume.append(append, message.data).await.inspect_err(note);
+                volume.activity.appends.ended(arrived, &appended, |()| bytes);
+                appended.and_then(|()| Message::pack(&arrived.elapsed()))
             }
             NodeRequest::Read(span, urgency) => volume.read(span, urgency).await.map(data),
             NodeRequest::Fetch { extent, offset, urgency } => volume.fetch(extent, offset, urgency).await.map(data),

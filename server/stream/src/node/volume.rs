@@ -21,6 +21,7 @@ use super::{NodeSetup, extent_of, file_name};
 use crate::allowance::Allowance;
 use crate::block::{self, BLOCK_BYTES};
 use crate::claims::Claims;
+use crate::metrics::Activity;
 use crate::protocol::{Append, DiskBeat, FETCH_BYTES, Orders, Urgency};
 use crate::suspects::Suspects;
 use crate::topology::Incarnation;
@@ -48,6 +49,7 @@ pub(super) struct Volume {
     pub(super) scrub_period: Mutex<Duration>,
     pub(super) schedule: Schedule,
     pub(super) suspects: Suspects,
+    pub(super) activity: Activity,
     used_before: bool,
     write_failed: Mutex<Option<Instant>>,
     /// Only files whose names are durable, unless their extent takes no appends.
@@ -73,6 +75,7 @@ impl Volume {
             id: label.id,
             host: host.clone(),
             journal: Journal::new(host, disk.clone(), file, label.salt, setup.journal_bytes, ledger.clone()),
+            activity: Activity::of_disk(host, disk.path()),
             disk,
             incarnation,
             ledger,
@@ -188,7 +191,7 @@ impl Volume {
         length: usize,
         wanted: RangeInclusive<usize>,
     ) -> Result<Bytes> {
-        let file = self.existing(extent).await?;
+        let (began, file) = (Instant::now(), self.existing(extent).await?);
         let read = self.disk.run(move |_| {
             let mut bytes = file.read_at(offset, length)?;
             let blocks = block::blocks(extent, offset, &bytes).take(*wanted.end());
@@ -199,7 +202,9 @@ impl Volume {
             bytes.truncate(end);
             Ok(bytes.into())
         });
-        read.await.inspect_err(|error| self.distrust(extent, error))
+        let read = read.await.inspect_err(|error| self.distrust(extent, error));
+        self.activity.reads.ended(began, &read, Bytes::len);
+        read
     }
 
     pub(super) fn distrust(&self, extent: ExtentId, why: &Error) {
