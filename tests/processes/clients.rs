@@ -19,6 +19,21 @@ fn boto3_works_unchanged() {
 }
 
 #[test]
+fn a_quota_stops_dd_and_the_sdks_until_something_is_deleted() {
+    pytest("test_quotas.py");
+}
+
+#[test]
+fn promtool_accepts_the_metrics_and_the_rules() {
+    pytest("test_metrics.py");
+}
+
+#[test]
+fn the_console_works_in_chromium() {
+    pytest("test_console.py");
+}
+
+#[test]
 fn the_doors_keep_their_addresses_and_name_a_port_that_is_taken() {
     let stamp = Stamp::up_with("--nodes 1");
     let before = stamp.ok("account env home");
@@ -40,8 +55,8 @@ fn a_new_home_leaves_alone_the_ports_of_one_that_is_stopped() {
     // Other homes have every run of ports but two, whose homes are gone.
     let marks = stamp.path("state/wasctl/ports");
     std::fs::create_dir_all(&marks).unwrap();
-    for port in (10_242..32_768).step_by(6) {
-        let home = if [20_004, 20_010].contains(&port) { "gone" } else { "bin" };
+    for port in (10_241..32_768).step_by(7) {
+        let home = if [20_006, 20_013].contains(&port) { "gone" } else { "bin" };
         std::os::unix::fs::symlink(stamp.path(home), marks.join(port.to_string())).unwrap();
     }
     let endpoints = stamp.sh("for home in one two; do
@@ -49,6 +64,6 @@ fn a_new_home_leaves_alone_the_ports_of_one_that_is_stopped() {
              wasctl --home $home --json account env home | jq -r .AWS_ENDPOINT_URL
              wasctl --home $home down >&2
          done | sort");
-    assert_eq!(endpoints.split_whitespace().collect::<Vec<_>>(), ["http://127.0.0.1:20005", "http://127.0.0.1:20011"]);
+    assert_eq!(endpoints.split_whitespace().collect::<Vec<_>>(), ["http://127.0.0.1:20007", "http://127.0.0.1:20014"]);
     stamp.fails("up --nodes 1", 1, &["no free ports"]);
 }
