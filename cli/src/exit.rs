@@ -19,8 +19,8 @@ impl From<ErrorKind> for Exit {
             ErrorKind::Invalid | ErrorKind::NameTooLong => Self::Usage,
             ErrorKind::NotFound => Self::NotFound,
             ErrorKind::Exists | ErrorKind::Conflict | ErrorKind::NotEmpty => Self::Conflict,
-            ErrorKind::Denied | ErrorKind::NotPermitted => Self::Denied,
-            ErrorKind::Unavailable | ErrorKind::Moved | ErrorKind::Busy => Self::Unreachable,
+            ErrorKind::Denied | ErrorKind::NotPermitted | ErrorKind::ReadOnly | ErrorKind::Suspended => Self::Denied,
+            ErrorKind::Unavailable | ErrorKind::Moved | ErrorKind::Busy | ErrorKind::Throttled => Self::Unreachable,
             _ => Self::Failed,
         }
     }

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod bad_input;
+mod billing;
 mod clients;
 mod commands;
 mod copying;
@@ -12,8 +13,12 @@ mod extents;
 mod faults;
 mod first_run;
 mod following;
+mod groups;
 mod harness;
 mod hosts;
+mod installing;
+mod logs;
+mod keys;
 mod manual;
 mod membership;
 mod mounting;

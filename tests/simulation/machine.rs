@@ -125,8 +125,18 @@ impl Machine {
     }
 
     async fn mount_at(stamp: &Stamp, name: &str, root: &Root, bounds: InodeBounds) -> Self {
+        Self::mount_with(stamp, name, stamp.key("home").await, root, bounds).await
+    }
+
+    pub(crate) async fn mount_with(
+        stamp: &Stamp,
+        name: &str,
+        key: wasctl_proto::Credential,
+        root: &Root,
+        bounds: InodeBounds,
+    ) -> Self {
         let (address, caches) = (Address::new(name), Arc::<Caches>::default());
-        let (client, tap) = stamp.connect(name, stamp.key("home").await);
+        let (client, tap) = stamp.connect(name, key);
         let context = Context::new(stamp.world.clock(&address), caches.clone(), (0, 0), bounds);
         let held = client.clone();
         let keyring = Arc::new(move || Ok([("home".to_owned(), held.clone())].into()));

@@ -8,10 +8,13 @@
 // The program needs only the trials.
 #![cfg_attr(not(test), allow(dead_code, unused_imports))]
 
+mod access;
+mod billing;
 mod blobs;
 mod copies;
 mod files;
 mod following;
+mod groups;
 mod hunt;
 mod isolation;
 mod keys;
@@ -23,7 +26,9 @@ mod model;
 mod nodes;
 mod policies;
 mod queues;
+mod quotas;
 mod random;
+mod rates;
 mod sharing;
 mod shipping;
 mod snapshots;
@@ -31,6 +36,8 @@ mod stamp;
 mod stamps;
 mod tables;
 mod tap;
+mod throttling;
+mod traces;
 mod trial;
 mod trials;
 mod versions;

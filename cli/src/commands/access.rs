@@ -29,6 +29,9 @@ pub(crate) struct Through {
     /// Point clients at a secondary, which Azure's clients can read even while the primary is lost
     #[arg(long)]
     secondary: bool,
+    /// Use this named key of the account, and not the one that is held here
+    #[arg(long = "key", value_name = "KEY")]
+    named_key: Option<String>,
 }
 
 /// How clients reach an account.
@@ -44,7 +47,11 @@ struct Way {
 impl Through {
     async fn find(self, session: &Session, account: &str) -> Result<Way> {
         let stamp = session.stamp_of(account)?;
-        let key = stamp.key_of(account).await?;
+        let held = stamp.key_of(account).await?;
+        let key = match &self.named_key {
+            Some(name) => super::account_keys::named(&stamp, account, name).await?,
+            None => held,
+        };
         let client = match self.secondary {
             true => stamp.secondary(account, &key, None, PATIENCE).await?,
             false => stamp.refreshed()?.account(account).await?,
@@ -128,6 +135,9 @@ impl Through {
         let expiry = expiry.ok_or_else(|| ErrorKind::Invalid.because("give --expires a time such as 90m or 30d"))?;
         let is_secondary = self.secondary;
         let Way { stamp, node, key, authority } = self.find(session, account).await?;
+        if key.is_named() {
+            stamp.client(account, &key, PATIENCE).container(container).await?;
+        }
         let mut link = wasctl_azure::reading_link(account, &key, container, blob, expiry)?;
         if is_secondary {
             link.insert_str("/".len() + account.len(), SECONDARY);

@@ -30,11 +30,12 @@ pub(super) struct Source<'a> {
     pub(super) snapshot: Option<u64>,
 }
 
-/// The chunks that hold all of a range, or none.
+/// The chunks that hold all of a range, or none. It is to be kept for the length of the read.
 pub(super) struct Ahead {
     chunks: Vec<Chunk>,
     offset: u64,
     end: u64,
+    _reading: Arc<()>,
 }
 
 #[derive(Default)]
@@ -43,6 +44,8 @@ pub(super) struct ReadAhead {
     next: u64,
     run: u64,
     used: Moment,
+    /// Each read that is under way holds this. One that a rate holds up can take far longer than [`IDLE`].
+    reading: Arc<()>,
     /// Each starts where the one before ends.
     chunks: VecDeque<Chunk>,
 }
@@ -58,7 +61,9 @@ struct Chunk {
 
 impl ReadAhead {
     pub(super) fn drop_if_idle(&mut self, now: Moment) {
-        if self.used + IDLE < now {
+        if Arc::strong_count(&self.reading) > 1 {
+            self.used = now;
+        } else if self.used + IDLE < now {
             self.chunks = VecDeque::new();
         }
     }
@@ -92,7 +97,7 @@ impl ReadAhead {
         }
         let held: Vec<_> = self.chunks.iter().take_while(|chunk| chunk.offset < end).cloned().collect();
         let is_whole = is_ahead && held.last().is_some_and(|chunk| chunk.end >= end);
-        Ahead { chunks: if is_whole { held } else { Vec::new() }, offset, end }
+        Ahead { chunks: if is_whole { held } else { Vec::new() }, offset, end, _reading: self.reading.clone() }
     }
 }
 
@@ -170,11 +175,11 @@ impl Source<'_> {
 
 impl Ahead {
     /// The range's bytes, unless a chunk failed, is older than the version `seen`, or differs from the others in its version.
-    pub(super) async fn join(self, seen: u64) -> Option<Bytes> {
-        let Self { chunks, offset, end } = self;
+    pub(super) async fn join(&self, seen: u64) -> Option<Bytes> {
+        let &Self { ref chunks, offset, end, .. } = self;
         let (mut parts, mut first_version) = (Vec::new(), None);
         for chunk in chunks {
-            let (version, data) = chunk.content.await?;
+            let (version, data) = chunk.content.clone().await?;
             if version < seen || version != *first_version.get_or_insert(version) {
                 return None;
             }

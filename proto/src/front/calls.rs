@@ -11,7 +11,16 @@ pub trait Call: Send {
 }
 
 macro_rules! calls {
-    ($($call:ident -> $answer:ty, changes: $changes:literal;)*) => {$(
+    ($($call:ident -> $answer:ty, changes: $changes:literal;)*) => {
+        impl front_request::Call {
+            /// As the contract spells it.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$call(_) => stringify!($call),)*
+                }
+            }
+        }
+    $(
         impl Call for api::$call {
             type Answer = $answer;
             const CHANGES: bool = $changes;
@@ -27,12 +36,15 @@ calls! {
     Hello -> Done, changes: false;
     ListFrontEnds -> api::FrontEnds, changes: false;
     GetSpace -> api::Space, changes: false;
+    GetOwnTerms -> api::AccountTerms, changes: false;
 
     CreateAccount -> api::Account, changes: true;
     GetAccount -> api::Account, changes: false;
     ListAccounts -> api::AccountPage, changes: false;
     DeleteAccount -> Done, changes: true;
     RotateAccountKey -> api::Account, changes: true;
+    CreateAccountKey -> api::Account, changes: true;
+    RevokeAccountKey -> api::Account, changes: true;
 
     BeginSession -> Done, changes: true;
     RenewSession -> api::SessionRenewed, changes: false;
@@ -83,4 +95,9 @@ calls! {
     DeleteSnapshot -> Done, changes: true;
     ScheduleSnapshots -> Done, changes: true;
     DestroyContainer -> Done, changes: true;
+
+    GetUsage -> api::UsagePage, changes: false;
+    GetBill -> api::BillPage, changes: false;
+    ChangePlan -> Done, changes: true;
+    ListPlans -> api::Plans, changes: false;
 }

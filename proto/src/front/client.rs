@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -13,7 +13,7 @@ use super::Call;
 use super::endpoints::Endpoints;
 use super::following::addresses;
 use crate::api::{Change, Changed, FrontReply, FrontRequest, Hello, InodeId, Once, Upload, front_request};
-use crate::{Address, Backoff, ErrorKind, Message, Network, Result, Service, Timestamp};
+use crate::{Address, Backoff, ErrorKind, Message, Network, Result, Service, Timestamp, TraceId, traced, traced_now};
 
 /// How long a front end may answer no call at all before the next one is tried. This doubles with
 /// each that is silent. One that does answer others is given the longest try.
@@ -26,6 +26,9 @@ const SCOUT_AFTER: usize = 2;
 /// a request that is sent again is work for it too.
 const BUSY_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_BUSY_PAUSE: Duration = Duration::from_secs(8);
+/// A call that is throttled pauses as it is told to, and for a random time more, up to this. That doubles too.
+const THROTTLED_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_THROTTLED_PAUSE: Duration = Duration::from_secs(2);
 /// Less data than this travels with its change.
 const LEAST_STAGED_BYTES: usize = 1 << 20;
 
@@ -38,6 +41,7 @@ pub(super) struct Shared {
     network: Arc<dyn Network>,
     patience: Duration,
     id: u64,
+    traces: AtomicU64,
     pub(super) state: Mutex<State>,
     pub(super) eras_passed: AtomicU64,
 }
@@ -89,10 +93,13 @@ pub(super) enum Reply {
     Elsewhere(Vec<Address>),
     /// Nor was it if the account is in another era than the request.
     InEra(u64),
+    /// Nor if the account is over a rate, as it will be for this long.
+    Paused(Duration),
 }
 
 impl Client {
-    /// A call is retried, at each of `endpoints` in turn, for as long as `patience`.
+    /// A call is retried, at each of `endpoints` in turn, for as long as `patience`. While it is being throttled
+    /// the stamp does answer, so that time does not count.
     pub fn new(network: Arc<dyn Network>, endpoints: Vec<Address>, patience: Duration) -> Self {
         Self::with_random(network, endpoints, patience, rand::make_rng())
     }
@@ -115,7 +122,8 @@ impl Client {
             outlives_eras: false,
             secondary: None,
         };
-        Self(Arc::new(Shared { network, patience, id, state: Mutex::new(state), eras_passed: AtomicU64::new(0) }))
+        let (traces, eras_passed) = Default::default();
+        Self(Arc::new(Shared { network, patience, id, traces, state: Mutex::new(state), eras_passed }))
     }
 
     pub(super) fn draw(&self) -> u64 {
@@ -145,6 +153,9 @@ impl Client {
         if !reply.elsewhere.is_empty() || self.0.state.lock().era.is_some_and(|era| reply.era != Some(era)) {
             return Err(ErrorKind::Moved.because(format_args!("{endpoint} does not serve the account as it did")));
         }
+        if reply.pause_millis.is_some() {
+            return Err(ErrorKind::Throttled.because("the account is over a rate limit"));
+        }
         Ok(C::Answer::decode(reply.answer)?)
     }
 
@@ -168,15 +179,31 @@ impl Client {
         if self.0.state.lock().heard.is_none() {
             self.hello().await?;
         }
+        Ok(self.time_now())
+    }
+
+    fn time_now(&self) -> Timestamp {
         let state = self.0.state.lock();
-        Ok(state.seen.plus(state.heard.map(|heard| heard.elapsed()).unwrap_or_default()))
+        state.seen.plus(state.heard.map(|heard| heard.elapsed()).unwrap_or_default())
     }
 
     async fn hello(&self) -> Result<()> {
         self.retry(self.request(Hello {}.into_request(), None), &Bytes::new().into(), &mut 0).await.map(drop)
     }
 
+    /// All tries of a call have one id, which its error names unless it is a routine one.
     pub(super) async fn perform(&self, call: front_request::Call, changes: bool, data: &Staged) -> Result<Answered> {
+        let (name, trace) = (call.name(), TraceId::new(self.0.id, self.0.traces.fetch_add(1, Ordering::Relaxed)));
+        traced(Some(trace), self.carry_out(call, changes, data)).await.map_err(|error| {
+            if error.is_routine() {
+                return error;
+            }
+            traced_now(Some(trace), || tracing::info!(call = name, %error, "a call to the stamp failed"));
+            error.kind.because(format_args!("{error} (request {trace})"))
+        })
+    }
+
+    async fn carry_out(&self, call: front_request::Call, changes: bool, data: &Staged) -> Result<Answered> {
         let mut tries = 0;
         if !changes {
             return self.retry(self.request(call, None), data, &mut tries).await;
@@ -193,10 +220,13 @@ impl Client {
     }
 
     async fn once(&self) -> Result<Once> {
-        let issued = self.now().await?.0;
+        Ok(self.once_from(self.now().await?))
+    }
+
+    fn once_from(&self, issued: Timestamp) -> Once {
         let mut state = self.0.state.lock();
         state.sequence += 1;
-        Ok(Once { issued, sequence: state.sequence })
+        Once { issued: issued.0, sequence: state.sequence }
     }
 
     pub(super) fn request(&self, call: front_request::Call, once: Option<Once>) -> FrontRequest {
@@ -219,7 +249,7 @@ impl Client {
         };
         let mut limit = FIRST_TRY + Duration::from_secs_f64(bytes as f64 / SLOWEST_BYTES_A_SECOND);
         let (mut ticket, mut busy_pause) = (staged.ticket.clone(), BUSY_PAUSE);
-        let mut failures = 0;
+        let (mut failures, mut throttled_pause) = (0, THROTTLED_PAUSE);
         request.era = staged.era.or(request.era);
         loop {
             *tries += 1;
@@ -250,9 +280,24 @@ impl Client {
                     request.era = self.cross_era(request.era, era, request.once.is_some())?;
                     ErrorKind::Moved.because("the account has been failed over")
                 }
-                Err(error) if error.is_transient() => error,
+                Ok(Reply::Paused(pause)) => {
+                    sleep(pause).await;
+                    *tries -= 1;
+                    // The wait may outlast an id, which can be replaced while no try under it has been begun.
+                    if *tries == 0 && request.once.is_some() {
+                        request.once = Some(self.once_from(self.time_now()));
+                    }
+                    ErrorKind::Throttled.because("the account is over a rate limit")
+                }
+                Err(error) if error.is_transient() || error.kind == ErrorKind::Throttled => error,
                 Err(error) => return Err(error),
             };
+            if error.kind == ErrorKind::Throttled {
+                self.make_way(&endpoint, throttled_pause).await;
+                throttled_pause = LONGEST_THROTTLED_PAUSE.min(2 * throttled_pause);
+                backoff = Backoff::within(self.0.patience);
+                continue;
+            }
             if error.kind == ErrorKind::Busy {
                 self.make_way(&endpoint, busy_pause.min(backoff.remaining() / 2)).await;
                 busy_pause = LONGEST_BUSY_PAUSE.min(2 * busy_pause);
@@ -318,6 +363,9 @@ impl Client {
         }
         if reply.timestamp >= state.seen.0 {
             (state.seen, state.heard) = (Timestamp(reply.timestamp), Some(Instant::now()));
+        }
+        if let Some(millis) = reply.pause_millis {
+            return Ok(Reply::Paused(Duration::from_millis(millis.into())));
         }
         state.era = state.era.or(reply.era);
         match reply.era {

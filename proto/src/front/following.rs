@@ -91,7 +91,7 @@ impl Client {
         match self.exchange(&other, request.era, Message::from_proto(&request), SCOUTING_LIMIT).await {
             Ok(Reply::Elsewhere(endpoints)) => self.0.state.lock().endpoints.move_to(endpoints),
             Ok(Reply::Answered(answered)) => self.learn(answered).unwrap_or(()),
-            Ok(Reply::InEra(_)) => self.0.state.lock().endpoints.move_to(vec![other]),
+            Ok(Reply::InEra(_) | Reply::Paused(_)) => self.0.state.lock().endpoints.move_to(vec![other]),
             Err(error) => tracing::debug!(%error, "another stamp cannot tell the way"),
         }
     }

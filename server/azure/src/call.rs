@@ -13,6 +13,7 @@ use std::str::FromStr;
 use http::request::Parts;
 use http::{Extensions, HeaderMap, Method, Uri};
 use percent_encoding::percent_decode_str;
+use wasctl_frontend::HttpVisit;
 use wasctl_http::Peer;
 use wasctl_proto::Door;
 use wasctl_rows::quoted;
@@ -105,6 +106,10 @@ impl Call {
 
     pub(crate) fn peer(&self) -> Option<&Peer> {
         self.extensions.get()
+    }
+
+    pub(crate) fn visit(&self) -> Outcome<&HttpVisit> {
+        Ok(HttpVisit::of(&self.extensions)?)
     }
 
     pub(crate) fn host(&self) -> &str {

@@ -35,9 +35,9 @@ codes! {
         InvalidUri InvalidXmlDocument InvalidXmlNodeValue Md5Mismatch MetadataTooLarge MissingRequiredHeader
         MissingRequiredQueryParameter OutOfRangeInput OutOfRangeQueryParameterValue PopReceiptMismatch
         PreviousSnapshotCannotBeNewer MutuallyExclusiveQueryParameters PropertiesNeedValue TagsTooLarge;
-    403: AuthenticationFailed AuthorizationFailure AuthorizationPermissionMismatch AuthorizationProtocolMismatch
+    403: AccountIsDisabled AuthenticationFailed AuthorizationFailure AuthorizationPermissionMismatch AuthorizationProtocolMismatch
         AuthorizationResourceTypeMismatch AuthorizationServiceMismatch AuthorizationSourceIPMismatch
-        InsufficientAccountPermissions CorsPreflightFailure OperationNotAllowedOnRootBlob;
+        InsufficientAccountPermissions CorsPreflightFailure QuotaExceeded OperationNotAllowedOnRootBlob;
     404: BlobNotFound CannotVerifyCopySource ContainerNotFound MessageNotFound QueueNotFound ResourceNotFound
         TableNotFound;
     405: UnsupportedHttpVerb;
@@ -85,7 +85,7 @@ impl Fault {
     pub(crate) fn of(error: Error, codes: &[(ErrorKind, Code)]) -> Self {
         let special = codes.iter().find(|(kind, _)| *kind == error.kind).map(|&(_, code)| code);
         let code = special.unwrap_or(match error.kind {
-            ErrorKind::Moved | ErrorKind::Busy => Code::ServerBusy,
+            ErrorKind::Moved | ErrorKind::Busy | ErrorKind::Throttled => Code::ServerBusy,
             ErrorKind::Unavailable | ErrorKind::Expired => Code::OperationTimedOut,
             // No SDK repeats a request that gets this.
             ErrorKind::Fenced => Code::OutcomeUnknown,
@@ -96,7 +96,10 @@ impl Fault {
             ErrorKind::TooLarge => Code::RequestBodyTooLarge,
             ErrorKind::Denied => Code::AuthenticationFailed,
             ErrorKind::NotPermitted => Code::AuthorizationFailure,
+            ErrorKind::OverQuota => Code::QuotaExceeded,
             ErrorKind::NoSpace => Code::InsufficientStorage,
+            ErrorKind::ReadOnly => Code::InsufficientAccountPermissions,
+            ErrorKind::Suspended => Code::AccountIsDisabled,
             ErrorKind::Unsupported => Code::NotImplemented,
             _ => Code::InternalError,
         });

@@ -1,6 +1,7 @@
 //! Azure Storage's REST API for blobs, queues and tables. It authenticates and translates: every rule about
 //! data is the object layer's.
 
+mod admission;
 mod auth;
 mod blob;
 mod call;
@@ -20,17 +21,19 @@ mod time;
 mod xml;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 pub use auth::reading_link;
 use http::Method;
+use tokio::time::timeout;
 use uuid::Uuid;
-use wasctl_frontend::{FrontEnd, Steerable};
+use wasctl_frontend::{FrontEnd, HttpVisit, Steerable};
 use wasctl_http::{Request, RequestBody, Response, Service};
 use wasctl_proto::Door;
 
 use crate::call::Call;
-use crate::fault::{Code, Outcome};
+use crate::fault::{Code, Fault, Outcome};
 use crate::reply::Reply;
 use crate::room::Room;
 
@@ -54,16 +57,30 @@ struct Azure {
 }
 
 impl Azure {
+    /// A request that is given up is left as if this node had crashed: a change is made whole or not at all, and
+    /// nothing more of it is sent, so it cannot undo much later what its client does next.
+    async fn dispatch_in_time(&self, call: &Call, body: RequestBody) -> Outcome<Reply> {
+        let seconds = call.number_within("timeout", 0..=i32::MAX as u32)?.filter(|seconds| *seconds > 0);
+        let work = std::pin::pin!(self.dispatch(call, body));
+        let Some(seconds) = seconds else { return work.await };
+        timeout(Duration::from_secs(seconds.into()), work).await.unwrap_or_else(|_| {
+            Err(Code::OperationTimedOut.because(format_args!(
+                "the operation took longer than timeout={seconds}; a change may or may not have been made"
+            )))
+        })
+    }
+
     async fn dispatch(&self, call: &Call, body: RequestBody) -> Outcome<Reply> {
         if call.method == Method::OPTIONS {
             return Err(Code::CorsPreflightFailure.because("wasctl's Azure API has no CORS rules"));
         }
         let grant = auth::authenticate(&self.front_end, call).await?;
+        call.visit()?.admit(&grant.holder, admission::ask_of(call)).await?;
         service::refuse_unimplemented(call)?;
         if let Some(reply) = secondary::screen(&self.front_end, call, &grant).await? {
             return Ok(reply);
         }
-        let place = self.room.enter(call).await?;
+        let place = self.room.enter(grant.holder.account.id, call).await?;
         let mut reply = match call.door {
             Door::Queue => queue::answer(&self.front_end, call, &grant, body).await,
             Door::Table => table::answer(&self.front_end, call, &grant, body).await,
@@ -79,11 +96,15 @@ impl Service for Azure {
     async fn answer(&self, request: Request) -> Response {
         let (head, body) = request.into_parts();
         let echoed = ["x-ms-version", "x-ms-client-request-id"].map(|name| (name, head.headers.get(name).cloned()));
-        let reply = match Call::new(self.door, head) {
-            Ok(call) => self.dispatch(&call, body).await.unwrap_or_else(|fault| fault.reply(call.door)),
-            Err(fault) => fault.reply(self.door),
+        let visit = HttpVisit::of(&head.extensions).ok().cloned();
+        let refuse = |fault: Fault, door| {
+            visit.iter().for_each(|visit| visit.explain(&format!("{:?}", fault.code), &fault.message));
+            fault.reply(door)
         };
-        let reply = reply.with("x-ms-request-id", fresh_id(&self.front_end));
+        let reply = match Call::new(self.door, head) {
+            Ok(call) => self.dispatch_in_time(&call, body).await.unwrap_or_else(|fault| refuse(fault, call.door)),
+            Err(fault) => refuse(fault, self.door),
+        };
         let mut response = reply.with("x-ms-version", VERSION).into_response().await;
         for (name, value) in echoed {
             value.and_then(|value| response.headers_mut().insert(name, value));

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use http::Method;
-use wasctl_frontend::{Destination, FrontEnd, Steerable};
+use wasctl_frontend::{Destination, Entrance, FrontEnd, Steerable};
 use wasctl_http::{Request, Response};
 use wasctl_objects::Role;
 use wasctl_proto::{Door, Error, Result};
@@ -12,10 +12,14 @@ use crate::call::{Call, truth};
 use crate::fault::{Code, Fault, Outcome};
 use crate::reply::Reply;
 use crate::xml::Xml;
-use crate::{Azure, VERSION, fresh_id, time};
+use crate::{Azure, VERSION, time};
 
 #[async_trait]
 impl Steerable for Azure {
+    fn entrance(&self) -> Entrance {
+        Entrance::Azure
+    }
+
     async fn destination(&self, request: &mut Request) -> Result<Option<Destination>> {
         let (mut head, ()) = http::Request::new(()).into_parts();
         (head.method, head.uri) = (request.method().clone(), request.uri().clone());
@@ -30,13 +34,12 @@ impl Steerable for Azure {
     }
 
     fn refusal(&self, error: Error) -> Response {
-        let reply = Fault::from(error).reply(self.door).with("x-ms-request-id", fresh_id(&self.front_end));
-        reply.with("x-ms-version", VERSION).into_plain_response()
+        Fault::from(error).reply(self.door).with("x-ms-version", VERSION).into_plain_response()
     }
 }
 
 /// Get Messages hides what it gets.
-fn is_read(call: &Call) -> bool {
+pub(crate) fn is_read(call: &Call) -> bool {
     let receives =
         call.door == Door::Queue && !call.rest.is_empty() && call.parameter("peekonly").and_then(truth) != Some(true);
     matches!(call.method, Method::GET | Method::HEAD) && !receives

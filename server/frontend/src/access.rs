@@ -9,9 +9,12 @@ use wasctl_proto::{Credential, ErrorKind, Result, Secret};
 use crate::FrontEnd;
 use crate::cached::Cached;
 use crate::relay::Errand;
+use crate::visits::Holder;
 
 /// For this long after an account is deleted or a key is dropped, a front end may still take the key.
 pub(crate) const KEYS_KEPT: Duration = Duration::from_secs(1);
+/// An account keeps its name for life.
+const NAMES_KEPT: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Identity {
@@ -40,12 +43,21 @@ pub(crate) struct Access {
     accounts: Cached<String, Arc<AccountRecord>>,
     /// As their primaries have them, where that is another stamp.
     foreign: Cached<String, Arc<AccountRecord>>,
+    names: Cached<AccountId, String>,
+    /// The numbers of the containers that keys are limited to.
+    pub(crate) containers: Cached<(AccountId, String), Option<u64>>,
 }
 
 impl Access {
     pub(crate) fn new(admin_key: Secret) -> Self {
         let lifetime = |account: &Arc<AccountRecord>| account.standing.lifetime().min(KEYS_KEPT);
-        Self { admin_key, accounts: Cached::with_lifetimes(lifetime), foreign: Cached::new(KEYS_KEPT) }
+        Self {
+            admin_key,
+            accounts: Cached::with_lifetimes(lifetime),
+            foreign: Cached::new(KEYS_KEPT),
+            names: Cached::new(NAMES_KEPT),
+            containers: Cached::new(KEYS_KEPT),
+        }
     }
 
     /// What this stamp has of the account, if anything, and if that still exists.
@@ -72,10 +84,16 @@ impl Access {
 
 impl FrontEnd {
     /// The caller's account, or none for the admin.
-    pub(crate) async fn identify(&self, credential: &Credential) -> Result<Option<Arc<AccountRecord>>> {
+    pub(crate) async fn identify(&self, credential: &Credential) -> Result<Option<Holder>> {
         match credential {
             Credential::Account { name, key } => {
-                self.prove(name, |account| account.keys.contains(key).then(|| account.clone())).await.map(Some)
+                let proven = self.prove(name, |account| Some(Holder::find(account, |own| own == key)?.0)).await;
+                proven.map(Some).map_err(|error| match error.kind {
+                    ErrorKind::Denied if key.is_named() => error.kind.because(format_args!(
+                        "this key of account {name} has been revoked, or the account deleted; ask for a new key"
+                    )),
+                    _ => error,
+                })
             }
             Credential::Admin(key) if *key == self.access.admin_key => Ok(None),
             _ => Err(ErrorKind::Denied
@@ -130,16 +148,24 @@ impl FrontEnd {
         self.prove(name, |account| Some(account.clone())).await
     }
 
-    /// The account, if `signed` holds for one of its keys.
-    pub async fn signer(&self, name: &str, signed: impl Fn(&Secret) -> bool) -> Result<AccountId> {
-        self.prove(name, |account| account.keys.iter().any(&signed).then_some(account.id)).await
+    /// The same, for a name that the account holds among all of the stamp's.
+    pub async fn account_by_id(&self, id: AccountId) -> Result<Arc<AccountRecord>> {
+        let gone = || ErrorKind::Denied.because("the account has been deleted");
+        let fetch = async { Ok(self.objects.account_by_id(id).await?.ok_or_else(gone)?.name) };
+        let name = self.access.names.get_or(id, Box::pin(fetch)).await?;
+        Some(self.account(&name).await?).filter(|account| account.id == id).ok_or_else(gone)
     }
 
-    /// The account and the key that a [`Secret::access_key_id`] stands for.
-    pub async fn access_key(&self, id: &str) -> Result<(Arc<AccountRecord>, Secret)> {
+    /// Who holds the account's key for which `signed` is true.
+    pub async fn signer(&self, name: &str, signed: impl Fn(&Secret) -> bool) -> Result<Holder> {
+        self.prove(name, |account| Some(Holder::find(account, &signed)?.0)).await
+    }
+
+    /// The key that a [`Secret::access_key_id`] stands for, and who holds it.
+    pub async fn access_key(&self, id: &str) -> Result<(Holder, Secret)> {
         let name = id.split_once('-').map_or(id, |(name, _)| name);
         let find = |account: &Arc<AccountRecord>| {
-            account.keys.iter().find(|key| key.access_key_id(name) == id).map(|key| (account.clone(), key.clone()))
+            Holder::find(account, |key| key.access_key_id(name) == id).map(|(holder, key)| (holder, key.clone()))
         };
         self.prove(name, find).await
     }

@@ -2,17 +2,22 @@
 
 use bytes::Bytes;
 use wasctl_objects::blobs::rides_in_log;
-use wasctl_objects::{AccountId, AccountRecord, Caller, Container, Payload, PolicyRead};
+use wasctl_objects::{AccountId, AccountRecord, Caller, Container, KeyChange, Payload, PolicyRead};
 use wasctl_proto::api::front_request::Call;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
-    Account, AccountPage, Change, Changed, DirectoryId, Done, FrontEnds, FrontRequest, Space, Uploaded,
+    Account, AccountKey, AccountPage, Change, Changed, CreateAccountKey, DirectoryId, Done, FrontEnds, FrontRequest,
+    RevokeAccountKey, Space, Uploaded,
 };
 use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
 
 use crate::FrontEnd;
 use crate::access::Identity;
 use crate::relay::Errand;
+
+pub(crate) fn unknown() -> wasctl_proto::Error {
+    ErrorKind::Unsupported.because("this node does not know the call; upgrade the stamp")
+}
 
 /// The directory on whose server a call runs.
 pub(crate) fn directory_of(call: &Call) -> Option<DirectoryId> {
@@ -35,16 +40,21 @@ impl FrontEnd {
         let account = || identity.account();
         let caller = || account().map(|account| Caller { account, client });
         let objects = &self.objects;
-        let unknown = || ErrorKind::Unsupported.because("this node does not know the call; upgrade the stamp");
         match request.call.ok_or_else(unknown)? {
             Call::Hello(_) => reply(Done {}),
-            Call::GetSpace(_) => reply(self.space().await?),
+            Call::GetSpace(_) => match (account(), self.space().await?) {
+                (Ok(account), stamp) => reply(Box::pin(objects.space_for(account, stamp)).await?),
+                (Err(_), stamp) => reply(stamp),
+            },
+            Call::GetOwnTerms(_) => reply(Box::pin(self.own_terms(account()?)).await?),
             Call::ListFrontEnds(_) => reply(self.front_ends().await?),
 
             call @ (Call::CreateAccount(_)
             | Call::GetAccount(_)
             | Call::ListAccounts(_)
             | Call::RotateAccountKey(_)
+            | Call::CreateAccountKey(_)
+            | Call::RevokeAccountKey(_)
             | Call::DeleteAccount(_)) => {
                 identity.require_admin()?;
                 Box::pin(self.manage_accounts(call, id())).await
@@ -66,6 +76,7 @@ impl FrontEnd {
             Call::MapFile(call) => reply(objects.map(account()?, call).await?),
             Call::Upload(call) => {
                 let policy = self.policy(account()?, call.container).await?.name;
+                let _seat = self.partitions.seat_transfer(account()?.0, data.len()).await;
                 reply(Uploaded { ticket: self.uploads.issue(account()?, policy, data).await? })
             }
             Call::Change(call) => reply(self.change(account()?, id()?, call, data).await?),
@@ -105,6 +116,11 @@ impl FrontEnd {
             Call::DeleteSnapshot(call) => done(Box::pin(objects.delete_snapshot(account()?, id()?, call)).await),
             Call::ScheduleSnapshots(call) => done(objects.schedule_snapshots(account()?, id()?, call).await),
             Call::DestroyContainer(call) => done(Box::pin(objects.destroy_container(account()?, id()?, call)).await),
+
+            Call::GetUsage(call) => reply(Box::pin(self.usage(identity, call)).await?),
+            Call::GetBill(call) => reply(Box::pin(self.bill(identity, call)).await?),
+            Call::ChangePlan(call) => done(Box::pin(self.change_plan(identity, call)).await),
+            Call::ListPlans(call) => reply(Box::pin(self.list_plans(identity, call)).await?),
         }
     }
 
@@ -113,6 +129,14 @@ impl FrontEnd {
             Call::GetAccount(call) => reply(to_account(self.at_primary(&call.name, Errand::Get, None).await?)),
             Call::RotateAccountKey(call) => {
                 reply(to_account(self.at_primary(&call.name, Errand::RotateKey(id?), None).await?))
+            }
+            Call::CreateAccountKey(CreateAccountKey { account, name, read_only, container }) => {
+                let errand = Errand::ChangeKeys(id?, KeyChange::Create { name, read_only, container });
+                reply(to_account(self.at_primary(&account, errand, None).await?))
+            }
+            Call::RevokeAccountKey(RevokeAccountKey { account, name }) => {
+                let errand = Errand::ChangeKeys(id?, KeyChange::Revoke { name });
+                reply(to_account(self.at_primary(&account, errand, None).await?))
             }
             Call::ListAccounts(call) => reply(self.list_accounts(call.after).await?),
             _ if self.partitions.locator().is_joined().await? => Err(ErrorKind::Conflict.because(
@@ -131,7 +155,7 @@ impl FrontEnd {
             let Some(last) = page.last() else { return Ok(AccountPage::default()) };
             after = last.name.clone();
             let own = page.into_iter().filter(|account| account.standing.holds_latest());
-            let accounts: Vec<_> = own.map(to_account).collect();
+            let accounts: Vec<_> = own.map(|own| Account { named_keys: Vec::new(), ..to_account(own) }).collect();
             if !accounts.is_empty() {
                 return Ok(AccountPage { accounts });
             }
@@ -152,7 +176,10 @@ impl FrontEnd {
         let policy = self.policy(account, change.home().container).await?;
         let upload = match change.ticket {
             Some(ticket) => self.uploads.redeem(account, &policy.name, ticket)?,
-            None if !rides_in_log(&policy.name, data.len()) => self.uploads.store(&policy.name, data).await?,
+            None if !rides_in_log(&policy.name, data.len()) => {
+                let _seat = self.partitions.seat_transfer(account.0, data.len()).await;
+                self.uploads.store(&policy.name, data).await?
+            }
             None => return self.objects.change(account, id, change, Payload::Attached(data, policy)).await,
         };
         self.objects.change(account, id, change, Payload::Uploaded(upload.span, policy)).await
@@ -165,7 +192,7 @@ impl FrontEnd {
     async fn space(&self) -> Result<Space> {
         let fetch = async {
             let capacity = self.streams.capacity().await?;
-            Ok(Space { total_bytes: capacity.total_bytes, free_bytes: capacity.free_bytes })
+            Ok(Space { total_bytes: capacity.total_bytes, free_bytes: capacity.free_bytes, ..Space::default() })
         };
         self.space.get_or((), fetch).await
     }
@@ -193,5 +220,12 @@ fn done(outcome: Result<()>) -> Result<Message> {
 
 fn to_account(record: AccountRecord) -> Account {
     let [key, previous_key] = record.keys.map(|key| key.expose().into());
-    Account { name: record.name, key, previous_key, created: record.created.0 }
+    let named_keys = record.named_keys.iter().map(|named| AccountKey {
+        name: named.name.clone(),
+        key: named.secret.expose().into(),
+        created: named.created.0,
+        read_only: named.read_only,
+        container: named.container.clone(),
+    });
+    Account { name: record.name, key, previous_key, created: record.created.0, named_keys: named_keys.collect() }
 }

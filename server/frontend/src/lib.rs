@@ -6,12 +6,16 @@ mod blobs;
 mod cached;
 mod calls;
 mod gate;
+mod meter;
 mod relay;
 mod routing;
 mod steering;
+mod tenancy;
+mod traffic;
 mod upload_stream;
 mod uploads;
 mod versions;
+mod visits;
 mod whereabouts;
 
 use std::sync::Arc;
@@ -22,7 +26,7 @@ use wasctl_host::Host;
 pub use wasctl_objects::{Alone, Locator, Place};
 use wasctl_objects::{Gated, Objects};
 use wasctl_proto::api::{FrontRequest, Space};
-use wasctl_proto::{Credential, ErrorKind, Handler, Message, NodeId, RequestId, Result, Secret, Service, Timestamp};
+use wasctl_proto::{Credential, ErrorKind, Handler, Message, NodeId, RequestId, Result, Secret, Service, Timestamp, TraceId, traced};
 use wasctl_stream::{DEFAULT_POLICY, Streams};
 
 use crate::access::Access;
@@ -31,7 +35,10 @@ use crate::cached::Cached;
 use crate::gate::Gate;
 use crate::relay::Relay;
 pub use crate::steering::{Destination, Steerable, steered};
+pub use crate::tenancy::Reading;
 use crate::uploads::Uploads;
+pub use crate::visits::{Ask, Class, Entrance, Holder, HttpVisit, Outcome, Report, Resource};
+use crate::visits::Buckets;
 
 /// A client's timestamp moves the node's clock at most this far past its calendar.
 const GREATEST_LEAD: Duration = Duration::from_secs(60);
@@ -45,14 +52,18 @@ pub struct FrontEnd {
     partitions: Gated,
     objects: Arc<Objects>,
     access: Access,
+    buckets: Buckets,
+    recorder: visits::Recorder,
     gate: Gate,
+    counts: meter::Counts,
     uploads: Arc<Uploads>,
     addresses: Cached<(), Vec<String>>,
     space: Cached<(), Space>,
     intake: Arc<Intake>,
+    traffic: traffic::Traffic,
 }
 
-/// Serves clients on `host`, until it stops.
+/// Serves other nodes until `host` stops. The caller has it serve clients, as the handler of `Service::FrontEnd`.
 pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Gated, admin_key: Secret) -> Arc<FrontEnd> {
     let objects = Arc::new(Objects::start(host, streams.clone(), partitions.clone()));
     let uploads = Uploads::start(host, node, streams.clone());
@@ -61,15 +72,21 @@ pub fn start(host: &Host, node: NodeId, streams: Streams, partitions: Gated, adm
         intake: Intake::new(objects.clone(), uploads.clone()),
         objects,
         access: Access::new(admin_key),
+        buckets: Buckets::default(),
+        recorder: visits::Recorder::default(),
         gate: Gate::new(),
+        counts: meter::Counts::default(),
+        traffic: traffic::Traffic::new(host),
         uploads,
         addresses: Cached::new(MEMBERS_KEPT),
         space: Cached::new(SPACE_KEPT),
         streams,
         partitions,
     });
-    host.serve_clients(Service::FrontEnd, front_end.clone());
+    host.serve(Service::Terms, tenancy::Errands(front_end.clone()));
+    host.serve_trail();
     host.serve(Service::Relay, Relay(front_end.clone()));
+    meter::start(&front_end);
     front_end
 }
 
@@ -135,9 +152,7 @@ impl Handler for FrontEnd {
     }
 
     async fn handle(&self, credential: &Credential, _: Service, message: Message) -> Result<Message> {
-        match self.identify(credential).await? {
-            Some(account) => self.serve_account(account, message).await,
-            None => Box::pin(self.serve_admin(message)).await,
-        }
+        let trace = TraceId::current().unwrap_or_else(|| self.host.new_trace());
+        traced(Some(trace), self.serve(credential, message)).await
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
-use wasctl_objects::AccountRecord;
+use wasctl_objects::{AccountRecord, KeyChange};
 use wasctl_proto::{ErrorKind, Message, RequestId, Result, Service};
 
 use crate::FrontEnd;
@@ -18,10 +18,11 @@ const SEARCH_LIMIT: Duration = Duration::from_millis(500);
 const CALL_LIMIT: Duration = Duration::from_secs(1);
 const MOST_NODES_TRIED: usize = 3;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Errand {
     Get,
     RotateKey(RequestId),
+    ChangeKeys(RequestId, KeyChange),
 }
 
 pub(crate) struct Relay(pub(crate) Arc<FrontEnd>);
@@ -44,12 +45,20 @@ impl FrontEnd {
     ) -> Result<AccountRecord> {
         self.access.forget(account);
         let search = Search { account, wanted: Wanted::Primary, sent_by, limit: SEARCH_LIMIT };
-        let (addresses, epoch) = match (self.whereabouts(&search).await?, errand) {
+        let (addresses, epoch) = match (self.whereabouts(&search).await?, errand.clone()) {
             (Whereabouts::Primary(account, _), Errand::Get) => return Ok((*account).clone()),
             (Whereabouts::Primary(..), Errand::RotateKey(id)) => {
                 let rotated = self.objects.rotate_account_key(id, account.into()).await?;
                 sleep(KEYS_KEPT).await;
                 return Ok(rotated);
+            }
+            (Whereabouts::Primary(..), Errand::ChangeKeys(id, change)) => {
+                let is_revocation = matches!(change, KeyChange::Revoke { .. });
+                let changed = self.objects.change_named_keys(id, account.into(), change).await?;
+                if is_revocation {
+                    sleep(KEYS_KEPT).await;
+                }
+                return Ok(changed);
             }
             (Whereabouts::Elsewhere(addresses, epoch), _) => (addresses, epoch),
             _ => return Err(ErrorKind::NotFound.because(format_args!("there is no account {account:?}"))),
@@ -57,7 +66,7 @@ impl FrontEnd {
         let limit = if matches!(errand, Errand::Get) { CALL_LIMIT } else { CALL_LIMIT + 2 * KEYS_KEPT };
         let mut failure = ErrorKind::Unavailable.because("none of its nodes is known");
         for address in addresses.iter().take(MOST_NODES_TRIED) {
-            match self.host.call(address, Service::Relay, Message::pack(&(account, errand, epoch))?, limit).await {
+            match self.host.call(address, Service::Relay, Message::pack(&(account, &errand, epoch))?, limit).await {
                 Err(error) if error.is_transient() => failure = error,
                 outcome => return outcome?.unpack(),
             }

@@ -1,32 +1,48 @@
 //! Takes a call of the contract to the copy of the account that it is for, or says where that is.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use wasctl_objects::AccountRecord;
+use wasctl_partition::for_client;
 use wasctl_proto::api::front_request::Call;
 use wasctl_proto::api::{Done, FrontReply, FrontRequest, LockAnswer, LockKind, SessionRenewed};
-use wasctl_proto::{Address, ErrorKind, Message, Result};
+use wasctl_proto::{Address, Credential, ErrorKind, Message, Result};
 
 use crate::access::Identity;
+use crate::visits::{Confinement, Entrance, Holder, Visit};
 use crate::whereabouts::{Search, Wanted, Whereabouts};
-use crate::{FrontEnd, calls};
+use crate::{FrontEnd, calls, gate};
 
 /// Less than a client waits before it takes a front end for dead.
 const SEARCH_LIMIT: Duration = Duration::from_secs(1);
 
 impl FrontEnd {
-    pub(crate) async fn serve_admin(&self, message: Message) -> Result<Message> {
-        let (request, room) = self.gate.enter(&message).await?;
+    pub(crate) async fn serve(&self, credential: &Credential, message: Message) -> Result<Message> {
+        let visit = Visit::begin(self, Entrance::Native);
+        let served = match self.identify(credential).await {
+            Ok(Some(holder)) => self.serve_account(&visit, holder, message).await,
+            Ok(None) => Box::pin(self.serve_admin(message)).await.inspect(|_| visit.conclude(None)),
+            Err(error) => Err(error),
+        };
+        let Err(error) = &served else { return served };
+        visit.conclude(Some(error));
+        let Some(pause) = visit.pause() else { return served };
+        Ok(self
+            .reply(FrontReply { pause_millis: Some(pause.as_millis() as u32), ..FrontReply::default() }, Bytes::new()))
+    }
+
+    async fn serve_admin(&self, message: Message) -> Result<Message> {
+        let (request, room) = self.gate.enter(None, &message).await?;
         self.observe(&request);
         let answer = self.answer(Identity::Admin, request, message.data).await?;
         room.attach(self.reply(FrontReply { answer: answer.head, ..FrontReply::default() }, answer.data)).await
     }
 
-    /// `account` is as the caller's key proved it.
-    pub(crate) async fn serve_account(&self, account: Arc<AccountRecord>, message: Message) -> Result<Message> {
-        let (mut request, room) = self.gate.enter(&message).await?;
+    /// `holder` is as the caller's key proved it.
+    async fn serve_account(&self, visit: &Visit<&Self>, holder: Holder, message: Message) -> Result<Message> {
+        let Holder { account, key } = holder;
+        let (mut request, room) = self.gate.enter(Some(account.id), &message).await?;
         self.observe(&request);
         let (id, is_reader) = (account.id, request.secondary.is_some());
         let direct = self.partitions.admit_with(id, &account.name, &account.standing).filter(|_| !is_reader);
@@ -46,7 +62,7 @@ impl FrontEnd {
                     Whereabouts::Elsewhere(addresses, _) => return Ok(self.redirection(&addresses)),
                     _ => return Err(ErrorKind::Denied.because("the account has been deleted")),
                 };
-                (found, pass, self.gate.enter(&message).await?.1)
+                (found, pass, self.gate.enter(Some(id), &message).await?.1)
             }
         };
         let era = Some(if pass.is_some() { account.era } else { self.era_of_secondary(&account) });
@@ -56,11 +72,21 @@ impl FrontEnd {
         if let Some(Call::ViewDirectory(view)) = &mut request.call {
             view.lease &= pass.is_some() && !account.standing.is_closing;
         }
-        let directory = request.call.as_ref().and_then(calls::directory_of);
-        let answer = match is_reader {
-            true => Box::pin(self.answer_reader(&account, pass.is_none(), request)).await,
-            false => self.answer(Identity::Account(id), request, message.data).await,
+        let holder = Holder { account, key };
+        let confined = match holder.key {
+            Some(_) => Box::pin(self.confine(&holder, &mut request)).await,
+            None => Ok(Confinement::Nothing),
         };
+        let call = request.call.as_ref().ok_or_else(calls::unknown)?;
+        let confinement = confined.map_err(|error| visit.refuse(&holder, call, error))?;
+        let (cargo, directory) = (visit.admit_call(&holder, call, &message).await?, calls::directory_of(call));
+        let demand = gate::demand(call);
+        let answer = match is_reader {
+            true => for_client(demand, Box::pin(self.answer_reader(&holder.account, pass.is_none(), request))).await,
+            false => for_client(demand, std::pin::pin!(self.answer(Identity::Account(id), request, message.data))).await,
+        };
+        let answer = answer.and_then(|answer| confinement.apply(answer));
+        visit.carry_out(cargo, answer.as_ref().ok()).await;
         if let Some(pass) = pass {
             self.partitions.confirm(pass).await?;
         }
@@ -71,8 +97,8 @@ impl FrontEnd {
         })?;
         let server = directory.and_then(|directory| self.objects.server_of(id, directory));
         let nearer = server.filter(|server| server != self.host.address()).map(|server| server.to_string());
-        room.attach(self.reply(FrontReply { answer: answer.head, nearer, era, ..FrontReply::default() }, answer.data))
-            .await
+        let reply = self.reply(FrontReply { answer: answer.head, nearer, era, ..FrontReply::default() }, answer.data);
+        room.attach(reply).await.inspect(|_| visit.conclude(None))
     }
 
     /// One secondary can be behind another, so to a reader who goes from one to the other that is a new era too.

@@ -1,7 +1,7 @@
 //! Takes a request that has come to a door to the stamp that is to answer it.
 //!
 //! One that is signed is passed on as it came, so its signature holds, and that stamp checks it. One header is added, under the
-//! key that the stamps share: who the client is, and the epoch by which the request was sent on.
+//! key that the stamps share: who the client is, the request's id, and the epoch by which it was sent on.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,9 +10,11 @@ use async_trait::async_trait;
 use http::HeaderValue;
 use ring::hmac;
 use wasctl_http::{Forwarder, Peer, Request, Response, Service};
-use wasctl_proto::{Address, Door, Error, ErrorKind, Result, Secret};
+use wasctl_partition::{Demand, for_client};
+use wasctl_proto::{Address, Door, Error, ErrorKind, Result, Secret, TraceId, traced};
 
 use crate::FrontEnd;
+use crate::visits::{Entrance, HttpVisit};
 use crate::whereabouts::{Search, Wanted, Whereabouts};
 
 const FORWARDED: &str = "wasctl-forwarded";
@@ -33,6 +35,8 @@ pub struct Destination {
 /// A door whose requests can be told apart by account before they are authenticated.
 #[async_trait]
 pub trait Steerable: Service {
+    fn entrance(&self) -> Entrance;
+
     /// None for a request that any stamp would answer alike.
     async fn destination(&self, request: &mut Request) -> Result<Option<Destination>>;
 
@@ -68,14 +72,13 @@ pub fn steered(
 
 #[async_trait]
 impl Service for Steering {
-    async fn answer(&self, request: Request) -> Response {
-        // A node that has just started does not know yet, and must not take a secondary for the primary meanwhile.
-        let answered = match self.front_end.partitions.locator().is_joined().await {
-            Ok(false) => return self.door.answer(request).await,
-            Ok(true) => Box::pin(self.steer(request)).await,
-            Err(error) => Err(not_begun(error)),
-        };
-        answered.unwrap_or_else(|error| self.door.refusal(error))
+    async fn answer(&self, mut request: Request) -> Response {
+        let (sent_by, trace) = self.take_note(&mut request).unzip();
+        let trace = trace.unwrap_or_else(|| self.front_end.host.new_trace());
+        let mut response = traced(Some(trace), self.visit(request, sent_by)).await;
+        let name = if self.door.entrance() == Entrance::S3 { "x-amz-request-id" } else { "x-ms-request-id" };
+        HeaderValue::try_from(trace.to_string()).ok().and_then(|id| response.headers_mut().insert(name, id));
+        response
     }
 
     fn busy(&self) -> Response {
@@ -84,8 +87,22 @@ impl Service for Steering {
 }
 
 impl Steering {
-    async fn steer(&self, mut request: Request) -> Result<Response> {
-        let sent_by = self.take_note(&mut request);
+    async fn visit(&self, mut request: Request, sent_by: Option<u64>) -> Response {
+        let visit = HttpVisit::begin(&self.front_end, self.door.entrance(), &mut request);
+        // A node that has just started does not know yet, and must not take a secondary for the primary meanwhile.
+        let answered = match self.front_end.partitions.locator().is_joined().await {
+            Ok(false) => Ok(for_client(Demand::Work, self.door.answer(request)).await),
+            Ok(true) => for_client(Demand::Work, Box::pin(self.steer(request, sent_by))).await,
+            Err(error) => Err(not_begun(error)),
+        };
+        let response = answered.unwrap_or_else(|error| {
+            visit.explain(&format!("{:?}", error.kind), &error.message);
+            self.door.refusal(error)
+        });
+        visit.send(response)
+    }
+
+    async fn steer(&self, mut request: Request, sent_by: Option<u64>) -> Result<Response> {
         let Some(to) = self.door.destination(&mut request).await? else { return Ok(self.door.answer(request).await) };
         let wanted = if to.is_secondary { Wanted::Secondary(None) } else { Wanted::Primary };
         let search = Search { account: &to.account, wanted, sent_by, limit: SEARCH_LIMIT };
@@ -121,21 +138,23 @@ impl Steering {
 
     fn add_note(&self, request: &mut Request, epoch: u64) -> Result<()> {
         let Some(Peer { address, is_secure }) = request.extensions().get() else { return Ok(()) };
-        let note = format!("{epoch} {address} {is_secure}");
+        let trace = TraceId::current().unwrap_or_else(|| self.front_end.host.new_trace());
+        let note = format!("{epoch} {address} {is_secure} {trace}");
         let tag = hex::encode(hmac::sign(&self.key, signed(&note, request).as_bytes()));
         let value = HeaderValue::try_from(format!("{note} {tag}")).map_err(|error| ErrorKind::Io.because(error))?;
         request.headers_mut().insert(FORWARDED, value);
         Ok(())
     }
 
-    /// Puts the client in the place of the node that sent the request on, if one did, and yields that node's epoch.
-    fn take_note(&self, request: &mut Request) -> Option<u64> {
+    /// Puts the client in the place of the node that sent the request on, if one did, and yields that node's epoch,
+    /// with the id that it gave the request.
+    fn take_note(&self, request: &mut Request) -> Option<(u64, TraceId)> {
         let value = request.headers_mut().remove(FORWARDED)?;
         let (note, tag) = value.to_str().ok()?.rsplit_once(' ')?;
         hmac::verify(&self.key, signed(note, request).as_bytes(), &hex::decode(tag).ok()?).ok()?;
-        let [epoch, address, is_secure] = *note.split(' ').collect::<Vec<_>>() else { return None };
+        let [epoch, address, is_secure, trace] = *note.split(' ').collect::<Vec<_>>() else { return None };
         request.extensions_mut().insert(Peer { address: address.parse().ok()?, is_secure: is_secure.parse().ok()? });
-        epoch.parse().ok()
+        epoch.parse().ok().zip(trace.parse().ok())
     }
 }
 

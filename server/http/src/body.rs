@@ -11,6 +11,7 @@ use wasctl_host::Host;
 use wasctl_proto::{Error, ErrorKind, Result};
 
 use crate::pace::Pace;
+use crate::toll::{Booth, Toll};
 
 /// Of a body that was refused, this much is read and thrown away. Many clients look for the answer only once
 /// they have sent everything, and would see a broken connection in its place.
@@ -39,6 +40,7 @@ pub struct RequestBody {
     awaits_leave: bool,
     /// Where to discard what is left unread.
     host: Option<Host>,
+    booth: Option<Booth>,
 }
 
 impl RequestBody {
@@ -51,7 +53,18 @@ impl RequestBody {
             failure: None,
             pace: Pace::new(),
             awaits_leave,
+            booth: None,
         }
+    }
+
+    /// For before any of it is read. What is discarded pays nothing.
+    pub fn pay(&mut self, toll: impl Toll) {
+        self.booth = self.incoming.as_ref().map(|_| Booth::new(toll));
+    }
+
+    /// The bytes that have come, and are yet to be read.
+    fn in_hand(&self) -> usize {
+        self.peeked.len() + self.booth.as_ref().map_or(0, Booth::held)
     }
 
     /// Fails with `TooLarge` as soon as it is sure to be over `limit`.
@@ -105,6 +118,7 @@ impl Drop for RequestBody {
                     pace: Pace::new(),
                     awaits_leave: false,
                     host: None,
+                    booth: None,
                 }
                 .discard(),
             );
@@ -122,11 +136,18 @@ impl Stream for RequestBody {
             return Poll::Ready(Some(Ok(std::mem::take(&mut body.peeked))));
         }
         while let Some(incoming) = &mut body.incoming {
+            if let Some(booth) = &mut body.booth
+                && let Some(piece) = ready!(booth.poll_piece(context))
+            {
+                return Poll::Ready(Some(Ok(piece)));
+            }
             body.failure = match Pin::new(incoming).poll_frame(context) {
                 Poll::Ready(Some(Ok(frame))) => {
                     let Ok(chunk) = frame.into_data() else { continue };
                     body.pace.moved(chunk.len());
-                    return Poll::Ready(Some(Ok(chunk)));
+                    let Some(booth) = &mut body.booth else { return Poll::Ready(Some(Ok(chunk))) };
+                    booth.hold(chunk);
+                    continue;
                 }
                 Poll::Ready(Some(Err(_))) => Some(ErrorKind::Invalid.because("the body of the request was cut off")),
                 Poll::Ready(None) => None,
@@ -150,11 +171,11 @@ impl Body for RequestBody {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.peeked.is_empty() && self.failure.is_none() && self.incoming.as_ref().is_none_or(Incoming::is_end_stream)
+        self.in_hand() == 0 && self.failure.is_none() && self.incoming.as_ref().is_none_or(Incoming::is_end_stream)
     }
 
     fn size_hint(&self) -> SizeHint {
         let rest = self.incoming.as_ref().map_or(SizeHint::with_exact(0), Incoming::size_hint);
-        rest.exact().map_or_else(SizeHint::new, |rest| SizeHint::with_exact(rest + self.peeked.len() as u64))
+        rest.exact().map_or_else(SizeHint::new, |rest| SizeHint::with_exact(rest + self.in_hand() as u64))
     }
 }

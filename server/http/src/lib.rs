@@ -8,6 +8,7 @@ mod pace;
 pub mod spelling;
 #[cfg(test)]
 mod tests;
+mod toll;
 
 use std::net::IpAddr;
 
@@ -16,6 +17,7 @@ pub use body::{RequestBody, ResponseBody, full, streamed};
 pub use certificate::Certificate;
 pub use forward::{Forwarder, Onward};
 pub use listen::Server;
+pub use toll::{Toll, tolled};
 
 /// Its extensions hold a [`Peer`].
 pub type Request = http::Request<RequestBody>;

@@ -6,14 +6,18 @@
 //!                 "#" id       its name, and what this stamp is for it; see `roles`
 //! "i" id          "e"          its era, once it has been failed over by force
 //!                 "k"          its keys
+//!                 "K"          its named keys; see `named_keys`
 //!                 "n"          the next inode number
 //!                 "s" session  see `sessions`
+//!                 "t", "h"     see `terms`
+//!                 "u" ...      see `usage`
 //! ```
 //!
 //! What is under "i" travels to other stamps with the account. The register "a" is each stamp's own.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -25,8 +29,10 @@ use wasctl_proto::front::NUMBER_BITS;
 use wasctl_proto::{Epoch, Error, ErrorKind, Message, RequestId, Result, Secret, Timestamp};
 
 use crate::encoding::{from_row, key, to_row};
+use crate::named_keys::{self, KeyChange, NamedKey};
 use crate::roles::{self, Pass, Role, Standing};
-use crate::{Objects, ask, collections, files, queues, replica, sessions, tables};
+use crate::terms::{self, Group, Terms};
+use crate::{Objects, ask, collections, files, queues, replica, sessions, tables, usage};
 
 pub const TABLE: Table = Table::new("account");
 /// Sorts before every name.
@@ -75,10 +81,14 @@ pub struct AccountRecord {
     pub id: AccountId,
     /// The newer one first. A stamp that lacks the account's rows gives keys that nobody holds.
     pub keys: [Secret; 2],
+    pub named_keys: Vec<Arc<NamedKey>>,
     pub created: Timestamp,
     pub standing: Standing,
     /// Changes with each forced failover.
     pub era: u64,
+    pub terms: Terms,
+    /// Those that its terms name.
+    pub groups: Vec<Group>,
 }
 
 /// What the register has under an account's id. It stays when the account leaves for another stamp.
@@ -115,6 +125,8 @@ type Random = [[u8; 32]; 2];
 pub(crate) enum Request {
     Create { name: String, id: Option<AccountId>, random: Random },
     Rotate { name: String, random: Random },
+    ChangeKeys { name: String, change: KeyChange, random: Random },
+    Rates(Option<crate::rates::Report>),
     Get { name: String, random: Random },
     GetById { account: AccountId, random: Random },
     List { after: String, random: Random },
@@ -124,6 +136,8 @@ pub(crate) enum Request {
     Replica(replica::Request),
     ReserveNumbers { account: AccountId, count: u64 },
     Session(AccountId, sessions::Request),
+    Terms(terms::Request),
+    Usage(usage::Request),
 }
 
 impl Objects {
@@ -156,6 +170,7 @@ impl Objects {
         let (asked, request) = (self.host.lease_time(), Request::Get { name, random: self.random() });
         let mut account: AccountRecord = ask(&self.partitions, &register(), None, &request).await?;
         self.partitions.note(account.id, &account.name, account.standing, asked);
+        self.partitions.quotas().note(&account, asked);
         if account.standing.role == Role::Secondary {
             account.era = Box::pin(self.era_shown(account.id)).await?.unwrap_or(account.era);
         }
@@ -173,7 +188,7 @@ impl Objects {
     }
 
     pub async fn account_by_id(&self, account: AccountId) -> Result<Option<AccountRecord>> {
-        ask(&self.partitions, &register(), None, &Request::GetById { account, random: self.random() }).await
+        self.partitions.account_record(account).await
     }
 
     /// Whether the account has left this stamp and been deleted on another, which does not tell this one.
@@ -232,6 +247,14 @@ impl Objects {
     }
 }
 
+impl crate::Gated {
+    /// Whatever this stamp is for it.
+    pub async fn account_record(&self, account: AccountId) -> Result<Option<AccountRecord>> {
+        let random = self.host().random(|rng| rng.random());
+        ask(self, &register(), None, &Request::GetById { account, random }).await
+    }
+}
+
 /// The account's name, and what this stamp is for it.
 pub(crate) async fn standing(partitions: &Partitions, account: AccountId) -> Result<Option<(String, Standing)>> {
     let entry: Option<Entry> =
@@ -271,6 +294,12 @@ impl Procedure for AccountProcedure {
         match request.unpack()? {
             Request::Create { name, id, random } => Message::pack(&create(tx, name, id, random).await?),
             Request::Rotate { name, random } => Message::pack(&rotate(tx, name, random).await?),
+            Request::ChangeKeys { name, change, random } => {
+                let (account, entry) = find_to_change(tx, &name).await?;
+                let account = describe(tx, account, entry, random).await?;
+                Message::pack(&named_keys::change(tx, account, change, random[0])?)
+            }
+            Request::Rates(report) => Message::pack(&crate::rates::run(tx, report).await?),
             Request::Get { name, random } => {
                 let (account, entry) = find(tx, &name).await?.ok_or_else(|| no_account(&name))?;
                 Message::pack(&describe(tx, account, entry, random).await?)
@@ -283,6 +312,8 @@ impl Procedure for AccountProcedure {
             Request::Delete { name, with_contents } => Message::pack(&delete(tx, name, with_contents).await?),
             Request::Standing(account) => Message::pack(&Entry::find(tx, account).await?),
             Request::ChangeRole(change) => Message::pack(&roles::run(tx, change).await?),
+            Request::Terms(request) => Box::pin(terms::run(tx, request)).await,
+            Request::Usage(request) => Box::pin(usage::run(tx, request)).await,
             Request::Replica(request) => replica::run(tx, request).await,
             Request::ReserveNumbers { account, count } => Message::pack(&reserve(tx, account, count).await?),
             Request::Session(account, request) => sessions::run(tx, account, request).await,
@@ -297,7 +328,7 @@ async fn find(tx: &mut Transaction, name: &str) -> Result<Option<(AccountId, Ent
 }
 
 /// The role is read in the same transaction, so this is never after a pause.
-async fn find_to_change(tx: &mut Transaction, name: &str) -> Result<(AccountId, Entry)> {
+pub(crate) async fn find_to_change(tx: &mut Transaction, name: &str) -> Result<(AccountId, Entry)> {
     check_name(name).map_err(|_| no_account(name))?;
     match find(tx, name).await? {
         Some((account, entry)) if entry.standing.is_primary() => Ok((account, entry)),
@@ -311,11 +342,14 @@ async fn find_to_change(tx: &mut Transaction, name: &str) -> Result<(AccountId, 
 async fn describe(tx: &mut Transaction, id: AccountId, entry: Entry, random: Random) -> Result<AccountRecord> {
     let keys = tx.get(&id.name(), KEYS).await?.filter(|_| entry.standing.role != Role::Gone);
     let keys = keys.as_ref().map_or_else(|| Ok(new_keys(id, random)), from_row)?;
+    let named_keys = if entry.standing.role == Role::Gone { Vec::new() } else { named_keys::all(tx, id).await? };
     let era = match entry.standing.epoch {
         Epoch(0) => 0,
         _ => tx.get(&id.name(), ERA).await?.as_ref().map_or(Ok(0), from_row)?,
     };
-    Ok(AccountRecord { name: entry.name, id, keys, created: Timestamp(id.0), standing: entry.standing, era })
+    let terms = terms::current(tx, id).await?.terms.unwrap_or_default();
+    let groups = terms::groups_of(tx, &terms).await?;
+    Ok(AccountRecord { name: entry.name, id, keys, named_keys, created: Timestamp(id.0), standing: entry.standing, era, terms, groups })
 }
 
 async fn list(tx: &mut Transaction, after: &str, random: Random) -> Result<Vec<AccountRecord>> {
@@ -364,7 +398,9 @@ async fn delete(tx: &mut Transaction, name: String, with_contents: bool) -> Resu
     files::remove_top(tx, account).await?;
     collections::abandon(tx, account, with_contents).await?;
     sessions::end_all(tx, account).await?;
-    for row in [ERA, KEYS, NEXT_NUMBER] {
+    terms::end(tx, account).await?;
+    usage::close(tx, account, &name)?;
+    for row in [ERA, KEYS, named_keys::ROW, NEXT_NUMBER] {
         tx.delete(&account.name(), row);
     }
     tx.delete(&register(), key(ENTRY, &[account.0]));

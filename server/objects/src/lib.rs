@@ -8,12 +8,19 @@ pub mod blobs;
 mod collections;
 mod encoding;
 mod files;
+mod named_keys;
 mod queues;
+mod quotas;
+mod rates;
 mod recalls;
 pub mod replica;
 mod roles;
 mod sessions;
 mod tables;
+mod tally;
+mod titles;
+pub mod usage;
+pub mod terms;
 
 use std::sync::Arc;
 
@@ -21,12 +28,15 @@ pub use accounts::{AccountId, AccountRecord, TABLE as ACCOUNT_TABLE, check_name 
 pub use collections::{AccessPolicy, CollectionSetting, CollectionSettings, sweep};
 pub use files::snapshots::{SNAPSHOT_MOMENTS, snapshot_anchors};
 pub use files::{Checked, Container, Damage, Payload, PolicyRead, reap};
+pub use named_keys::{KeyChange, NamedKey};
 use rand::RngExt;
+pub use rates::{Debt, Flow, Spender, Spending};
 use roles::Fence;
 pub use roles::{Alone, Gated, Locator, Pass, Place, Role, Standing};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use tables::EntityRefusal;
+pub use tally::{Holder, Level, Recount, Stored, StoredWatch, stored};
 use wasctl_host::Host;
 use wasctl_partition::{PartitionName, Procedure, Table};
 use wasctl_proto::{Message, RequestId, Result, Service};
@@ -56,6 +66,7 @@ pub struct Objects {
     partitions: Gated,
     numbers: accounts::Numbers,
     mailboxes: recalls::Mailboxes,
+    unsampled: usage::Unsampled,
     blobs: blobs::Shared,
 }
 
@@ -66,6 +77,7 @@ impl Objects {
         host.serve(Service::Recall, mailboxes.clone());
         host.spawn(files::keep_reaping(partitions.clone()));
         host.spawn(files::snapshots::keep_scheduling(host.clone(), partitions.clone()));
+        host.spawn(files::snapshots::keep_measuring(partitions.clone()));
         host.spawn(collections::keep_sweeping(partitions.clone()));
         Self {
             host: host.clone(),
@@ -73,6 +85,7 @@ impl Objects {
             partitions,
             numbers: accounts::Numbers::default(),
             blobs: blobs::Shared::default(),
+            unsampled: usage::Unsampled::default(),
             mailboxes,
         }
     }

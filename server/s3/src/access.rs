@@ -5,8 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use s3s::auth::{Credentials, S3Auth, SecretKey};
 use s3s::{S3Error, S3Result, s3_error};
+use wasctl_frontend::{Class, Holder, Resource};
+use wasctl_objects::AccountRecord;
 use wasctl_objects::blobs::{BlobError, Blobs, Conditions, Refusal, Settings};
-use wasctl_objects::{AccountId, AccountRecord};
 use wasctl_proto::{ErrorKind, Secret};
 
 use crate::Buckets;
@@ -28,9 +29,19 @@ pub(crate) fn name_taken(bucket: &str) -> S3Error {
     )
 }
 
-/// A bucket that a request may read from.
+/// A bucket's name may start with that of its account.
+pub(crate) fn container_of<'a>(account: &AccountRecord, bucket: &'a str) -> &'a str {
+    bucket
+        .split_once('.')
+        .filter(|(owner, name)| *owner == account.name && !name.is_empty())
+        .map_or(bucket, |(_, name)| name)
+}
+
+/// A bucket that a request may read from, if its key allows.
+#[derive(Clone)]
 pub(crate) struct Readable {
     pub(crate) blobs: Blobs,
+    pub(crate) holder: Holder,
     /// Absent for a stranger, who gets only the objects that are public.
     pub(crate) owner: Option<Arc<AccountRecord>>,
     may_list: bool,
@@ -54,16 +65,23 @@ impl S3Auth for Buckets {
 }
 
 impl Buckets {
-    pub(crate) async fn key(&self, id: &str) -> S3Result<(Arc<AccountRecord>, Secret)> {
+    pub(crate) async fn key(&self, id: &str) -> S3Result<(Holder, Secret)> {
         self.front_end.access_key(id).await.map_err(|error| match error.kind {
-            ErrorKind::Denied => s3_error!(InvalidAccessKeyId, "No account has this key; see `wasctl account env`."),
+            ErrorKind::Denied => s3_error!(
+                InvalidAccessKeyId,
+                "No account has this key, or it has been revoked; see `wasctl account env`."
+            ),
             _ => failed(error),
         })
     }
 
     /// `s3s` has checked the signature.
-    pub(crate) async fn signer(&self, credentials: Option<&Credentials>) -> S3Result<Arc<AccountRecord>> {
+    pub(crate) async fn holder(&self, credentials: Option<&Credentials>) -> S3Result<Holder> {
         Ok(self.key(&credentials.ok_or_else(denied)?.access_key).await?.0)
+    }
+
+    pub(crate) async fn signer(&self, credentials: Option<&Credentials>) -> S3Result<Arc<AccountRecord>> {
+        Ok(self.holder(credentials).await?.account)
     }
 
     /// A bucket of the signer's account, which need not exist. Every call but a read starts here.
@@ -72,41 +90,58 @@ impl Buckets {
     }
 
     pub(crate) fn bucket_of(&self, account: &AccountRecord, bucket: &str) -> Blobs {
-        let qualified = bucket.split_once('.').filter(|(owner, _)| *owner == account.name);
-        self.front_end.blobs(account.id, qualified.map_or(bucket, |(_, name)| name))
+        self.front_end.blobs(account.id, container_of(account, bucket))
     }
 
     /// A bucket of the signer's, or else one that is open to strangers.
     pub(crate) async fn readable(&self, credentials: Option<&Credentials>, bucket: &str) -> S3Result<Readable> {
         if credentials.is_some() {
-            let account = self.signer(credentials).await?;
-            if bucket.split_once('.').is_none_or(|(owner, _)| owner == account.name) {
-                return Ok(Readable { blobs: self.bucket_of(&account, bucket), owner: Some(account), may_list: true });
+            let holder = self.holder(credentials).await?;
+            if bucket.split_once('.').is_none_or(|(owner, _)| owner == holder.account.name) {
+                let (blobs, owner) = (self.bucket_of(&holder.account, bucket), Some(holder.account.clone()));
+                return Ok(Readable { blobs, holder, owner, may_list: true });
             }
         }
         match Box::pin(self.find(bucket, None)).await?.filter(|(_, settings)| settings.is_open()) {
-            Some((blobs, settings)) => Ok(Readable { blobs, owner: None, may_list: settings.public.shows_keys() }),
+            Some((account, settings)) => Ok(Readable {
+                blobs: self.bucket_of(&account, bucket),
+                holder: Holder::stranger(account),
+                owner: None,
+                may_list: settings.public.shows_keys(),
+            }),
             None if credentials.is_some() => Err(refused(Refusal::NoContainer.into())),
             None => Err(denied()),
         }
     }
 
+    /// The request was admitted for its own bucket only.
+    pub(crate) async fn copyable(&self, credentials: Option<&Credentials>, bucket: &str) -> S3Result<Readable> {
+        let source = self.readable(credentials, bucket).await?;
+        let resource = Resource::Container(container_of(&source.holder.account, bucket).into());
+        source.holder.permit(Class::Read, &resource).map_err(failed).map(|()| source)
+    }
+
     /// The bucket in the account that its name starts with, or else in the one that is given, or else in the one
     /// that holds the name.
-    pub(crate) async fn find(&self, bucket: &str, account: Option<AccountId>) -> S3Result<Option<(Blobs, Settings)>> {
-        let (account, name) = match (bucket.split_once('.'), account) {
-            (Some((owner, name)), _) => match self.front_end.account(owner).await {
-                Err(error) if error.kind == ErrorKind::Denied => (None, name),
-                found => {
-                    (Some(found.map_err(failed)?).filter(|own| own.standing.holds_latest()).map(|own| own.id), name)
-                }
+    pub(crate) async fn find(
+        &self,
+        bucket: &str,
+        account: Option<Arc<AccountRecord>>,
+    ) -> S3Result<Option<(Arc<AccountRecord>, Settings)>> {
+        let found = match (bucket.split_once('.'), account) {
+            (Some((owner, _)), _) => {
+                self.front_end.account(owner).await.map(|own| own.standing.holds_latest().then_some(own))
+            }
+            (None, Some(account)) => Ok(Some(account)),
+            (None, None) => match self.front_end.objects().name_holder(bucket).await.map_err(failed)? {
+                Some(holder) => self.front_end.account_by_id(holder).await.map(Some),
+                None => Ok(None),
             },
-            (None, Some(_)) => (account, bucket),
-            (None, None) => (self.front_end.objects().name_holder(bucket).await.map_err(failed)?, bucket),
         };
-        let Some(blobs) = account.map(|account| self.front_end.blobs(account, name)) else { return Ok(None) };
-        match blobs.container(Conditions::default()).await {
-            Ok(container) => Ok(Some((blobs, container.settings))),
+        let found = found.or_else(|error| if error.kind == ErrorKind::Denied { Ok(None) } else { Err(failed(error)) });
+        let Some(account) = found? else { return Ok(None) };
+        match self.bucket_of(&account, bucket).container(Conditions::default()).await {
+            Ok(container) => Ok(Some((account, container.settings))),
             Err(BlobError::Refused(_)) => Ok(None),
             Err(BlobError::Failed(error)) => Err(failed(error)),
         }

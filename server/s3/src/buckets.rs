@@ -6,6 +6,7 @@ use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_objects::blobs::{Conditions, ContainerInfo, ContainerUpdate, Public, RulesUpdate, Settings, Versioning};
 
 use crate::access::{claim_name, name_taken};
+use crate::admission::opened;
 use crate::attributes::{is_true, time};
 use crate::errors::{failed, not_implemented, refused};
 use crate::screening::headers;
@@ -63,7 +64,7 @@ impl Buckets {
         &self,
         request: S3Request<HeadBucketInput>,
     ) -> S3Result<S3Response<HeadBucketOutput>> {
-        let bucket = self.readable(request.credentials.as_ref(), &request.input.bucket).await?.listable()?;
+        let bucket = opened(&request.extensions)?.listable()?;
         bucket.blobs.container(Conditions::default()).await.map_err(refused)?;
         let bucket_region = request.region.map(|region| region.as_str().into());
         Ok(S3Response::new(HeadBucketOutput { bucket_region, ..HeadBucketOutput::default() }))

@@ -56,7 +56,7 @@ impl Buckets {
         match source {
             CopySource::Bucket { bucket, key, version_id } => {
                 let version = versions::version_id(version_id.as_deref())?;
-                let bucket = self.readable(credentials, &bucket).await?;
+                let bucket = self.copyable(credentials, &bucket).await?;
                 let conditions = bucket.guard(Conditions { version, ..conditions(headers, "x-amz-copy-source-") });
                 Ok(Source { bucket, key, conditions })
             }

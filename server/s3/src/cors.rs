@@ -79,7 +79,7 @@ impl Buckets {
         let credential = parameter(&head.uri, "X-Amz-Credential").or_else(|| parameter(&head.uri, "AWSAccessKeyId"));
         let account = match credential.as_deref().or_else(|| authorization(&head.headers, "Credential=")) {
             Some(credential) => {
-                self.key(credential.split('/').next().unwrap_or_default()).await.ok().map(|(account, _)| account.id)
+                self.key(credential.split('/').next().unwrap_or_default()).await.ok().map(|(holder, _)| holder.account)
             }
             None => None,
         };

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use http::header::HOST;
 use http::{HeaderValue, Method};
-use wasctl_frontend::{Destination, Steerable};
+use wasctl_frontend::{Destination, Entrance, Steerable};
 use wasctl_http::{Request, Response};
 use wasctl_proto::{Error, ErrorKind, Result};
 
@@ -13,6 +13,10 @@ use crate::{Door, forms};
 
 #[async_trait]
 impl Steerable for Door {
+    fn entrance(&self) -> Entrance {
+        Entrance::S3
+    }
+
     async fn destination(&self, request: &mut Request) -> Result<Option<Destination>> {
         let is_read = matches!(*request.method(), Method::GET | Method::HEAD | Method::OPTIONS);
         let (bucket, _) = self.hosts.split(request.headers(), request.uri());
@@ -43,7 +47,7 @@ impl Steerable for Door {
     }
 
     fn refusal(&self, error: Error) -> Response {
-        self.finish(Err(failed(error)))
+        self.finish(None, Err(failed(error)))
     }
 }
 

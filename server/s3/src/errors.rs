@@ -95,12 +95,15 @@ fn code(refusal: &Refusal) -> Code {
 
 pub(crate) fn failed(error: Error) -> S3Error {
     match error.kind {
+        ErrorKind::OverQuota => custom("QuotaExceeded", StatusCode::FORBIDDEN, error.message),
         ErrorKind::NoSpace => custom("InsufficientStorage", StatusCode::INSUFFICIENT_STORAGE, error.message),
         // No SDK repeats a request that gets this.
         ErrorKind::Fenced => custom("OutcomeUnknown", StatusCode::CONFLICT, error.message),
         ErrorKind::Denied => denied(),
         ErrorKind::TooLarge => s3_error!(EntityTooLarge, "{error}"),
-        ErrorKind::Busy => s3_error!(SlowDown, "{error}"),
+        ErrorKind::NotPermitted | ErrorKind::ReadOnly => s3_error!(AccessDenied, "{error}"),
+        ErrorKind::Suspended => s3_error!(AllAccessDisabled, "{error}"),
+        ErrorKind::Busy | ErrorKind::Throttled => s3_error!(SlowDown, "{error}"),
         ErrorKind::Unavailable | ErrorKind::Moved | ErrorKind::Expired | ErrorKind::Conflict => {
             s3_error!(ServiceUnavailable, "{error}")
         }

@@ -1,7 +1,6 @@
 //! Uploads from HTML forms. The fields come first, so the signature and the policy are checked before the file is read.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -17,15 +16,16 @@ use s3s::dto::PostResponse;
 use s3s::post_policy::{PostPolicy, PostPolicyCondition as Condition};
 use s3s::xml::{Serialize, Serializer};
 use s3s::{HttpResponse, S3Error, S3Result, s3_error};
+use wasctl_frontend::{Holder, HttpVisit};
 use wasctl_http::Request;
-use wasctl_objects::AccountRecord;
 use wasctl_objects::blobs::{Access, Conditions};
 use wasctl_proto::Error;
 
 use crate::access::claim_name;
+use crate::admission::admit;
 use crate::attributes::{attributes, set, text, time};
 use crate::checksums::{MAX_BODY_BYTES, Promised};
-use crate::errors::{broken, denied, not_implemented};
+use crate::errors::{broken, denied, failed, not_implemented};
 use crate::hosts::Hosts;
 use crate::listing::ESCAPED;
 use crate::screening::check_settings;
@@ -164,21 +164,21 @@ fn answer(fields: &Fields, bucket: &str, key: &str, headers: HeaderMap) -> S3Res
 
 impl Buckets {
     /// Who signed the form's policy, and the policy.
-    async fn form_signer(&self, fields: &Fields) -> S3Result<(Arc<AccountRecord>, PostPolicy)> {
+    async fn form_signer(&self, fields: &Fields) -> S3Result<(Holder, PostPolicy)> {
         let field = |name| fields.get(name).ok_or_else(denied);
-        let (policy, account, key, signature);
+        let (policy, holder, key, signature);
         policy = field("policy")?;
         if let Some(credential) = fields.get("x-amz-credential") {
             let (id, scope) = credential.split_once('/').ok_or_else(denied)?;
             let secret;
-            (account, secret) = self.key(id).await?;
+            (holder, secret) = self.key(id).await?;
             let first = hmac::Key::new(hmac::HMAC_SHA256, format!("AWS4{}", secret.expose()).as_bytes());
             let derive =
                 |key, part: &str| hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&key, part.as_bytes()).as_ref());
             (key, signature) = (scope.splitn(4, '/').fold(first, derive), hex::decode(field("x-amz-signature")?).ok());
         } else {
             let secret;
-            (account, secret) = self.key(field("awsaccesskeyid")?).await?;
+            (holder, secret) = self.key(field("awsaccesskeyid")?).await?;
             key = hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, secret.expose().as_bytes());
             signature = STANDARD.decode(field("signature")?).ok();
         }
@@ -189,16 +189,16 @@ impl Buckets {
         if Some(&policy.expiration) <= time(self.front_end.now()).as_ref() {
             return Err(s3_error!(AccessDenied, "The policy has expired."));
         }
-        Ok((account, policy))
+        Ok((holder, policy))
     }
 
     pub(crate) async fn post_form(&self, hosts: &Hosts, request: Request) -> S3Result<HttpResponse> {
         let (bucket, "") = hosts.split(request.headers(), request.uri()) else {
             return Err(s3_error!(MethodNotAllowed, "A form goes to a bucket, not to a key."));
         };
-        let bucket = bucket.as_str();
+        let (bucket, visit) = (bucket.as_str(), HttpVisit::of(request.extensions()).map_err(failed)?.clone());
         let (mut fields, file) = read_head(request).await?;
-        let (account, policy) = self.form_signer(&fields).await?;
+        let (holder, policy) = self.form_signer(&fields).await?;
         let file_name = file.file_name().unwrap_or_default().rsplit(['/', '\\']).next().unwrap_or_default();
         let key = fields
             .get("key")
@@ -209,6 +209,8 @@ impl Buckets {
         }
         fields.extend([("key".into(), key.clone()), ("bucket".into(), bucket.into())]);
         check_policy(&policy, &fields)?;
+        admit(&visit, &holder, "PostObject", bucket).await?;
+        let account = holder.account;
         let (headers, blobs) = (as_headers(&fields)?, self.bucket_of(&account, bucket));
         check_settings(&headers, bucket, Some(&account.name))?;
         let (attributes, (least, most)) =

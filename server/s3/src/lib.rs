@@ -3,6 +3,7 @@
 
 mod access;
 mod acl;
+mod admission;
 mod attributes;
 mod buckets;
 mod checksums;
@@ -29,13 +30,13 @@ use bytes::Bytes;
 use futures::channel::oneshot;
 use futures::{Stream, TryStreamExt, stream};
 use http::header::{CONTENT_RANGE, ORIGIN};
-use http::{HeaderValue, Method, StatusCode};
+use http::{Method, StatusCode};
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use s3s::config::{S3Config, StaticConfigProvider};
 use s3s::service::{S3Service, S3ServiceBuilder};
 use s3s::{Body, HttpResponse, S3Error, S3Result, s3_error};
-use wasctl_frontend::{FrontEnd, Steerable};
+use wasctl_frontend::{FrontEnd, HttpVisit, Steerable};
 use wasctl_http::{Request, Response, Service, streamed};
 use wasctl_proto::ErrorKind;
 
@@ -64,7 +65,7 @@ pub fn door(front_end: Arc<FrontEnd>, domain: Option<&str>) -> Arc<dyn Steerable
     service.set_config(Arc::new(StaticConfigProvider::new(config.into())));
     service.set_host(hosts.clone());
     service.set_auth(buckets.clone());
-    service.set_access(screening::Screening);
+    service.set_access(screening::Screening(buckets.clone()));
     Arc::new(Door { buckets, hosts, service: service.build() })
 }
 
@@ -110,18 +111,21 @@ impl Door {
         Ok(response)
     }
 
-    fn finish(&self, outcome: S3Result<HttpResponse>) -> Response {
+    fn finish(&self, visit: Option<&HttpVisit>, outcome: S3Result<HttpResponse>) -> Response {
         let mut response = outcome.or_else(S3Error::to_http_response).unwrap_or_else(|_| {
             let mut response = HttpResponse::default();
             *response.status_mut() = StatusCode::INTERNAL_SERVER_ERROR;
             response
         });
+        if let Some((visit, xml)) = visit.filter(|_| !response.status().is_success()).zip(response.body().bytes()) {
+            let xml = String::from_utf8_lossy(&xml);
+            let field = |tag| xml.split_once(tag).and_then(|(_, rest)| rest.split('<').next()).unwrap_or_default();
+            visit.explain(field("<Code>"), field("<Message>"));
+        }
         // An object is always a stream, so this is XML, whose parsers take a bare carriage return for a line feed.
         if let Some(xml) = response.body().bytes().filter(|xml| xml.contains(&b'\r')) {
             *response.body_mut() = String::from_utf8_lossy(&xml).replace('\r', "&#13;").into();
         }
-        let id = self.buckets.front_end.request_id();
-        response.headers_mut().insert("x-amz-request-id", HeaderValue::from(id.client.wrapping_add(id.sequence)));
         response.map(|body| BodyExt::map_err(body, |error| ErrorKind::Io.because(error)).boxed_unsync())
     }
 }
@@ -129,8 +133,9 @@ impl Door {
 #[async_trait]
 impl Service for Door {
     async fn answer(&self, request: Request) -> Response {
+        let visit = HttpVisit::of(request.extensions()).ok().cloned();
         if request.method() != Method::OPTIONS && !request.headers().contains_key(ORIGIN) {
-            return self.finish(self.route(request).await);
+            return self.finish(visit.as_ref(), self.route(request).await);
         }
         let (head, body) = request.into_parts();
         let granted = Box::pin(self.buckets.cors_headers(&self.hosts, &head)).await;
@@ -138,12 +143,12 @@ impl Service for Door {
             granted if head.method == Method::OPTIONS => (cors::preflight(&head, &granted), granted),
             granted => (self.route(Request::from_parts(head, body)).await, granted),
         };
-        let mut response = self.finish(outcome);
+        let mut response = self.finish(visit.as_ref(), outcome);
         response.headers_mut().extend(granted.unwrap_or_default());
         response
     }
 
     fn busy(&self) -> Response {
-        self.finish(Err(s3_error!(SlowDown, "This node has all the connections that it takes.")))
+        self.finish(None, Err(s3_error!(SlowDown, "This node has all the connections that it takes.")))
     }
 }

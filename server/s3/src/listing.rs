@@ -7,6 +7,7 @@ use wasctl_objects::blobs::{BlobInfo, Listed, Listing, Marker, Query, UploadId, 
 
 use crate::Buckets;
 use crate::acl::owner;
+use crate::admission::opened;
 use crate::attributes::{etag, time};
 use crate::checksums::type_of;
 use crate::errors::refused;
@@ -115,7 +116,7 @@ impl Buckets {
         request: S3Request<ListObjectsInput>,
     ) -> S3Result<S3Response<ListObjectsOutput>> {
         let input = request.input;
-        let bucket = self.readable(request.credentials.as_ref(), &input.bucket).await?.listable()?;
+        let bucket = opened(&request.extensions)?.listable()?;
         let from = after(input.marker.as_deref());
         let asked = Asked::new(input.prefix, input.delimiter, from, input.max_keys, input.encoding_type.as_ref())?;
         let page =
@@ -140,7 +141,7 @@ impl Buckets {
         request: S3Request<ListObjectsV2Input>,
     ) -> S3Result<S3Response<ListObjectsV2Output>> {
         let input = request.input;
-        let bucket = self.readable(request.credentials.as_ref(), &input.bucket).await?.listable()?;
+        let bucket = opened(&request.extensions)?.listable()?;
         let from = match input.continuation_token.as_deref().filter(|token| !token.is_empty()) {
             Some(token) => {
                 Marker::from_token(token).ok_or_else(|| s3_error!(InvalidArgument, "No page ends with this token."))?

@@ -15,6 +15,7 @@ use wasctl_objects::blobs::{
 
 use crate::Buckets;
 use crate::access::{Readable, claim_name};
+use crate::admission::opened;
 use crate::attributes::{PROPERTIES, attributes, conditions, describe, is_true, set, tag_conditions, text, time};
 use crate::checksums::{Promised, length, set_checksum, type_of, with_checksum};
 use crate::errors::{custom, not_implemented, not_read, refused};
@@ -115,13 +116,8 @@ impl Buckets {
         Ok(S3Response::with_headers(PutObjectOutput::default(), headers))
     }
 
-    async fn read<T: Sync>(
-        &self,
-        request: &S3Request<T>,
-        bucket: &str,
-        wanted: (Option<dto::Range>, Option<i32>),
-    ) -> S3Result<Read> {
-        let bucket = self.readable(request.credentials.as_ref(), bucket).await?;
+    async fn read<T: Sync>(&self, request: &S3Request<T>, wanted: (Option<dto::Range>, Option<i32>)) -> S3Result<Read> {
+        let bucket = opened(&request.extensions)?;
         let portion = match wanted {
             (None, None) => Portion::All,
             (Some(range), None) => portion(range),
@@ -157,7 +153,7 @@ impl Buckets {
 
     pub(crate) async fn get_object(&self, request: S3Request<GetObjectInput>) -> S3Result<S3Response<GetObjectOutput>> {
         let input = &request.input;
-        let mut read = self.read(&request, &input.bucket, (input.range, input.part_number)).await?;
+        let mut read = self.read(&request, (input.range, input.part_number)).await?;
         let mut reading = read.bucket.blobs.read(&input.key, None, read.conditions.clone(), read.portion).await;
         // A download goes on where it broke off only if the object is still the same.
         if let Some(known) = text(&request.headers, "if-range").filter(|_| input.range.is_some())
@@ -178,7 +174,7 @@ impl Buckets {
         request: S3Request<HeadObjectInput>,
     ) -> S3Result<S3Response<HeadObjectOutput>> {
         let input = &request.input;
-        let read = self.read(&request, &input.bucket, (input.range, input.part_number)).await?;
+        let read = self.read(&request, (input.range, input.part_number)).await?;
         let (blobs, conditions) = (&read.bucket.blobs, read.conditions.clone());
         let found = match read.portion {
             Portion::All => blobs.info(&input.key, None, conditions).await.map(|info| (0..info.summary.size, info)),

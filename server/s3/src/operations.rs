@@ -7,6 +7,12 @@ use crate::Buckets;
 
 macro_rules! operations {
     ($($name:ident: $input:ty => $output:ty;)*) => {
+        /// The name of an operation, or "Other" for one that is not implemented.
+        pub(crate) fn known(name: &str) -> &'static str {
+            let inputs = [$(stringify!($input)),*].into_iter();
+            inputs.filter_map(|input| input.strip_suffix("Input")).find(|known| *known == name).unwrap_or("Other")
+        }
+
         #[async_trait::async_trait]
         impl S3 for Buckets {$(
             async fn $name(&self, request: S3Request<$input>) -> S3Result<S3Response<$output>> {

@@ -11,9 +11,11 @@ use percent_encoding::percent_decode_str;
 use s3s::access::{S3Access, S3AccessContext};
 use s3s::dto::CopySource;
 use s3s::{S3Request, S3Result, s3_error};
+use wasctl_frontend::HttpVisit;
 
+use crate::Buckets;
 use crate::attributes::{set, text};
-use crate::errors::{denied, not_implemented};
+use crate::errors::{denied, failed, not_implemented};
 
 /// The starts of the names of headers, each with the values that ask for nothing.
 const UNIMPLEMENTED: [(&str, &[&str]); 12] = [
@@ -51,7 +53,7 @@ const OF_LISTINGS: [&str; 4] = ["prefix", "delimiter", "marker", "encoding-type"
 const COPY_SOURCE: &str = "x-amz-copy-source";
 const LONGEST_PRESIGNED_SECONDS: u64 = 7 * 24 * 3600;
 
-pub(crate) struct Screening;
+pub(crate) struct Screening(pub(crate) Buckets);
 
 /// With those that a presigned URL has in its query.
 #[derive(Clone)]
@@ -125,6 +127,18 @@ pub(crate) fn check_settings(headers: &HeaderMap, bucket: &str, signer: Option<&
 #[async_trait]
 impl S3Access for Screening {
     async fn check(&self, request: &mut S3AccessContext<'_>) -> S3Result<()> {
+        Self::screen(request)?;
+        let visit = HttpVisit::of(request.extensions_mut()).map_err(failed)?.clone();
+        let bucket = request.s3_path().get_bucket_name().unwrap_or_default();
+        if let Some(readable) = self.0.admit(&visit, request.credentials(), request.s3_op().name(), bucket).await? {
+            request.extensions_mut().insert(readable);
+        }
+        Ok(())
+    }
+}
+
+impl Screening {
+    fn screen(request: &mut S3AccessContext<'_>) -> S3Result<()> {
         let (operation, headers) = (request.s3_op().name(), request.headers());
         let access_key = request.credentials().map(|credentials| credentials.access_key.as_str());
         if access_key.is_none() && !matches!(*request.method(), Method::GET | Method::HEAD) {

@@ -9,15 +9,18 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ring::hmac;
 pub use sas::reading_link;
-use wasctl_frontend::FrontEnd;
+use wasctl_frontend::{FrontEnd, Holder};
 use wasctl_objects::AccountId;
+use wasctl_objects::blobs::{Conditions, Public};
 use wasctl_proto::{Door, ErrorKind, Secret};
 
 use crate::call::Call;
 use crate::fault::{Code, Fault, Outcome};
+use crate::secondary::is_read;
 
 pub(crate) struct Grant {
-    account: AccountId,
+    /// Of the key that signed the request, or its SAS. `scope` can only narrow what that allows.
+    pub(crate) holder: Holder,
     pub(crate) scope: Scope,
 }
 
@@ -96,10 +99,10 @@ impl Grant {
     /// The only way to the account, so that no operation can do without the check.
     pub(crate) fn require(&self, need: Need) -> Outcome<AccountId> {
         let permissions = match &self.scope {
-            Scope::Everything => return Ok(self.account),
+            Scope::Everything => return Ok(self.holder.account.id),
             Scope::Public { may_list } => {
                 let is_open = need.can_be_public && (*may_list || need.level == Level::Object);
-                return if is_open { Ok(self.account) } else { Err(hidden()) };
+                return if is_open { Ok(self.holder.account.id) } else { Err(hidden()) };
             }
             _ if need.letters.is_empty() => {
                 return Err(Code::AuthorizationFailure.because("this needs the account's key, not a SAS"));
@@ -116,7 +119,7 @@ impl Grant {
             Scope::Account { permissions, .. } | Scope::Resource { permissions, .. } => permissions,
         };
         if need.letters.chars().any(|letter| permissions.contains(letter)) {
-            return Ok(self.account);
+            return Ok(self.holder.account.id);
         }
         let letters = need.letters;
         Err(Code::AuthorizationPermissionMismatch
@@ -136,7 +139,7 @@ fn failed(reason: impl std::fmt::Display) -> Fault {
 pub(crate) async fn authenticate(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
     if let Some(authorization) = call.header("authorization") {
         return Ok(Grant {
-            account: shared_key::check(front_end, call, authorization).await?,
+            holder: shared_key::check(front_end, call, authorization).await?,
             scope: Scope::Everything,
         });
     }
@@ -149,18 +152,23 @@ pub(crate) async fn authenticate(front_end: &FrontEnd, call: &Call) -> Outcome<G
     Box::pin(anonymous(front_end, call)).await
 }
 
+/// Anything but a read in a container that is open gets one answer, before the rest of the request is looked at.
+/// Otherwise an error in that would show that the account or the container exists.
 async fn anonymous(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
+    if call.collection.is_empty() || !is_read(call) {
+        return Err(hidden());
+    }
     let find = async {
-        let account = front_end.account(&call.account).await?.id;
-        let is_for_container = call.rest.is_empty() && !call.collection.is_empty();
-        let may_list = is_for_container && crate::blob::may_list(front_end, account, &call.collection).await?;
-        Ok::<_, wasctl_proto::Error>(Grant { account, scope: Scope::Public { may_list } })
+        let account = front_end.account(&call.account).await?;
+        let container = front_end.blobs(account.id, &call.collection).container(Conditions::default()).await?;
+        Ok::<_, wasctl_proto::Error>((account, container.settings))
     };
     match find.await {
-        Ok(grant) => Ok(grant),
-        Err(error) if !matches!(error.kind, ErrorKind::Denied | ErrorKind::NotFound | ErrorKind::Invalid) => {
-            Err(error.into())
+        Ok((account, settings)) if settings.is_open() => {
+            let scope = Scope::Public { may_list: call.rest.is_empty() && settings.public == Public::Container };
+            Ok(Grant { holder: Holder::stranger(account), scope })
         }
+        Err(error) if error.is_transient() || error.kind == ErrorKind::Throttled => Err(error.into()),
         _ => Err(hidden()),
     }
 }
@@ -170,8 +178,8 @@ fn signing_key(key: &Secret) -> Option<hmac::Key> {
     STANDARD.decode(key.expose()).ok().map(|key| hmac::Key::new(hmac::HMAC_SHA256, &key))
 }
 
-/// The account, if one of its keys made `signature` from `text`.
-async fn signer(front_end: &FrontEnd, account: &str, text: &str, signature: &str) -> Outcome<AccountId> {
+/// Who holds the key that made `signature` from `text`.
+async fn signer(front_end: &FrontEnd, account: &str, text: &str, signature: &str) -> Outcome<Holder> {
     let signature = STANDARD.decode(signature).map_err(|_| failed("the signature is not base64"))?;
     let signed =
         |key: &Secret| signing_key(key).is_some_and(|key| hmac::verify(&key, text.as_bytes(), &signature).is_ok());

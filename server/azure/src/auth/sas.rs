@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ring::hmac;
-use wasctl_frontend::FrontEnd;
+use wasctl_frontend::{Class, FrontEnd};
 use wasctl_objects::{AccessPolicy, AccountId};
 use wasctl_proto::api::CollectionKind;
 use wasctl_proto::{Door, ErrorKind, Result, Secret, Timestamp};
@@ -108,12 +108,12 @@ pub(super) async fn check(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
         return Err(failed(format_args!("a SAS needs a version (sv) of {OLDEST} or later")));
     }
     if call.parameter("ss").is_some() {
-        let account = signer(front_end, &call.account, &account_text(&call.account, field), field("sig")).await?;
+        let holder = signer(front_end, &call.account, &account_text(&call.account, field), field("sig")).await?;
         let permissions = check_terms(call, &AccessPolicy::default(), front_end.now())?;
         if !field("ss").contains(&call.door.label()[..1]) {
             return Err(Code::AuthorizationServiceMismatch.because("the SAS is for other services"));
         }
-        return Ok(Grant { account, scope: Scope::Account { levels: field("srt").into(), permissions } });
+        return Ok(Grant { holder, scope: Scope::Account { levels: field("srt").into(), permissions } });
     }
     let collection = if call.door == Door::Table { field("tn").to_ascii_lowercase() } else { call.collection.clone() };
     let path = match (call.door, field("sr")) {
@@ -125,9 +125,12 @@ pub(super) async fn check(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
         (Door::Blob, "c") | (Door::Queue | Door::Table, _) => format!("/{}/{collection}", call.account),
         _ => return Err(failed("the SAS is not for this kind of resource")),
     };
-    let account = signer(front_end, &call.account, &service_text(call.door, &path, field), field("sig")).await?;
+    let holder = signer(front_end, &call.account, &service_text(call.door, &path, field), field("sig")).await?;
     let policy = match call.parameter("si") {
-        Some(id) => stored_policy(front_end, account, call.door, &collection, id).await?,
+        Some(id) => {
+            holder.permit(Class::Read, &crate::admission::ask_of(call).resource)?;
+            stored_policy(front_end, holder.account.id, call.door, &collection, id).await?
+        }
         None => AccessPolicy::default(),
     };
     let permissions = check_terms(call, &policy, front_end.now())?;
@@ -136,7 +139,7 @@ pub(super) async fn check(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
         (partition, row) => Ok(partition.map(|partition| (partition.into(), row.map(Into::into)))),
     };
     let rows = Rows { table: collection, first: bound("spk", "srk")?, last: bound("epk", "erk")? };
-    Ok(Grant { account, scope: Scope::Resource { permissions, rows: (call.door == Door::Table).then_some(rows) } })
+    Ok(Grant { holder, scope: Scope::Resource { permissions, rows: (call.door == Door::Table).then_some(rows) } })
 }
 
 /// It is read for each request, so that a change takes effect at once.

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use wasctl_frontend::FrontEnd;
-use wasctl_objects::AccountId;
+use wasctl_frontend::{FrontEnd, Holder};
 use wasctl_proto::Door;
 
 use super::{failed, signer};
@@ -29,7 +28,7 @@ const SIGNED_BY_LITE: [&str; 3] = ["content-md5", "content-type", "date"];
 /// Before this version a length of zero was signed as "0".
 const EMPTY_LENGTH_SINCE: &str = "2015-02-21";
 
-pub(super) async fn check(front_end: &FrontEnd, call: &Call, authorization: &str) -> Outcome<AccountId> {
+pub(super) async fn check(front_end: &FrontEnd, call: &Call, authorization: &str) -> Outcome<Holder> {
     let (is_lite, credential) = match authorization.split_once(' ') {
         Some(("SharedKey", credential)) => (false, credential),
         Some(("SharedKeyLite", credential)) => (true, credential),

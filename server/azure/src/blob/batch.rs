@@ -1,6 +1,7 @@
 //! Blob Batch. Each part has a credential of its own, and succeeds or fails alone.
 
 use futures::{StreamExt, stream};
+use wasctl_frontend::{Class, Resource};
 use wasctl_http::RequestBody;
 use wasctl_proto::Door;
 
@@ -56,6 +57,7 @@ impl Job<'_> {
 
     async fn run(self, call: &Call) -> Outcome<Reply> {
         let job = Job { call, grant: &auth::authenticate(self.front_end, call).await?, ..self };
+        job.grant.holder.permit(Class::Delete, &Resource::Container(call.collection.clone()))?;
         service::refuse_unimplemented(call)?;
         let outcome = if call.method == "DELETE" { job.delete().await } else { job.set_tier().await };
         outcome.map_err(|fault| job.reword(fault))

@@ -19,11 +19,6 @@ const ACCESSES: [(&str, Public); 2] = [("blob", Public::Blobs), ("container", Pu
 /// Fewer than Azure's 5,000, since each can have 8 KiB of metadata.
 const MAX_PAGE: u32 = 1000;
 
-/// Whether strangers may list the container.
-pub(crate) async fn may_list(front_end: &FrontEnd, account: AccountId, name: &str) -> Result<bool> {
-    Ok(front_end.blobs(account, name).container(Conditions::default()).await?.settings.public == Public::Container)
-}
-
 pub(crate) async fn policies(front_end: &FrontEnd, account: AccountId, name: &str) -> Result<Vec<AccessPolicy>> {
     policies_of(&front_end.blobs(account, name).container(Conditions::default()).await?)
 }

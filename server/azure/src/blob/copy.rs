@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use wasctl_frontend::{Class, Resource};
 use wasctl_objects::blobs::{
     Attributes, BlobError, BlobInfo, Blobs, Conditions, CopyRecord, CopySource, Kind, Portion, Reading, Update,
     VersionId,
@@ -79,7 +80,7 @@ impl Job<'_> {
         Ok(self.front_end.front_ends().await?.addresses.iter().any(is_at))
     }
 
-    /// Its own SAS opens a source, and so does the account's key on this request. Otherwise it has to be public.
+    /// Its own SAS opens a source, and so does a key on this request that reaches it. Otherwise it has to be public.
     pub(super) async fn source(self) -> Outcome<Source> {
         let as_call = |url: &str| {
             let (mut head, ()) = http::Request::get(url).body(()).ok()?.into_parts();
@@ -91,7 +92,9 @@ impl Job<'_> {
             .header_with(SOURCE, as_call)
             .map_err(|_| Code::InvalidHeaderValue.because("x-ms-copy-source is not the URL of a blob"))?;
         let call = call.ok_or_else(|| missing_header(SOURCE))?;
+        let container = Resource::Container(call.collection.clone());
         let has_key = matches!(self.grant.scope, Scope::Everything)
+            && self.grant.holder.reaches(&container)
             && call.account == self.call.account
             && call.parameter("sig").is_none();
         // That is how `az` names a blob of the same account, whatever endpoint it was given.
@@ -111,6 +114,7 @@ impl Job<'_> {
             return Err(Fault { status: 400, ..refusal });
         }
         let source = Job { call: &call, grant: own.as_ref().unwrap_or(self.grant), ..self };
+        source.grant.holder.permit(Class::Read, &container).map_err(|refusal| unverified(refusal.into()))?;
         if self.copies_tags()? {
             source.grant.require(Need::object("t")).map_err(unverified)?;
         }

@@ -17,7 +17,7 @@ mod tags;
 mod upload;
 mod write;
 
-pub(crate) use containers::{may_list, policies};
+pub(crate) use containers::policies;
 use wasctl_frontend::FrontEnd;
 use wasctl_http::RequestBody;
 use wasctl_objects::blobs::{Blobs, VersionId};

@@ -1,8 +1,9 @@
 //! `$batch`: one set of changes to a partition key, or one read.
 
-use wasctl_frontend::FrontEnd;
+use wasctl_frontend::{Class, FrontEnd, Resource as Subject};
 use wasctl_http::RequestBody;
 use wasctl_proto::Door;
+use wasctl_proto::api::EntityAction;
 use wasctl_rows::entity::MAX_BATCH_OPERATIONS;
 
 use super::odata::Resource;
@@ -78,6 +79,10 @@ async fn apply(
             writes.iter().try_for_each(|(_, earlier)| check_together(earlier, &write)).map(|()| (call, write))
         });
         writes.push(next.map_err(|fault| (index, fault))?);
+    }
+    if let (Ok(visit), Some((_, first))) = (outer.visit(), writes.first()) {
+        let only_deletes = writes.iter().all(|(_, write)| write.operation.action() == EntityAction::Delete);
+        visit.narrow(if only_deletes { Class::Delete } else { Class::Write }, Subject::table(&first.table));
     }
     let timestamp = commit(front_end, &writes.iter().map(|(_, write)| write).collect::<Vec<_>>()).await?;
     writes.into_iter().map(|(call, write)| write.reply(&call, timestamp).map_err(|fault| (0, fault))).collect()

@@ -6,7 +6,7 @@ mod read;
 mod write;
 
 use odata::{Format, Resource, TABLES};
-use wasctl_frontend::FrontEnd;
+use wasctl_frontend::{FrontEnd, Resource as Subject};
 use wasctl_http::RequestBody;
 use wasctl_objects::{AccountId, CollectionSetting};
 use wasctl_proto::ErrorKind;
@@ -42,6 +42,18 @@ pub(crate) async fn answer(front_end: &FrontEnd, call: &Call, grant: &Grant, bod
             write.reply(call, timestamp)
         }
         (resource, _) => Box::pin(answer_for_tables(front_end, call, grant, resource, body)).await,
+    }
+}
+
+/// The table that the URL names, whether the call is about its entities, and whether a read of it is a listing.
+pub(crate) fn subject(call: &Call) -> (Subject, bool, bool) {
+    let is_of_entities = call.operation().1.is_empty();
+    match Resource::of(call) {
+        _ if call.collection == "$batch" => (Subject::Account, true, false),
+        Ok(Resource::Entity { table, .. }) => (Subject::table(table), true, false),
+        Ok(Resource::Entities(table)) => (Subject::table(table), is_of_entities, is_of_entities),
+        Ok(Resource::Table(table)) => (Subject::table(&table), false, false),
+        Ok(Resource::Tables) | Err(_) => (Subject::Account, false, true),
     }
 }
 

@@ -16,6 +16,7 @@
 //! "r"              the revision
 //! "s" container id of the top directory: a snapshot of a container; see `snapshots`
 //! "t" container    of the top directory: when to take those
+//! "u" container id of the top directory: what only that snapshot keeps
 //! "v" sort key id  of a container: the earlier versions and the delete markers of a key; see `history`
 //! "x" time number  of a container: an upload or staged blocks that may have been abandoned by then
 //! ```
@@ -49,6 +50,7 @@ mod status;
 mod survey;
 mod tree;
 mod view;
+mod weights;
 
 use std::ops::Range;
 
@@ -58,9 +60,10 @@ pub use calls::Payload;
 pub use check::{Checked, Damage};
 pub(crate) use content::Located;
 pub use labels::{container_of, labelled, policy_at};
-pub(crate) use names::{create_top, has_containers, remove_top};
+pub(crate) use names::{check_container_name, create_top, has_containers, remove_top};
+pub(crate) use places::title;
 pub use policies::{Container, PolicyRead};
-pub(crate) use reaper::keep_reaping;
+pub(crate) use reaper::{keep_reaping, reap_now};
 pub use reaper::reap;
 pub(crate) use rules::UNWATCHED_FOR;
 use serde::{Deserialize, Serialize};
@@ -71,6 +74,7 @@ use wasctl_partition::{Blob, PartitionName, Procedure, Table, Transaction};
 use wasctl_proto::api::{Change, DirectoryId, InodeId, SetLock, TestLock, ViewDirectory, Walk};
 use wasctl_proto::{Address, Message, Result};
 use wasctl_stream::Span;
+pub(crate) use weights::{count, weigh};
 
 use crate::AccountId;
 use crate::blobs::operation::Call;
@@ -130,6 +134,7 @@ enum Request {
         draft: u64,
     },
     ListGuarded(Option<Bytes>),
+    Path,
     Survey,
     SetLock(Proto<SetLock>),
     TestLock(Proto<TestLock>),
@@ -204,6 +209,7 @@ impl Procedure for FileProcedure {
                 Message::pack(&Box::pin(tree.fill_draft(InodeId { home, number: source }, draft)).await?)
             }
             Request::ListGuarded(name) => Message::pack(&Box::pin(tree.guarded(name)).await?),
+            Request::Path => Message::pack(&Box::pin(tree.path_of(home)).await?),
             Request::Survey => Message::pack(&Box::pin(tree.survey(home)).await?),
             Request::SetLock(set) => Message::pack(&Proto(tree.set_lock(set.0).await?)),
             Request::TestLock(test) => Message::pack(&Proto(tree.test_lock(test.0).await?)),

@@ -332,6 +332,10 @@ fn check_place(directory: DirectoryId, name: &[u8], is_directory: bool) -> Resul
     if !is_directory {
         return Err(ErrorKind::NotPermitted.because("a file has to be in a container"));
     }
+    check_container_name(name)
+}
+
+pub(crate) fn check_container_name(name: &[u8]) -> Result<()> {
     let is_word = |word: &[u8]| !word.is_empty() && word.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'));
     if (3..=63).contains(&name.len()) && name.split(|&byte| byte == b'-').all(is_word) {
         return Ok(());
