@@ -16,7 +16,7 @@ struct Signing {
 pub(crate) fn signing(network: Arc<dyn Network>) -> Arc<dyn Network> {
     let named = |variable| std::env::var(variable).ok().filter(|name| !name.is_empty());
     let user = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(named);
-    let user = user.unwrap_or_else(|| rustix::process::getuid().as_raw().to_string());
+    let user = user.unwrap_or_else(|| format!("uid-{}", rustix::process::getuid().as_raw()));
     let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
     let operator = Some(format!("{user}@{}", host.trim()));
     Arc::new(Signing { network, signature: Message::from_proto(&Operator { operator }) })

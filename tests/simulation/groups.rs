@@ -116,6 +116,15 @@ fn groups_count_their_members_on_every_stamp_through_moves_and_outages() {
         }
         assert_eq!(s2.call(DeleteGroup { nonce: 4, name: "acme".into() }).await.unwrap_err().kind, ErrorKind::Conflict);
 
+        // Each would fit alone. The second is refused however the watches' rounds fall.
+        let large = content(3, 600 << 10);
+        other.put_blob("files", b"large", &large[..]).await.unwrap();
+        sleep(Duration::from_secs(4)).await;
+        let refused = first.client("home").await.put_blob("files", b"large", &large[..]).await;
+        assert_eq!(refused.unwrap_err().kind, ErrorKind::OverQuota);
+        other.delete_blob("files", b"large").await.unwrap();
+        stamps.until("it is freed", async || group(&s0, "acme").await == both).await;
+
         assert_eq!(stamps.order("home", Kind::Migrate, Some(2)).await.state(), JobState::Done);
         assert_eq!(group(&s0, "acme").await, both);
         assert_eq!(stamps.order("other", Kind::Replicate, Some(0)).await.state(), JobState::Done);

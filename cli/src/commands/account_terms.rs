@@ -65,6 +65,7 @@ impl Terms {
 
 #[derive(clap::Args)]
 pub(crate) struct Set {
+    /// The account
     name: String,
     /// Add it to these groups
     #[arg(long, value_name = "GROUP", value_delimiter = ',', value_parser = input::name, conflicts_with = "group")]

@@ -56,7 +56,7 @@ impl fmt::Display for Reading {
         match self.reached() {
             Some((level, is_hard)) => {
                 let kind = if is_hard { "limit" } else { "warning level" };
-                write!(f, "has reached its {kind} for {measure}: {} of {}", shown(*used), shown(level))
+                write!(f, "has reached its {kind} for {measure} ({}) with {}", shown(level), shown(*used))
             }
             None => write!(f, "is under its levels for {measure}: {}", shown(*used)),
         }

@@ -20,10 +20,10 @@ const MOST_NODES_TRIED: usize = 3;
 const CALL_LIMIT: Duration = Duration::from_millis(1500);
 /// A change waits until every front end acts on it.
 const CHANGE_LIMIT: Duration = Duration::from_secs(6);
-const SHARES_KEPT: Duration = Duration::from_secs(2);
-/// Shares that nobody has wanted for this long are waited for, up to `FIRST_WAIT`.
-const SHARES_STALE: Duration = Duration::from_secs(10);
-const FIRST_WAIT: Duration = Duration::from_secs(1);
+/// Shares that are wanted are asked for again at this age, so that a steady caller never has to wait.
+const SHARES_DUE: Duration = Duration::from_secs(1);
+const SHARES_STALE: Duration = Duration::from_millis(2500);
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
 const MOST_GROUPS_KEPT: usize = 1 << 14;
 
 /// Each is safe to repeat. Beside each is its reply.
@@ -69,9 +69,11 @@ pub struct Elsewhere {
     pub total: Amounts,
 }
 
+#[derive(Default)]
 struct Heard {
     latest: watch::Sender<Elsewhere>,
-    asked: Instant,
+    /// When `latest` was asked for.
+    asked: Option<Instant>,
     is_asking: bool,
 }
 
@@ -113,40 +115,43 @@ impl Gated {
         self.follow_group(group).map_or_else(Amounts::default, |(latest, _)| latest.borrow().total)
     }
 
-    /// As [`Gated::group_elsewhere`], but it waits a moment if nothing has been heard of late.
+    /// As [`Gated::group_elsewhere`], but it waits a moment for news if that is stale, unless a stamp is silent.
     pub async fn group_elsewhere_soon(&self, group: &str) -> Amounts {
-        let Some((mut latest, is_stale)) = self.follow_group(group) else { return Amounts::default() };
-        if is_stale {
-            timeout(FIRST_WAIT, latest.changed()).await.ok();
+        let Some((mut latest, is_worth_waiting)) = self.follow_group(group) else { return Amounts::default() };
+        if is_worth_waiting {
+            timeout(LONGEST_WAIT, latest.changed()).await.ok();
         }
         latest.borrow().total
     }
 
-    /// None on a lone stamp. It says whether what it has is stale.
+    /// None on a lone stamp. It says whether news is worth waiting for.
     fn follow_group(&self, group: &str) -> Option<(watch::Receiver<Elsewhere>, bool)> {
         let mut groups = self.hearsay().0.lock();
-        let known = groups.get(group).map(|heard| (heard.asked.elapsed(), heard));
-        if let Some((_, heard)) = known.filter(|(age, heard)| *age < SHARES_KEPT || heard.is_asking) {
-            return Some((heard.latest.subscribe(), false));
-        }
-        if known.is_none() && self.locator().stamps().is_empty() {
-            return None;
-        }
-        let is_stale = known.is_none_or(|(age, _)| age > SHARES_STALE);
-        if groups.len() >= MOST_GROUPS_KEPT {
-            groups.pop_first();
-        }
-        let latest = groups.remove(group).map(|heard| heard.latest).unwrap_or_default();
-        let (receiver, gated, name) = (latest.subscribe(), self.clone(), group.to_owned());
-        groups.insert(name.clone(), Heard { latest, asked: Instant::now(), is_asking: true });
-        self.host().spawn(async move {
-            let news = gated.ask_elsewhere(&name).await;
-            if let Some(heard) = gated.hearsay().0.lock().get_mut(&name) {
-                heard.is_asking = false;
-                heard.latest.send_replace(news);
+        if !groups.contains_key(group) {
+            if self.locator().stamps().is_empty() {
+                return None;
             }
-        });
-        Some((receiver, is_stale))
+            if groups.len() >= MOST_GROUPS_KEPT {
+                groups.pop_first();
+            }
+            groups.insert(group.into(), Heard::default());
+        }
+        let heard = groups.get_mut(group)?;
+        let age = heard.asked.map_or(Duration::MAX, |asked| asked.elapsed());
+        if age >= SHARES_DUE && !std::mem::replace(&mut heard.is_asking, true) {
+            self.host().spawn(self.clone().hear_again(group.into()));
+        }
+        let is_worth_waiting = age > SHARES_STALE && heard.latest.borrow().silent.is_empty();
+        Some((heard.latest.subscribe(), is_worth_waiting))
+    }
+
+    async fn hear_again(self, group: String) {
+        let asked = Instant::now();
+        let news = self.ask_elsewhere(&group).await;
+        if let Some(heard) = self.hearsay().0.lock().get_mut(&group) {
+            (heard.asked, heard.is_asking) = (Some(asked), false);
+            heard.latest.send_replace(news);
+        }
     }
 
     /// Asks every other stamp now. One that is silent still stores what it did, but for accounts that have left it.
