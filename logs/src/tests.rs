@@ -135,6 +135,23 @@ fn text_stays_text_and_secrets_are_left_out() {
 }
 
 #[test]
+fn events_and_panics_are_captured_with_their_request() {
+    let (events, requests, id) = (Log::of(0), Log::of(0), TraceId::new(3, 4));
+    let apart = Some(("wasctl::apart", requests.series.clone()));
+    start(Setup { events: events.series.clone(), apart, total_bytes: 1 << 20 }).unwrap();
+    let work = move || {
+        tracing::warn!(target: "wasctl::apart", count = 7, "of a request");
+        tracing::warn!(target: "s3s", "with a signature");
+        panic!("on purpose");
+    };
+    std::thread::spawn(move || wasctl_proto::traced_now(Some(id), work)).join().unwrap_err();
+    let of_request = Query { request: Some(id), ..Query::default() };
+    assert_eq!(requests.find(&Query { texts: vec!["count=7".into()], ..of_request.clone() }), ["of a request"]);
+    let found = events.find(&of_request);
+    assert!(matches!(&found[..], [only] if only.contains("tests.rs") && only.ends_with("on purpose")), "{found:?}");
+}
+
+#[test]
 fn a_disk_that_hangs_or_is_full_holds_nobody_up_and_the_loss_is_counted() {
     let ((verdicts, next_verdict), (written, lines)) = (mpsc::channel(), mpsc::channel());
     let queue =

@@ -1,5 +1,6 @@
 """Clients of an account that is on another stamp than the one that they were given, and readers of a secondary."""
 
+import json
 import random
 import threading
 from collections.abc import Iterator
@@ -90,6 +91,15 @@ def test_azure_requests_are_passed_on_whole(moved: tuple[Account, Bucket, int]) 
         sas = generate_blob_sas("home", "files", "copy", account_key=account.key, **terms)
         claim = {"wasctl-forwarded": f"1 {address} true 00"}
         assert fetch(f"{account.endpoints['blob']}/files/copy?{sas}", headers=claim)[0].status == status
+
+
+def test_a_request_keeps_its_id_when_it_is_passed_on(stamps: Stamp, moved: tuple[Account, Bucket, int]) -> None:
+    request = moved[0].send("blob", "GET", "files/missing")[0].getheader("x-ms-request-id")
+
+    def doors() -> set[str]:
+        return {line["stamp"] for line in json.loads(stamps.run(f"logs --json --request {request} status=404"))}
+
+    eventually(lambda: doors() == {"local", "east"})
 
 
 def test_a_secondary_is_read_and_refuses_writes(stamps: Stamp, moved: tuple[Account, Bucket, int]) -> None:

@@ -1,4 +1,5 @@
 //! Follows the logs of a local stamp's nodes, to act the moment that one has taken some step.
+//! It reads the files itself, since `wasctl logs --follow` holds lines back for longer than a step takes.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};

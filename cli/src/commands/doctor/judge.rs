@@ -146,13 +146,18 @@ pub(super) fn shared_devices(subject: &str, nodes: &[(String, Checkup)]) -> Vec<
         volumes.for_each(|volume| users.entry((&checkup.boot, volume.device)).or_default().push(node));
     }
     let warning = |users: Vec<&str>| {
-        let nodes = Vec::from_iter(BTreeSet::from_iter(users.iter().copied())).join(", ");
+        let nodes = Vec::from_iter(BTreeSet::from_iter(users.iter().copied()));
+        let remedy = match nodes.len() {
+            1 => "add disks on devices of their own with `wasctl disk add`, and `wasctl disk drain` these",
+            _ => "stop each node, move its whole directory to a device of its own, and leave a symbolic link to it",
+        };
+        let nodes = nodes.join(", ");
         Finding::new(
             "disks",
             subject,
             format_args!("{} disks, of {nodes}, are one file system and fail together", users.len()),
         )
-        .warning("give each a device of its own with `wasctl disk add`, then `wasctl disk drain` the old one")
+        .warning(remedy)
     };
     users.into_values().filter(|users| users.len() > 1).map(warning).collect()
 }
@@ -182,8 +187,11 @@ pub(super) fn stopped(subject: &str, error: &Error) -> Finding {
 }
 
 pub(super) fn silent(subject: &str, error: &Error, is_local: bool) -> Finding {
-    let start =
-        if is_local { "start it with `wasctl up`" } else { "check that it runs, and that no firewall is in the way" };
+    let start = if is_local {
+        "if it has ended, start it with `wasctl up`"
+    } else {
+        "check that it runs, and that no firewall is in the way"
+    };
     Finding::new("network", subject, format_args!("does not answer: {error}"))
         .problem(format_args!("{start}; `wasctl logs --data DIR` on its machine may say why it ended"))
 }

@@ -83,7 +83,7 @@ impl Run<'_> {
         if let Err(error) = self.undo(state).await {
             self.progress(|progress| progress.find(format!("cannot put the nodes back to use: {error}")));
         }
-        tracing::info!(job = self.job.id, self.job.title, ?state, stage, "a job has ended");
+        tracing::info!(job = self.job.id, title = self.job.title, ?state, stage, "a job has ended");
         let progress = Progress { stage, ..self.progress(|progress| progress.clone()) };
         let end = Command::End(self.job.id, progress, state, self.node.host.wall_time());
         if self.node.registry.ledger.propose(end).await.is_err() {
