@@ -78,6 +78,9 @@ impl Pair {
 
     async fn until_mirrored(&self, to: usize) {
         self.stamps[1 - to].until_mirrored(&self.stamps[to], self.account.id).await;
+        let stored = async |stamp: &Stamp| wasctl_objects::stored(&stamp.partitions, self.account.id).await.unwrap();
+        let is_equal = async || stored(&self.stamps[0]).await.levels == stored(&self.stamps[1]).await.levels;
+        self.stamps[to].until("both stamps have the same tallies", is_equal).await;
     }
 
     async fn promote(&self, stamp: usize) {
@@ -295,9 +298,15 @@ fn a_seeding_resumes_and_a_second_one_hides_behind_the_old_moment_and_sends_only
 
 #[test]
 fn a_promotion_drops_half_a_round_and_shuts_out_the_old_primary_which_then_follows_without_a_seeding() {
+    const UNTOUCHED_FILES: u64 = 25;
     with_pair(5, 1, async |pair| {
         let ([first, second], id) = (&pair.stamps, pair.account.id);
         pair.put("old", 1, MIB).await;
+        for file in 0..UNTOUCHED_FILES {
+            pair.put(&file.to_string(), file, 0).await;
+        }
+        // Until the ledger has them, so that the next rows to travel are the lost ones.
+        sleep(Duration::from_secs(3)).await;
         pair.replicate_to(1).await;
         pair.flush(1).await;
         let (key, whole, rows) =
@@ -329,7 +338,7 @@ fn a_promotion_drops_half_a_round_and_shuts_out_the_old_primary_which_then_follo
         moved.put_blob("files", b"new", &content(4, 500)[..]).await.unwrap();
         pair.replicate_to(0).await;
         assert_eq!(pair.flush(0).await, 500);
-        assert!(pair.shipment(0).await.sent_rows < 10);
+        assert!(pair.shipment(0).await.sent_rows < UNTOUCHED_FILES);
         pair.until_mirrored(0).await;
 
         // As if a request from its time as the primary were committed only now.

@@ -38,9 +38,10 @@ thread_local! {
     static STARTED: Instant = Instant::now();
 }
 
-/// Simulated seconds, from the start of this thread's first scenario.
+/// Simulated seconds, from the start of this thread's first scenario, and the request that the line is about.
 fn log_time(line: &mut Writer<'_>) -> fmt::Result {
-    write!(line, "{:7.3}", STARTED.with(Instant::elapsed).as_secs_f64())
+    write!(line, "{:7.3}", STARTED.with(Instant::elapsed).as_secs_f64())?;
+    wasctl_proto::TraceId::current().iter().try_for_each(|request| write!(line, " {request}"))
 }
 
 /// Runs a scenario on a new stamp of three nodes. `RUST_LOG` shows what is logged.
@@ -89,10 +90,11 @@ impl Stamp {
         self.nodes.latest_runs()[0].front_end.clone()
     }
 
-    /// The files' invariants hold.
+    /// The files' invariants hold, and the tallies are right.
     pub(crate) async fn check(&self) {
         let checked = self.front_end().objects().check_files(Default::default()).await.unwrap();
         assert!(checked.inodes > 1 && checked.findings.is_empty(), "{checked:?}");
+        assert_eq!(self.front_end().objects().recount().await.unwrap().findings, [""; 0]);
     }
 
     pub(crate) async fn restart_the_dead(&self) {

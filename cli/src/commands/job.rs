@@ -221,6 +221,10 @@ fn described(job: &JobInfo) -> Record {
 }
 
 fn detailed(job: &JobInfo) -> Record {
-    described(job)
-        .with("findings", job.findings.iter().map(|text| Record::new().with("text", text)).collect::<Vec<_>>())
+    let findings: Vec<_> = job.findings.iter().map(|text| Record::new().with("text", text)).collect();
+    let counted = job.counted.iter().map(|count| {
+        Record::new().with("account", &count.account).with("bytes", Size(count.bytes)).with("objects", count.objects)
+    });
+    let record = described(job).with("findings", findings);
+    if job.counted.is_empty() { record } else { record.with("counted", counted.collect::<Vec<_>>()) }
 }

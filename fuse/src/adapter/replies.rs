@@ -65,7 +65,8 @@ replies! {
     };
     ReplyStatfs: Space => |reply, space| {
         let (blocks, free) = (space.total_bytes / u64::from(BLOCK_BYTES), space.free_bytes / u64::from(BLOCK_BYTES));
-        reply.statfs(blocks, free, free, 1 << NUMBER_BITS, 1 << NUMBER_BITS, BLOCK_BYTES, MAX_NAME_BYTES as u32, BLOCK_BYTES)
+        let [files, free_files] = [space.total_objects, space.free_objects].map(|count| count.unwrap_or(1 << NUMBER_BITS));
+        reply.statfs(blocks, free, free, files, free_files, BLOCK_BYTES, MAX_NAME_BYTES as u32, BLOCK_BYTES)
     };
     ReplyDirectory: () => |reply, ()| reply.ok();
     ReplyDirectoryPlus: () => |reply, ()| reply.ok();

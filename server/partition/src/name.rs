@@ -123,12 +123,14 @@ pub(crate) enum Space {
     Intents,
     Decisions,
     Marks,
+    Tallies,
     /// Never stored: a key here stands for a note, in what a transaction read and in what has changed.
     Notes,
 }
 
 impl Space {
-    pub(crate) const STORED: [Self; 5] = [Self::Rows, Self::Outcomes, Self::Intents, Self::Decisions, Self::Marks];
+    pub(crate) const STORED: [Self; 6] =
+        [Self::Rows, Self::Outcomes, Self::Intents, Self::Decisions, Self::Marks, Self::Tallies];
 }
 
 /// The place of a row within a partition.

@@ -12,12 +12,14 @@ use crate::engine::{NoteChange, ReadSet, TransactionId, Verdict};
 use crate::manager::{Command, Placement};
 use crate::name::{Key, KeyRange};
 use crate::row::Write;
+use crate::throttle::{Claim, Company};
+use crate::transaction::Cancel;
 use crate::{Change, Guard, Kind, Moment, NameRange, PartitionName, PartitionStats, Side, Table};
 
 /// Every request is safe to repeat. Beside each is its reply.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ManagerRequest {
-    /// `Vec<Placement>`: the server's partitions, and with them its lease
+    /// `(Vec<Placement>, Outlook)`: the server's partitions, and with them its lease
     Heartbeat(Heartbeat),
     /// `Vec<Route>`, in key order
     Map,
@@ -40,6 +42,7 @@ pub(crate) struct Heartbeat {
     pub(crate) serving: Vec<Serving>,
     /// Partitions that are to move, and that this server has closed.
     pub(crate) released: Vec<(PartitionId, Epoch)>,
+    pub(crate) company: Company,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -48,6 +51,8 @@ pub(crate) struct Serving {
     pub(crate) stats: PartitionStats,
     /// Whether a split would share out its recent requests.
     pub(crate) divisible: bool,
+    /// How many of its requests have been delayed or refused.
+    pub(crate) throttled: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,15 +67,17 @@ pub(crate) enum ServerRequest {
     /// For whichever partition has the name.
     Name(PartitionName, Timestamp, Request),
     Partition(PartitionId, Chore),
-    /// The map has changed: send a heartbeat now.
+    /// The map has changed, or who is at work: send a heartbeat now.
     Nudge,
+    /// Answered by `Busiest`.
+    Busiest,
 }
 
 /// Every request is safe to repeat. Beside each is its reply.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Whatever the table's procedure returns. The request's data is that of the message.
-    Call { id: Option<RequestId>, resent: bool, pinned: Option<Timestamp>, head: Bytes },
+    Call { id: Option<RequestId>, resent: bool, pinned: Option<Timestamp>, claim: Option<Claim>, head: Bytes },
     /// `(Timestamp, Option<Bytes>)`: the time that was pinned, and the end of the partition
     Pin(Duration),
     /// `(View, Option<Row>)`
@@ -97,6 +104,8 @@ pub(crate) enum Request {
     Changes(KeyRange, Side, Side),
     /// `usize`: how many were written
     Apply(Vec<Change>, Option<Box<Guard>>),
+    /// `()`. A repeat leaves the tally as it is, too.
+    Cancel(Cancel),
     /// `Vec<Option<Row>>`, for the first of these names and keys
     Rows(Vec<(Bytes, Bytes)>, Option<Timestamp>),
 }
@@ -116,6 +125,12 @@ pub(crate) enum Survey {
     Changed(Vec<Kind>, Timestamp),
     /// `()`
     ForgetNotes,
+    /// `Vec<(Bytes, Share)>`, each with its name. The end that comes with it can lie within the partition.
+    Tallies,
+    /// `Weight`, of the names that are in these ranges too
+    Total(Vec<NameRange>),
+    /// `(NameRange, (Timestamp, Vec<Share>))`
+    PinTallies(Duration),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use wasctl_proto::Timestamp;
 use wasctl_stream::Span;
 
+use crate::Share;
 use crate::name::Key;
 
 /// The most that the value of a row and its list of blobs may take. The blobs' bytes do not count.
@@ -128,13 +129,14 @@ impl Entry {
 pub(crate) struct Write {
     pub(crate) key: Key,
     pub(crate) growth: i64,
+    pub(crate) share: Option<Share>,
     pub(crate) row: Option<Row>,
 }
 
 impl Write {
     /// A change to one of the engine's own rows, which count as no live bytes.
     pub(crate) fn internal(key: Key, row: Option<Row>) -> Self {
-        Self { key, growth: 0, row }
+        Self { key, growth: 0, share: None, row }
     }
 
     pub(crate) fn at(self, at: Timestamp) -> Entry {

@@ -10,15 +10,17 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::sync::{Notify, watch};
 use tokio::task::AbortHandle;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use wasctl_host::{Host, Role};
 use wasctl_proto::{Epoch, Error, ErrorKind, Message, PartitionId, Result, Service};
 use wasctl_stream::{Member, Streams};
 
 use crate::engine::{Context, Partition, Room, Snapshot, conflict};
 use crate::manager::{LEASE, Placement};
+use crate::metrics::{self, Times};
 use crate::protocol::{Chore, Heartbeat, ManagerRequest, Request, ServerRequest, Serving, Survey, View, When};
 use crate::store::Reader;
+use crate::throttle::{Claim, Demand, Seat, Throttle};
 use crate::transaction::{Apply, Call, execute};
 use crate::{NameRange, PartitionName, Partitions, Procedure, Table, Tuning};
 
@@ -49,17 +51,25 @@ pub fn start_server(
         inheriting: Default::default(),
         lease: watch::Sender::default(),
     };
+    let nudged = Arc::new(Notify::new());
     let server = Arc::new(Server {
         context: context.into(),
         member,
+        times: procedures.iter().map(|(table, _)| (*table, Times::new(host, *table))).collect(),
         procedures: procedures.into_iter().collect(),
         slots: watch::Sender::default(),
-        nudged: Notify::new(),
+        throttle: Throttle::start(host, nudged.clone()),
+        nudged,
     });
     partitions.attach(&server);
     host.serve(Service::PartitionServer, Door(server.clone()));
     let context = server.context.clone();
     host.spawn(async move { context.room.watch(&context.streams).await });
+    let measured = server.clone();
+    host.metrics().gauges(move |readings| {
+        let served = measured.serving().into_iter().map(|partition| (partition.table, partition.stats()));
+        metrics::read(readings, measured.times.keys().copied(), served);
+    });
     host.spawn(server.keep_lease());
 }
 
@@ -67,8 +77,10 @@ pub(crate) struct Server {
     context: Arc<Context>,
     member: Member,
     procedures: BTreeMap<Table, Arc<dyn Procedure>>,
+    times: BTreeMap<Table, Times>,
     slots: watch::Sender<BTreeMap<PartitionId, Slot>>,
-    nudged: Notify,
+    pub(crate) throttle: Arc<Throttle>,
+    nudged: Arc<Notify>,
 }
 
 /// A partition that the manager has given to this server. Dropping it stops the serving at once.
@@ -95,6 +107,7 @@ impl Server {
                 id: partition.id,
                 stats: partition.stats(),
                 divisible: partition.middle_of_load().is_some(),
+                throttled: partition.throttled(),
             });
             let tables = self.procedures.keys().copied().collect();
             let heartbeat = Heartbeat {
@@ -102,10 +115,12 @@ impl Server {
                 tables,
                 serving: serving.collect(),
                 released: released.clone(),
+                company: self.throttle.company(),
             };
             let sent = self.context.host.lease_time();
             let request = ManagerRequest::Heartbeat(heartbeat);
-            let Ok(placements) = self.context.partitions.ask_manager_within(&request, LEASE / 2, LEASE / 2).await
+            let Ok((placements, outlook)) =
+                self.context.partitions.ask_manager_within(&request, LEASE / 2, LEASE / 2).await
             else {
                 sleep(HEARTBEAT_RETRY).await;
                 continue;
@@ -113,6 +128,7 @@ impl Server {
             // What is no longer ours is closed before the lease is renewed, and before its children load.
             let to_release = self.obey(placements);
             self.context.lease.send_replace(sent + LEASE);
+            self.throttle.hear(outlook);
             if std::mem::replace(&mut released, to_release) == released || released.is_empty() {
                 timeout(HEARTBEAT_PERIOD, self.nudged.notified()).await.ok();
             }
@@ -151,9 +167,11 @@ impl Server {
             return publish(Err(Some(ErrorKind::Unsupported.because(refusal))));
         };
         loop {
+            let began = Instant::now();
             match Partition::load(self.context.clone(), procedure.clone(), &placement).await {
                 Ok(loaded) => {
                     tracing::info!(partition = %id, %epoch, table = %placement.table, "serving a partition");
+                    self.times.get(&placement.table).inspect(|times| times.loads.observe(began.elapsed()));
                     placement.born = true;
                     publish(Ok(loaded.0.clone()));
                     self.nudged.notify_one();
@@ -205,6 +223,27 @@ impl Server {
         }
     }
 
+    /// For a client's call on its way to another node. A crowd costs this one as much as that one.
+    pub(crate) async fn seat_outgoing(&self, name: &PartitionName, bytes: usize, claim: &mut Claim) -> Result<Seat> {
+        // Only its server can tell when a watch is resting.
+        match self.procedures.get(&name.table).and_then(|procedure| procedure.owner(name)) {
+            Some(owner) if claim.demand == Demand::Work => self.throttle.seat_call((owner, name), bytes, claim).await,
+            _ => Ok(Seat::default()),
+        }
+    }
+
+    async fn seat(&self, partition: &Partition, name: &PartitionName, bytes: usize, mut claim: Claim) -> Result<Seat> {
+        let owner = partition.procedure.owner(name);
+        let seat = match owner {
+            Some(owner) => self.throttle.seat_call((owner, name), bytes, &mut claim).await,
+            None => Ok(Seat::default()),
+        };
+        if claim.was_delayed || seat.is_err() {
+            partition.count_throttled();
+        }
+        seat.inspect(|_| self.throttle.count_served(owner, name, claim.was_delayed))
+    }
+
     /// Safe to cancel. It is boxed because it can call itself, by way of another partition.
     pub(crate) fn handle<'a>(
         &'a self,
@@ -217,20 +256,27 @@ impl Server {
                 self.find(|placement| placement.table == name.table && placement.names.contains(&name.bytes)).await?;
             partition.count_request(&name.bytes);
             match request {
-                Request::Call { id, resent, pinned, head } => {
-                    let call = Call { id, resent, pinned, message: Message { head, data } };
+                Request::Call { id, resent, pinned, claim, head } => {
+                    let seat = match claim {
+                        Some(claim) => self.seat(&partition, name, head.len() + data.len(), claim).await?,
+                        None => Seat::default(),
+                    };
+                    let call = Call { id, resent, pinned, seat, message: Message { head, data } };
                     execute(&partition, &*partition.procedure, name, call).await
                 }
                 Request::Apply(changes, guard) => {
                     let apply = Apply { changes, guard: guard.map(|guard| *guard) };
                     Box::pin(execute(&partition, &apply, name, Call::default())).await
                 }
+                Request::Cancel(cancel) => Box::pin(execute(&partition, &cancel, name, Call::default())).await,
                 request => Box::pin(take_part(&partition, &name.bytes, request)).await,
             }
         };
         let too_long =
             |_| Err(ErrorKind::Unavailable.because(format_args!("a partition took over {REQUEST_LIMIT:?} to answer")));
-        timeout(REQUEST_LIMIT, work).map(move |outcome| outcome.unwrap_or_else(too_long)).boxed()
+        let (began, times) = (Instant::now(), self.times.get(&name.table));
+        let note_time = move |_: &_| times.into_iter().for_each(|times| times.requests.observe(began.elapsed()));
+        timeout(REQUEST_LIMIT, work).map(move |outcome| outcome.unwrap_or_else(too_long)).inspect(note_time).boxed()
     }
 
     async fn do_chore(&self, id: PartitionId, chore: Chore) -> Result<Message> {
@@ -269,7 +315,9 @@ impl Server {
 async fn take_part(partition: &Arc<Partition>, name: &Bytes, request: Request) -> Result<Message> {
     let view = |snapshot: &Snapshot| View { run: partition.run, at: snapshot.at };
     match request {
-        Request::Call { .. } | Request::Apply(..) => Err(ErrorKind::Invalid.because("a call needs a procedure")),
+        Request::Call { .. } | Request::Apply(..) | Request::Cancel(_) => {
+            Err(ErrorKind::Invalid.because("a call needs a procedure"))
+        }
         Request::Pin(lifetime) => {
             let at = partition.change(|state| state.pin(lifetime))?;
             partition.synced(at).await.and_then(|()| Message::pack(&(at, &partition.names.end)))
@@ -314,6 +362,9 @@ async fn answer_survey(partition: &Partition, names: &NameRange, survey: Survey)
         Survey::Release(which) => Message::pack(&(partition.release(&which, names).await?, end)),
         Survey::Moments(prefix) => Message::pack(&(partition.moments(&prefix, names).await?, end)),
         Survey::Changed(kinds, since) => Message::pack(&(partition.changed_since(names, &kinds, since).await?, end)),
+        Survey::Tallies => Message::pack(&partition.tallies(names).await?),
+        Survey::Total(ranges) => Message::pack(&(partition.total(names, &ranges).await?, end)),
+        Survey::PinTallies(lifetime) => Message::pack(&((names, partition.pin_tallies(names, lifetime).await?), end)),
         Survey::ForgetNotes => Message::pack(&(partition.forget_notes(names).await?, end)),
     }
 }
@@ -339,6 +390,7 @@ impl Role for Door {
                 server.handle(&name, inner, request.data).await?
             }
             ServerRequest::Partition(id, chore) => Box::pin(server.do_chore(id, chore)).await?,
+            ServerRequest::Busiest => Message::pack(&server.throttle.busiest())?,
             ServerRequest::Nudge => {
                 server.nudged.notify_one();
                 Message::default()

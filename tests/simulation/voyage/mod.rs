@@ -115,6 +115,8 @@ impl Voyage {
         self.tally.borrow_mut().add(label("path", "changes given up"), given_up);
         for secondary in (0..STAMPS).filter(|stamp| *stamp != primary) {
             self.stamps[primary].until_mirrored(&self.stamps[secondary], self.account).boxed_local().await;
+            let recount = self.stamps[secondary].front_end().objects().recount().boxed_local().await;
+            assert_eq!(recount.unwrap().findings, [""; 0]);
         }
         self.stamps[primary].check().boxed_local().await;
         self.within(RECOVERY_LIMIT, "the account is gone", self.close().boxed_local()).await;

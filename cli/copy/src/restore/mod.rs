@@ -132,7 +132,7 @@ impl Restore {
 
     /// Tells a failure that is about one path. Any other ends the run.
     fn blame(&self, path: &Path, error: Error) -> Result<()> {
-        if error.is_transient() || matches!(error.kind, ErrorKind::Denied | ErrorKind::NoSpace) {
+        if error.is_transient() || matches!(error.kind, ErrorKind::Denied | ErrorKind::NoSpace | ErrorKind::OverQuota) {
             return Err(error);
         }
         (self.tell)(Event::Failed(path, error));

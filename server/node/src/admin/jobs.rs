@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use wasctl_objects::Level;
 use wasctl_partition::Step;
 use wasctl_proto::api::work_order::{self, Plain};
-use wasctl_proto::api::{JobInfo, JobList, JobState, Part, PlannedStep, StartJob, WorkOrder, WorkPlan};
+use wasctl_proto::api::{JobInfo, JobList, JobState, Part, PlannedStep, StartJob, StoredCount, WorkOrder, WorkPlan};
 use wasctl_proto::{ErrorKind, ExtentId, PartitionId, Result};
 use wasctl_stream::{Action, Chore, Member, Target, Task};
 
@@ -180,6 +181,7 @@ pub(super) fn info(job: Job) -> JobInfo {
         State::Failed => JobState::Failed,
         State::Cancelled => JobState::Cancelled,
     };
+    let count = |(account, Level { bytes, objects })| StoredCount { account, bytes, objects };
     JobInfo {
         id: job.id,
         title: job.title,
@@ -192,6 +194,7 @@ pub(super) fn info(job: Job) -> JobInfo {
         started: job.started.0,
         ended: job.ended.map(|ended| ended.0),
         findings: job.progress.findings,
+        counted: job.progress.counted.into_iter().map(count).collect(),
         damaged_extents: job.progress.damaged.iter().map(|extent| extent.0).collect(),
         ..JobInfo::default()
     }

@@ -1,6 +1,8 @@
 //! `fsck`: each layer's invariants, from the bottom up.
 
-use wasctl_objects::Damage;
+use std::cmp::Reverse;
+
+use wasctl_objects::{Damage, Level, Recount};
 use wasctl_partition::Problem;
 use wasctl_proto::{ExtentId, Result};
 use wasctl_stream::{Chore, CopyHealth, ExtentReport};
@@ -8,6 +10,9 @@ use wasctl_stream::{Chore, CopyHealth, ExtentReport};
 use super::chores;
 use super::runner::Run;
 use crate::admin::counted;
+
+/// The accounts whose counts the job keeps.
+const MOST_COUNTED: usize = 1000;
 
 pub(super) async fn run(run: &Run<'_>, read_all: bool) -> Result<String> {
     if read_all {
@@ -24,10 +29,13 @@ pub(super) async fn run(run: &Run<'_>, read_all: bool) -> Result<String> {
     let mut damage = Damage::default();
     let partitions = check_partitions(run, &mut damage).await?;
     let files = check_files(run, damage).await;
+    let stored = check_tallies(run).await;
     let verdict =
         if run.progress(|progress| progress.findings.is_empty()) { "all is sound" } else { "something is wrong" };
     let (extents, partitions) = (counted(extents, "extent"), counted(partitions, "partition"));
-    Ok(format!("checked {extents}, {partitions} and {}: {verdict}", counted(files, "inode")))
+    let (inodes, stored) =
+        (counted(files, "inode"), [counted(stored.bytes, "byte"), counted(stored.objects, "object")]);
+    Ok(format!("checked {extents}, {partitions} and {inodes}, and counted {}: {verdict}", stored.join(" in ")))
 }
 
 async fn check_extents(run: &Run<'_>) -> Result<u64> {
@@ -92,6 +100,23 @@ async fn check_partitions(run: &Run<'_>, damage: &mut Damage) -> Result<u64> {
         });
     }
     Ok(partitions.len() as u64)
+}
+
+/// Yields what the stamp's own accounts store.
+async fn check_tallies(run: &Run<'_>) -> Level {
+    run.stage("counting what accounts store");
+    let recount = Box::pin(run.node.front_end.objects().recount()).await.unwrap_or_else(|error| Recount {
+        findings: vec![format!("what accounts store could not be counted: {error}")],
+        ..Recount::default()
+    });
+    let (total, mut counted) = (recount.counted.values().copied().sum(), Vec::from_iter(recount.counted));
+    counted.sort_by_key(|(_, level)| Reverse(level.bytes));
+    counted.truncate(MOST_COUNTED);
+    run.progress(|progress| {
+        progress.counted = counted;
+        recount.findings.into_iter().for_each(|finding| progress.find(finding));
+    });
+    total
 }
 
 async fn check_files(run: &Run<'_>, damage: Damage) -> u64 {

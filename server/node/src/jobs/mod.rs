@@ -65,6 +65,8 @@ pub(crate) struct Progress {
     pub(crate) mended: u64,
     pub(crate) findings: Vec<String>,
     pub(crate) damaged: Vec<ExtentId>,
+    /// What a check found the largest accounts to store.
+    pub(crate) counted: Vec<(String, wasctl_objects::Level)>,
     /// A scrub has been through every extent up to this one.
     scrubbed: ExtentId,
     /// The run that each node was in when an upgrade began. One that is in another has been restarted.
@@ -79,7 +81,7 @@ impl Job {
 
     pub(crate) fn brief(&self) -> Self {
         let mut job = self.clone();
-        (job.progress.findings, job.progress.damaged) = Default::default();
+        (job.progress.findings, job.progress.damaged, job.progress.counted) = Default::default();
         job
     }
 }

@@ -134,6 +134,8 @@ pub(crate) struct Record {
     pub(crate) upload: Option<UploadId>,
     /// A snapshot, and a version that was copied from its file, keep that of the blob.
     pub(crate) etag: Option<String>,
+    /// A part of an upload, or a staged block, counts as no object.
+    pub(crate) is_part: bool,
 }
 
 impl Record {

@@ -14,6 +14,7 @@
 mod calls;
 mod settings;
 mod sweeper;
+mod weights;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,7 @@ use wasctl_partition::{NameRange, PartitionName, Row, RowRange, Table, Transacti
 use wasctl_proto::api::{Collection, CollectionKind, FileStatus};
 use wasctl_proto::{Error, ErrorKind, Message, Result, Timestamp};
 use wasctl_rows::collection::{changed_status, check_name, noun};
+pub(crate) use weights::weigh;
 
 use crate::encoding::{Proto, from_row, to_row};
 use crate::{AccountId, accounts, queues, tables};

@@ -87,7 +87,11 @@ impl Tree<'_> {
         let mut node = self.file(id).await?;
         let range = within_limit(offset.unwrap_or(node.inode.size), blob.len().into())?;
         if !range.is_empty() {
+            let before = node.inode.stored;
             self.replace(&mut node, range.clone(), vec![Piece { offset: range.start, blob }]).await?;
+            if node.inode.stored == before {
+                self.require_room();
+            }
             node.inode.size = node.inode.size.max(range.end);
             self.save_content(node)?;
         }

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use tokio::time::sleep;
-use wasctl_partition::PartitionName;
+use wasctl_partition::{Kind, PartitionName, Side};
 use wasctl_proto::Result;
 
+use super::scan::names_under;
 use super::tree::Life;
 use super::{Request, TABLE, parse_name};
 use crate::{AccountId, Gated, ask, sessions};
@@ -68,6 +69,26 @@ async fn pass(partitions: &Gated) -> Result<bool> {
             outcome = outcome.and_then(|before| Ok(swept? || before));
         }
     }
+}
+
+/// For a write that waits for the room. It finds the account's orphans in any node's partitions, and no other account
+/// holds it up.
+pub(crate) async fn reap_now(partitions: &Gated, account: AccountId) -> Result<()> {
+    let mut names = partitions.changes(&[(TABLE, names_under(&[account.0]))], &[Kind::Mark], Side::Nothing, Side::Now);
+    let (mut orphans, mut count) = (Orphans::new(), 0);
+    while orphans.len() < NAMES_A_ROUND
+        && count < ORPHANS_A_ROUND
+        && let Some(page) = names.next().await?
+    {
+        for mark in page {
+            if count < ORPHANS_A_ROUND {
+                let found = list(partitions, &mark.name).await?;
+                count += found.len();
+                orphans.push((mark.name, found));
+            }
+        }
+    }
+    reap_account(partitions, account, orphans).await.map(drop)
 }
 
 async fn list(partitions: &Gated, name: &PartitionName) -> Result<Vec<(u64, Life)>> {

@@ -18,7 +18,7 @@ mod rows;
 use async_trait::async_trait;
 pub(crate) use calls::expire;
 use rows::Queue;
-pub(crate) use rows::{create, is_empty, retire, set_status};
+pub(crate) use rows::{create, is_empty, retire, set_status, weigh};
 use serde::{Deserialize, Serialize};
 use wasctl_partition::{Procedure, Table, Transaction};
 use wasctl_proto::api::{AcknowledgeMessage, ReceiveMessages, SendMessages, UpdateMessage};

@@ -11,6 +11,7 @@ use wasctl_rows::message::line_bytes;
 
 use crate::collections::Place;
 use crate::encoding::{Proto, from_row, key, numbers, to_row};
+use crate::tally::Figures;
 
 const HEAD: &str = "h";
 const MESSAGE: u8 = b'm';
@@ -18,6 +19,8 @@ const READY: u8 = b'r';
 const TIMER: u8 = b't';
 const APPEARS: u64 = 0;
 const EXPIRES: u64 = 1;
+/// About the bytes of a message's other fields, and of the rows that index it.
+const MESSAGE_METADATA: usize = 128;
 
 /// One run works off this many timers, or as many as have this many bytes of messages.
 const TIMERS_A_RUN: usize = 1024;
@@ -62,6 +65,12 @@ pub(crate) async fn retire(tx: &mut Transaction, place: &Place) -> Result<()> {
     tx.delete(&name, HEAD);
     tx.mark(&name, false);
     Ok(())
+}
+
+/// A message's metadata counts the same whatever its state, so that no quota stops a receive.
+pub(crate) fn weigh(key: &[u8], row: &Row) -> Option<Figures> {
+    let Proto(QueueMessage { body, .. }) = from_row(key.starts_with(&[MESSAGE]).then_some(row)?).ok()?;
+    Some(Figures { bytes: body.len() as i64, objects: 1, ..Figures::of_row(MESSAGE_METADATA) })
 }
 
 fn index_keys(message: &QueueMessage) -> impl Iterator<Item = Bytes> {

@@ -1,13 +1,15 @@
-//! Keeps a change from committing once the stamp has stopped being its account's primary, however long ago it was sent.
+//! Keeps a change from committing once the stamp has stopped being its account's primary, however long ago it was sent,
+//! or if it would take the account past a quota.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use wasctl_partition::{Procedure, Transaction};
+use bytes::Bytes;
+use wasctl_partition::{Procedure, Share, Transaction};
 use wasctl_proto::{ErrorKind, Message, Result};
 
 use super::Gated;
-use crate::AccountId;
+use crate::{AccountId, tally};
 
 pub(crate) struct Fence<P> {
     procedure: P,
@@ -22,9 +24,19 @@ impl<P: Procedure> Fence<P> {
 
 #[async_trait]
 impl<P: Procedure> Procedure for Fence<P> {
+    /// Keys and sessions are never held back.
+    fn owner(&self, name: &wasctl_partition::PartitionName) -> Option<u64> {
+        AccountId::owning(name).filter(|_| name.table != crate::ACCOUNT_TABLE).map(|account| account.0)
+    }
+
+    fn weigh(&self, name: &wasctl_partition::PartitionName, key: &[u8], value: &Bytes) -> Option<Share> {
+        tally::weigh(name, key, value)
+    }
+
     async fn run(&self, tx: &mut Transaction, request: Message) -> Result<Message> {
         let reply = self.procedure.run(tx, request).await?;
         let Some(account) = AccountId::owning(tx.home()).filter(|_| tx.has_writes()) else { return Ok(reply) };
+        self.partitions.claim_quota(tx, account).await?;
         // `Busy` is neither recorded as the request's outcome nor sent here again.
         let left = self.partitions.time_to_commit(account).await.map_err(|error| ErrorKind::Busy.because(error))?;
         match left {

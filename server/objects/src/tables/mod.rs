@@ -19,6 +19,7 @@ use wasctl_proto::{Error, ErrorKind, Message, Result};
 
 use crate::collections::{self, Place};
 use crate::encoding::{Proto, from_row};
+use crate::tally::Figures;
 
 pub(crate) const TABLE: Table = Table::new("entity");
 
@@ -77,6 +78,14 @@ impl Procedure for EntityProcedure {
             }
         }
     }
+}
+
+pub(crate) fn weigh(partition_key: &[u8], key: &[u8], row: &Row) -> Option<Figures> {
+    let all = partition_key.len() + key.len() + row.value.len();
+    let Some(row_key) = key.strip_prefix(ENTITY) else { return Some(Figures::of_row(all)) };
+    let Proto(Entity { properties, .. }) = from_row(row).ok()?;
+    let bytes = partition_key.len() + row_key.len() + wasctl_rows::entity::size("", "", &properties);
+    Some(Figures { bytes: bytes as i64, objects: 1, ..Figures::of_row(all.saturating_sub(bytes)) })
 }
 
 fn entity_row(row_key: impl AsRef<[u8]>) -> Bytes {

@@ -52,6 +52,9 @@ impl Partitions {
     /// The same, copying no more than `bytes_a_second` on average.
     pub async fn collect_garbage_at(&self, bytes_a_second: Option<u64>) -> Result<Collected> {
         self.ask_manager_within::<()>(&ManagerRequest::Sweep, CALL_LIMIT, CALL_LIMIT).await?;
+        if let Err(error) = Box::pin(self.cancel_sums()).await {
+            tracing::info!(%error, "the sums of empty tallies are left for the next collection");
+        }
         let (before, usages) = (self.blob_bytes().await?, self.usages(|| Chore::Tidy).await?);
         let is_at_rest = |extent: &ExtentReport| {
             extent.sealed && extent.streams.iter().all(|stream| owner_of_stream(stream).is_some())

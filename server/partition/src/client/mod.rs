@@ -1,10 +1,12 @@
 //! How the layers above reach partitions.
 
 mod admin;
+mod busiest;
 mod changes;
 mod evacuation;
 mod garbage;
 mod moments;
+mod tallies;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
@@ -23,10 +25,12 @@ use wasctl_stream::Streams;
 
 pub use self::changes::Changes;
 pub use self::evacuation::Evacuation;
+pub use self::tallies::{Outlived, PinnedTallies, TallyWatch};
 use crate::clock::HybridClock;
 use crate::name::{Key, KeyRange, Space, successor};
 use crate::protocol::{ManagerRequest, Request, Route, ServerRequest};
 use crate::server::{REQUEST_LIMIT, Server};
+use crate::throttle::{Claim, Seat};
 use crate::{NameRange, PartitionName, Table};
 
 pub const MAX_SNAPSHOT_LIFETIME: Duration = Duration::from_hours(1);
@@ -79,12 +83,14 @@ impl Partitions {
     /// With an `id`, the request is carried out once, however often it is sent within
     /// [`OUTCOME_LIFETIME`](crate::OUTCOME_LIFETIME). After `Unavailable` it may or may not have been.
     pub async fn call(&self, name: &PartitionName, id: Option<RequestId>, request: Message) -> Result<Message> {
-        self.send(name, Request::Call { id, resent: false, pinned: None, head: request.head }, request.data).await
+        let call = Request::Call { id, resent: false, pinned: None, claim: Claim::next(), head: request.head };
+        self.send(name, call, request.data).await
     }
 
     /// Runs a procedure that only reads, at the time of a snapshot or a kept moment. Fails with `Expired` once that is gone.
     pub async fn call_at(&self, name: &PartitionName, snapshot: Timestamp, request: Message) -> Result<Message> {
-        let call = Request::Call { id: None, resent: false, pinned: Some(snapshot), head: request.head };
+        let (pinned, claim) = (Some(snapshot), Claim::next());
+        let call = Request::Call { id: None, resent: false, pinned, claim, head: request.head };
         self.send(name, call, request.data).await
     }
 
@@ -183,9 +189,18 @@ impl Partitions {
             let route = self.route(name);
             let outcome = match (&route, self.local()) {
                 (Some(route), Some(local)) if route.server.address == *self.0.host.address() => {
-                    local.handle(name, request.clone(), data.clone()).await
+                    self.0
+                        .host
+                        .serving(Service::PartitionServer, local.handle(name, request.clone(), data.clone()))
+                        .await
                 }
-                (Some(route), _) => {
+                (Some(route), local) => {
+                    let _seat = match (local, &mut request) {
+                        (Some(local), Request::Call { claim: Some(claim), head, .. }) => {
+                            local.seat_outgoing(name, head.len() + data.len(), claim).await?
+                        }
+                        _ => Seat::default(),
+                    };
                     let message = Message::pack(&ServerRequest::Name(name.clone(), self.now(), request.clone()))?;
                     let limit = backoff.remaining().min(REQUEST_LIMIT + MANAGER_TRY);
                     Box::pin(self.call_server(route, message.with_data(data.clone()), limit)).await
@@ -199,8 +214,9 @@ impl Partitions {
                 Err(error) if error.is_transient() && error.kind != ErrorKind::Busy => error,
                 outcome => return outcome,
             };
-            if let Request::Call { resent, .. } = &mut request {
+            if let Request::Call { resent, claim, .. } = &mut request {
                 *resent |= error.kind == ErrorKind::Unavailable;
+                claim.iter_mut().for_each(|claim| claim.may_be_refused &= !*resent);
             }
             Box::pin(self.recover(route.as_deref(), error, &mut backoff)).await?;
         }

@@ -69,13 +69,22 @@ impl Partitions {
     }
 
     /// Asks every partition that has some of the names, side by side as far as the map is known.
-    async fn survey<T: DeserializeOwned>(&self, ranges: &[(Table, NameRange)], survey: Survey) -> Result<Vec<T>> {
+    pub(super) async fn survey<T: DeserializeOwned>(
+        &self,
+        ranges: &[(Table, NameRange)],
+        survey: Survey,
+    ) -> Result<Vec<T>> {
         let pieces: Vec<_> = ranges.iter().flat_map(|(table, names)| self.pieces(*table, names)).collect();
         let walks = stream::iter(pieces).map(|(table, names)| self.walk(table, names, survey.clone()));
         walks.buffer_unordered(PARTITIONS_AT_ONCE).try_concat().await
     }
 
-    async fn walk<T: DeserializeOwned>(&self, table: Table, mut rest: NameRange, survey: Survey) -> Result<Vec<T>> {
+    pub(super) async fn walk<T: DeserializeOwned>(
+        &self,
+        table: Table,
+        mut rest: NameRange,
+        survey: Survey,
+    ) -> Result<Vec<T>> {
         let mut answers = Vec::new();
         loop {
             let (first, request) = (table.name(rest.start.clone()), Request::Survey(rest.end.clone(), survey.clone()));

@@ -91,8 +91,7 @@ impl State {
     ) -> Result<Decision> {
         let decision = Decision { owner, at: self.tick(), participants };
         writes.push(Write::internal(Decision::key(home, owner), Some(Row::new(encode(&decision)?))));
-        let entries = writes.into_iter().map(|write| write.at(decision.at)).collect();
-        self.append(Commit { at: decision.at, entries, pin: None })?;
+        self.append(Commit::of(writes, decision.at, decision.at))?;
         Ok(decision)
     }
 
@@ -149,21 +148,22 @@ impl Partition {
                 self.synced(written).await?;
                 return self.confirm_lease().await;
             };
-            let mut entries = Vec::new();
+            let (mut writes, mut written) = (Vec::new(), prepared);
             // An intent that is newer than the decision is a late copy of one that was applied already.
             if let Verdict::Committed(decided) = verdict
                 && prepared < decided
             {
                 self.context.partitions.clock().observe(decided);
-                entries.extend(Intent::writes(row)?.into_iter().map(|write| write.at(decided)));
+                (writes, written) = (Intent::writes(row)?, decided);
             }
             let resolved = self.change(|state| {
                 if state.prepared_at(name, owner) != Some(prepared) {
                     return Ok(None);
                 }
                 let at = state.tick();
-                entries.push(Write::internal(key.clone(), None).at(at));
-                state.append(Commit { at, entries, pin: None }).map(Some)
+                let mut commit = Commit::of(writes, written, at);
+                commit.entries.push(Write::internal(key.clone(), None).at(at));
+                state.append(commit).map(Some)
             })?;
             if let Some(at) = resolved {
                 return self.synced(at).await;

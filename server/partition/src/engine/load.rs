@@ -12,6 +12,7 @@ use wasctl_proto::{Epoch, ErrorKind, ExtentId, PartitionId, Result, Timestamp};
 use super::log::{self, Log};
 use super::manifest::{Manifest, Writers, ids};
 use super::state::{Listing, Pinning};
+use super::tallies::Tallies;
 use super::upkeep::Upkeep;
 use super::{Context, Partition, State};
 use crate::manager::Placement;
@@ -29,6 +30,7 @@ struct Recovered {
     /// A compaction writes this again, so it must not claim the commits that are only in `memtable`.
     manifest: Manifest,
     memtable: Memtable,
+    tallies: Tallies,
     /// No commit that was found is later.
     latest: Timestamp,
     log_bytes: usize,
@@ -41,6 +43,7 @@ impl Recovered {
     async fn add(&mut self, context: &Context, from: &Writers, manifest: Manifest, names: &NameRange) -> Result<()> {
         let Manifest { checkpoints, checkpointed, horizon, outcome_floor, pins, mut keeps } = manifest;
         let (whole, mut replayed) = (&mut self.manifest, checkpointed);
+        self.tallies.read(context, &checkpoints, names).await?;
         whole.checkpoints.extend(checkpoints);
         whole.pins.add_all(pins);
         for extent in from.log.found() {
@@ -48,12 +51,13 @@ impl Recovered {
             let mut records = context.streams.scan(extent.id, 0, length);
             while let Some((record, bytes)) = records.next().await? {
                 self.log_bytes += bytes.len();
-                for commit in log::parse(record, &bytes)? {
+                for mut commit in log::parse(record, &bytes)? {
                     if commit.at <= replayed {
                         context.host.reach(points::LOAD_SKIPPED_COMMIT);
                         continue;
                     }
                     replayed = commit.at;
+                    commit.count(&mut self.tallies, |name| names.contains(name));
                     match commit.pin {
                         Some(Pinning::Pin(pin)) => whole.pins.add(pin),
                         Some(Pinning::Keep(kept)) => keeps.add(*kept),
@@ -144,16 +148,17 @@ impl Partition {
         let in_pieces = writers.log.found().len() > MOST_LOG_EXTENTS;
         let log_tail = ids(writers.log.found()).max().unwrap_or_default();
 
-        let Recovered { manifest, memtable, latest, log_bytes, pointed } = recovered;
+        let Recovered { manifest, memtable, tallies, latest, log_bytes, pointed } = recovered;
         let clock = context.partitions.clock().clone();
         clock.observe(latest);
         let checkpoints = manifest.checkpoints.clone();
         let layers = Layers { memtable: memtable.into(), frozen: None, checkpoints, horizon: manifest.horizon };
         let (log, flights) = Log::new(writers.log.clone(), log_bytes);
         let mut state = State::new(clock, layers, log, loaded_at);
-        state.keeps = manifest.keeps.clone();
+        (state.keeps, state.tallies) = (manifest.keeps.clone(), tallies);
         (state.outcome_floor, state.pins) = (manifest.outcome_floor, manifest.pins.clone());
         let used = state.latest;
+        state.tallies.loaded = used;
         state.listed.extend(linked.into_iter().map(|extent| (extent, Listing { used, linked: true })));
         pointed.into_iter().for_each(|extent| state.use_extent(extent, used));
         for entry in unresolved(&context, &state.layers.clone(), &placement.names, used).await? {

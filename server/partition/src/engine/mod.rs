@@ -16,6 +16,7 @@ mod moments;
 mod read;
 mod room;
 mod state;
+mod tallies;
 mod traffic;
 mod turns;
 mod upkeep;

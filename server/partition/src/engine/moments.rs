@@ -48,7 +48,7 @@ impl State {
         self.clock.observe(kept.moment.at);
         self.keeps.add(kept.clone());
         let at = self.tick();
-        self.append(Commit { at, entries: Vec::new(), pin: Some(Pinning::Keep(kept.into())) })
+        self.append(Commit::pinning(Pinning::Keep(kept.into()), at))
     }
 
     fn release_moments(&mut self, unwanted: impl Fn(&Kept) -> bool) -> Result<Timestamp> {
@@ -59,7 +59,7 @@ impl State {
         }
         let at = self.tick();
         self.keeps.release(&names, at);
-        self.append(Commit { at, entries: Vec::new(), pin: Some(Pinning::Release(names)) })
+        self.append(Commit::pinning(Pinning::Release(names), at))
     }
 }
 

@@ -13,6 +13,7 @@ use super::conflict;
 use super::gaps::Gaps;
 use super::intents::{Decision, Intent};
 use super::log::{Commit, Log};
+use super::tallies::Tallies;
 use super::traffic::Traffic;
 use crate::Tuning;
 use crate::clock::HybridClock;
@@ -151,6 +152,7 @@ pub(crate) struct State {
     recent: VecDeque<(Timestamp, Key)>,
     recent_floor: Timestamp,
     pub(super) gaps: Gaps,
+    pub(super) tallies: Tallies,
     pub(super) traffic: Traffic,
 }
 
@@ -179,6 +181,7 @@ impl State {
             recent: VecDeque::new(),
             recent_floor: latest,
             gaps: Gaps::default(),
+            tallies: Tallies::default(),
             traffic: Traffic::default(),
         }
     }
@@ -286,14 +289,14 @@ impl State {
 
     pub(crate) fn write(&mut self, writes: Vec<Write>) -> Result<Timestamp> {
         let at = self.tick();
-        self.append(Commit { at, entries: writes.into_iter().map(|write| write.at(at)).collect(), pin: None })
+        self.append(Commit::of(writes, at, at))
     }
 
     pub(crate) fn pin(&mut self, lifetime: Duration) -> Result<Timestamp> {
         let at = self.tick();
         let pin = Pin { at, until: at.plus(lifetime) };
         self.pins.add(pin);
-        self.append(Commit { at, entries: Vec::new(), pin: Some(Pinning::Pin(pin)) })
+        self.append(Commit::pinning(Pinning::Pin(pin), at))
     }
 
     pub(super) fn append(&mut self, mut commit: Commit) -> Result<Timestamp> {
@@ -304,6 +307,7 @@ impl State {
         }
         self.log.push(&mut commit, &self.layers.memtable)?;
         self.logged = commit.at;
+        commit.count(&mut self.tallies, |_| true);
         for entry in commit.entries {
             let entry = entry.detached();
             self.mirror(&entry)?;

@@ -101,6 +101,7 @@ impl Partition {
             let now = state.tick();
             let retried_since = Timestamp(now.0.saturating_sub(OUTCOME_LIFETIME.as_nanos() as u64));
             manifest.checkpointed = now;
+            state.tallies.save(now)?.into_iter().for_each(|sum| frozen.insert(sum));
             Retention { horizon: manifest.horizon, keeps: manifest.keeps, .. } = state.retention();
             state.floor = manifest.horizon;
             manifest.outcome_floor = manifest.outcome_floor.max(retried_since);

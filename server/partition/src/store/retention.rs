@@ -139,7 +139,7 @@ impl Retention {
     /// Whether any read can still see the version that `key` had from `written` until `replaced`.
     pub(crate) fn needs(&self, key: &Key, written: Timestamp, replaced: Timestamp) -> bool {
         replaced > self.horizon
-            || (!matches!(key.space, Space::Intents | Space::Decisions)
+            || (!matches!(key.space, Space::Intents | Space::Decisions | Space::Tallies)
                 && self.keeps.between(written, replaced).any(|kept| kept.holds(&key.name)))
     }
 }

@@ -15,7 +15,7 @@ use crate::engine::{Partition, State, TransactionId, Verdict, conflict};
 use crate::name::{Key, Space};
 use crate::protocol::{Prepare, Request, Validate};
 use crate::row::Write;
-use crate::{MAX_ROW_BYTES, PartitionName, Row, points};
+use crate::{MAX_ROW_BYTES, PartitionName, Row, Table, points};
 
 /// More than the log needs to frame one write.
 const WRITE_OVERHEAD: usize = 64;
@@ -26,16 +26,8 @@ const NO_GROWTH: i64 = 8;
 
 impl Part {
     fn growth(&self, key: &Key, row: Option<&Row>) -> i64 {
-        if key.space == Space::Rows { row.map_or(0, Row::live_bytes) - self.sizes.get(key).unwrap_or(&0) } else { 0 }
-    }
-
-    fn to_writes(&self) -> Vec<Write> {
-        let write = |(key, row): (&Key, &Option<Row>)| Write {
-            key: key.clone(),
-            growth: self.growth(key, row.as_ref()),
-            row: row.clone(),
-        };
-        self.writes.iter().map(write).collect()
+        let before = self.seen.get(key).map_or(0, |seen| seen.live_bytes);
+        if key.space == Space::Rows { row.map_or(0, Row::live_bytes) - before } else { 0 }
     }
 
     fn to_validate(&self, owner: TransactionId) -> Validate {
@@ -71,6 +63,16 @@ impl Transaction {
         self.remote.values().chain([&self.local])
     }
 
+    fn writes_of(&self, table: Table, part: &Part) -> Vec<Write> {
+        let write = |(key, row): (&Key, &Option<Row>)| Write {
+            key: key.clone(),
+            growth: part.growth(key, row.as_ref()),
+            share: self.share(table, part, key, row.as_ref()),
+            row: row.clone(),
+        };
+        part.writes.iter().map(write).collect()
+    }
+
     /// Whether the run has written anything so far.
     pub fn has_writes(&self) -> bool {
         self.parts().any(|part| !part.writes.is_empty())
@@ -104,7 +106,7 @@ impl Transaction {
         }
         if has_writes {
             let commit = |state: &mut State, writes| self.confirm(state).and_then(|()| state.write(writes));
-            return self.partition.commit(self.local.to_writes(), commit).await.map(Some);
+            return self.partition.commit(self.writes_of(self.home.table, &self.local), commit).await.map(Some);
         }
         Box::pin(self.validate_remote_reads()).await?;
         self.snapshot.at = self.partition.change(|state| self.confirm(state).map(|()| state.latest()))?;
@@ -142,8 +144,11 @@ impl Transaction {
         let mut holding = Holding { partition, owner, undecided: written().map(|(name, _)| name.clone()).collect() };
 
         let preparing = written().map(|(name, part)| {
-            let prepare =
-                Prepare { validate: part.to_validate(owner), home: self.home.clone(), writes: part.to_writes() };
+            let prepare = Prepare {
+                validate: part.to_validate(owner),
+                home: self.home.clone(),
+                writes: self.writes_of(name.table, part),
+            };
             partition.context.partitions.ask::<()>(name, Request::Prepare(prepare))
         });
         // All are awaited, so that no abort overtakes the intent that it is meant for.
@@ -162,7 +167,7 @@ impl Transaction {
             let decision = state.decide((home, owner), std::mem::take(&mut holding.undecided), writes)?;
             Ok((decision.at, Some(decision)))
         };
-        let (at, decision) = partition.commit(self.local.to_writes(), commit).await?;
+        let (at, decision) = partition.commit(self.writes_of(self.home.table, &self.local), commit).await?;
         if let Some(decision) = decision {
             let (this, home) = (partition.clone(), home.clone());
             partition.spawn(async move { this.announce(&home, decision).await });

@@ -11,7 +11,7 @@ use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
 use super::{Part, Procedure, Transaction};
 use crate::engine::{Partition, TransactionId, Turn};
 use crate::protocol::Request;
-use crate::{PartitionName, outcome, points};
+use crate::{PartitionName, Seat, outcome, points};
 
 /// A request of this age may be a retry, with an earlier try still on its way.
 const RETRY_AGE: Duration = Duration::from_secs(1);
@@ -29,6 +29,7 @@ pub(crate) struct Call {
     pub(crate) id: Option<RequestId>,
     pub(crate) resent: bool,
     pub(crate) pinned: Option<Timestamp>,
+    pub(crate) seat: Seat,
     pub(crate) message: Message,
 }
 
@@ -42,7 +43,7 @@ pub(crate) async fn execute(
     partition: &Arc<Partition>,
     procedure: &dyn Procedure,
     home: &PartitionName,
-    call: Call,
+    mut call: Call,
 ) -> Result<Message> {
     let arrived = Instant::now();
     let mut contested = BTreeSet::from_iter(call.id.map(|_| home.clone()));
@@ -59,7 +60,10 @@ pub(crate) async fn execute(
                 partition.synced(tx.newest_read).await?;
                 return partition.confirm_lease().await.and(reply);
             }
-            Ok(Ending::Wait(limit)) => tx.await_change(limit).await?,
+            Ok(Ending::Wait(limit)) => {
+                call.seat = Seat::default();
+                tx.await_change(limit).await?;
+            }
             Err(error) if error.kind == ErrorKind::Expired && expiries < MOST_EXPIRIES => expiries += 1,
             Err(error) if error.kind == ErrorKind::Conflict => {
                 partition.context.host.reach(points::TRANSACTION_CONFLICT);
@@ -109,6 +113,7 @@ impl Transaction {
             waiting: None,
             is_poll: false,
             deadline: None,
+            spared: Default::default(),
         })
     }
 
@@ -136,7 +141,8 @@ impl Transaction {
         // A refusal is remembered too, or another try that is still on its way could be carried out after it.
         // Polls, and refusals for lack of space, would fill the log, so they are only if they may be retries.
         let now = self.partition.context.partitions.now();
-        let is_cheap = self.is_poll || reply.as_ref().is_err_and(|error| error.kind == ErrorKind::NoSpace);
+        let lacks_space = |kind| matches!(kind, ErrorKind::NoSpace | ErrorKind::OverQuota);
+        let is_cheap = self.is_poll || reply.as_ref().is_err_and(|error| lacks_space(error.kind));
         if let Some(id) = call.id.filter(|_| waiting.is_none())
             && (!is_cheap || self.has_writes() || call.resent || now.since(id.issued) > RETRY_AGE)
         {

@@ -4,6 +4,7 @@ mod apply;
 mod commit;
 mod execute;
 mod past;
+mod weighing;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,10 +19,12 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use wasctl_proto::{Error, ErrorKind, Message, Result, Timestamp};
 
+pub(crate) use self::weighing::Cancel;
+use self::weighing::Seen;
 use crate::engine::{NoteChange, Partition, ReadSet, Scanned, Snapshot, TransactionId};
 use crate::name::{Key, KeyRange, Space};
 use crate::protocol::{Request, View, When};
-use crate::{NameRange, PartitionName, Row, RowRange};
+use crate::{NameRange, PartitionName, Row, RowRange, Share, Weight};
 
 /// The most that one transaction may write: keys, values, attachments and its reply.
 pub const MAX_TRANSACTION_BYTES: usize = 8 << 20;
@@ -33,6 +36,17 @@ pub const MAX_TRANSACTION_BYTES: usize = 8 << 20;
 #[async_trait]
 pub trait Procedure: Send + Sync + 'static {
     async fn run(&self, tx: &mut Transaction, request: Message) -> Result<Message>;
+
+    /// Whose load a client's call to the name is. A call to a name with no owner is never held back.
+    fn owner(&self, _: &PartitionName) -> Option<u64> {
+        None
+    }
+
+    /// What a row counts for, in any table that the procedure writes, given its name, key and value. The name and key
+    /// alone choose the tally. A run has to read a row that counts before it replaces or deletes it.
+    fn weigh(&self, _: &PartitionName, _: &[u8], _: &Bytes) -> Option<Share> {
+        None
+    }
 }
 
 #[derive(Debug, Default)]
@@ -70,8 +84,9 @@ pub struct Note {
 struct Part {
     view: Option<View>,
     reads: ReadSet,
-    /// The live bytes of the rows that were read.
-    sizes: BTreeMap<Key, i64>,
+    seen: BTreeMap<Key, Seen>,
+    /// What is added to sums directly, by the key of the write that carries it.
+    shifts: BTreeMap<Key, Share>,
     writes: BTreeMap<Key, Option<Row>>,
     notes: BTreeMap<Bytes, NoteChange>,
 }
@@ -93,6 +108,7 @@ pub struct Transaction {
     waiting: Option<Duration>,
     is_poll: bool,
     deadline: Option<Timestamp>,
+    spared: Weight,
 }
 
 impl Transaction {
@@ -245,7 +261,7 @@ impl Transaction {
         };
         let found = self.unless_failed(found)?;
         if let Some(row) = &found {
-            self.part(name).sizes.insert(key, row.live_bytes());
+            self.part(name).seen.insert(key, Seen::of(row));
         }
         Ok(found)
     }
@@ -257,7 +273,7 @@ impl Transaction {
         };
         let part = self.part(name);
         part.reads.ranges.push(found.as_ref().map_or_else(|_| range.clone(), |found| found.covered(range)));
-        part.sizes.extend(found.iter().flat_map(|found| &found.rows).map(|(key, row)| (key.clone(), row.live_bytes())));
+        part.seen.extend(found.iter().flat_map(|found| &found.rows).map(|(key, row)| (key.clone(), Seen::of(row))));
         self.unless_failed(found)
     }
 

@@ -1,5 +1,6 @@
 //! Makes new files: blobs, parts and snapshots.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
 use bytes::Bytes;
@@ -23,6 +24,7 @@ use crate::files::names::check_container;
 use crate::files::places::Place;
 use crate::files::status::put_attribute;
 use crate::files::tree::{DRAFT_LIFE, Life, Node};
+use crate::tally::Figures;
 
 /// Bytes for the end of a new file. Offsets count from there.
 struct Content {
@@ -37,7 +39,9 @@ impl Walk<'_, '_> {
             return Err(Refusal::EmptyKey.into());
         }
         let all: u64 = store.bytes.sources.iter().map(Source::len).sum();
+        let passed_on = self.bytes_passed_on(&store);
         let (pieces, length) = self.gather(store.bytes, data).await?;
+        self.tree.tx.spare(Figures::of_bytes(passed_on.min(length)).into());
         let content = Content { draft: store.draft, pieces, length };
         let Some(target) = store.target.filter(|_| length == all) else {
             let mut node = self.fill(self.directory(), content).await?;
@@ -60,12 +64,24 @@ impl Walk<'_, '_> {
         Ok(Stored::Done { summary, snapshot })
     }
 
+    /// The bytes that a new blob takes over from the one that it replaces. That goes with the same commit, so they
+    /// need no room under a quota a second time.
+    fn bytes_passed_on(&self, store: &Store) -> u64 {
+        let replaces = store.target.as_ref().is_some_and(|target| matches!(target.role, Role::Blob));
+        let going = self.entry.as_ref().map(|entry| entry.inode).filter(|_| replaces && self.rules.keeps_nothing());
+        let excerpts = store.bytes.sources.iter().filter_map(|source| match source {
+            Source::Excerpt { inode, range, .. } if Some(*inode) == going => Some((range.start, source.len())),
+            _ => None,
+        });
+        BTreeMap::from_iter(excerpts).values().sum()
+    }
+
     /// As many pieces as one transaction takes, and how many bytes of the sources they account for.
     pub(super) async fn gather(&mut self, bytes: Incoming, data: Bytes) -> Outcome<(Vec<Piece>, u64)> {
         if bytes.policy.is_some_and(|policy| policy != self.policy) {
             return Err(Refusal::PolicyChanged(self.policy.clone()).into());
         }
-        let (mut pieces, mut length) = (Vec::new(), 0);
+        let (mut pieces, mut length, mut parts) = (Vec::new(), 0, BTreeSet::new());
         for source in bytes.sources {
             match &source {
                 Source::Attached(0) | Source::Hole(_) => {}
@@ -76,6 +92,10 @@ impl Walk<'_, '_> {
                     let node = node.filter(|node| node.life == Life::Named && node.inode.version == *version);
                     let (node, room) = (node.ok_or(Refusal::SourceChanged)?, MAX_PIECES.saturating_sub(pieces.len()));
                     let (found, until) = self.tree.pieces(&node, range.clone(), room).await?;
+                    // Nor do the bytes of a part need room again.
+                    if node.record.as_ref().is_some_and(|record| record.is_part) && parts.insert(inode.number) {
+                        self.tree.tx.spare(Figures::of_bytes(until.saturating_sub(range.start)).into());
+                    }
                     let found = found.iter().filter_map(|piece| piece.clip(range.start..until));
                     pieces.extend(found.map(|piece| Piece { offset: piece.offset - range.start + length, ..piece }));
                     if until < range.end {
@@ -235,7 +255,7 @@ impl Walk<'_, '_> {
             self.tree.drop_link(old.inode, Life::Unlinked).await?;
         }
         let mut node = self.fill(home, content).await?;
-        self.set_record(&mut node, target.record, &[]).await?;
+        self.set_record(&mut node, Record { is_part: true, ..target.record }, &[]).await?;
         self.tree.add_entry(home, &name, &node.inode).await?;
         Ok(node)
     }

@@ -96,7 +96,7 @@ async fn release(partitions: &Gated, container: Container, prefix: &str) {
     }
 }
 
-fn ranges(container: Container) -> Ranges {
+pub(super) fn ranges(container: Container) -> Ranges {
     vec![(TABLE, names_under(&[container.account.0, container.number]))]
 }
 

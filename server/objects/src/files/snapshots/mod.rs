@@ -5,10 +5,15 @@
 //! not hold its time, which is another on each stamp that has a copy of the account.
 
 mod calls;
+mod kept;
 mod restore;
 mod schedule;
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
+pub(crate) use kept::keep_measuring;
+pub(super) use kept::weigh;
 pub(crate) use schedule::keep_scheduling;
 use serde::{Deserialize, Serialize};
 use wasctl_host::Host;
@@ -67,6 +72,10 @@ pub(super) enum Request {
     Due,
     /// `u64`: the container's number
     Destroy { name: String, client: u64 },
+    /// `Vec<(u64, Kept)>`
+    ListKept { container: u64 },
+    /// `()`
+    NoteKept { container: u64, measured: BTreeMap<u64, kept::Kept> },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,12 +97,14 @@ pub(super) async fn answer(tree: &mut Tree<'_>, host: &Host, request: Request) -
             Message::pack(&Proto(Snapshots { snapshots, schedule }))
         }
         Request::Delete { container, id } => match tree.get(TOP, row_key(container, id)).await? {
-            Some(_) => Message::pack(&tree.delete(TOP, row_key(container, id))),
+            Some(_) => Message::pack(&tree.forget_snapshot(container, id).await?),
             None => Err(no_snapshot()),
         },
         Request::Schedule { container, schedule } => {
             Message::pack(&tree.set_schedule(container, schedule.map(|schedule| schedule.0)).await?)
         }
+        Request::ListKept { container } => Message::pack(&tree.list_kept(container).await?),
+        Request::NoteKept { container, measured } => Message::pack(&tree.note_kept(container, measured).await?),
         Request::Due => Message::pack(&tree.next_due().await?),
         Request::Destroy { name, client } => {
             let container = tree.remove_with_snapshots(name.into()).await?;
@@ -178,7 +189,10 @@ impl Tree<'_> {
             let refusal = format!("a container has {MAX_SNAPSHOTS} snapshots at most; delete some");
             return Err(ErrorKind::TooLarge.because(refusal));
         }
-        deleted.iter().for_each(|&id| self.delete(TOP, row_key(container, id)));
+        for &id in &deleted {
+            self.forget_snapshot(container, id).await?;
+        }
+        self.require_room();
         let snapshot = Proto(Snapshot { id, name, created: taken.0 });
         self.put(TOP, row_key(container, id), to_row(&snapshot)?);
         Ok(Recorded { snapshot, deleted })
@@ -189,7 +203,7 @@ impl Tree<'_> {
         let entry = self.entry(TOP, &name).await?;
         let container = entry.ok_or_else(|| ErrorKind::NotFound.because("there is no such container"))?.inode.number;
         for snapshot in self.container_snapshots(container).await? {
-            self.delete(TOP, row_key(container, snapshot.id));
+            self.forget_snapshot(container, snapshot.id).await?;
         }
         let remove = Step::on(TOP.inode(), Action::Remove(RemoveStep { name, removal: Removal::Tree.into() }));
         let change = Change { now: self.tx.timestamp().into(), steps: vec![remove], ticket: None };

@@ -41,6 +41,7 @@ impl Tree<'_> {
             node.inode.origin = Some(Origin { number, version, own_version: node.inode.version });
         }
         if let Some(blocks) = blocks {
+            self.delete_unread(id.home, key(BLOCKS, &[id.number])).await?;
             self.put(id.home, key(BLOCKS, &[id.number]), blocks);
         }
         node.implicit = None;
