@@ -131,6 +131,9 @@ pub(crate) struct Settings {
     /// Split a partition that has more bytes of rows than this
     #[arg(long, value_name = "SIZE", value_parser = input::size)]
     split_size: Option<u64>,
+    /// How many calls a node runs at once for accounts that crowd others out, or off to hold none back
+    #[arg(long, value_name = "N|off", value_parser = |text: &str| if text == "off" { Ok(0) } else { text.parse::<u32>() })]
+    throttle: Option<u32>,
     /// Move accounts to other stamps of the region while it is fuller than this (100: never)
     #[arg(long, value_name = "PERCENT", value_parser = |text: &str| text.trim_end_matches('%').parse::<u32>())]
     migrate_above: Option<u32>,
@@ -188,6 +191,7 @@ impl From<Settings> for StampSettings {
             split_requests: settings.split_requests,
             merge_requests: settings.merge_requests,
             split_bytes: settings.split_size,
+            throttle: settings.throttle,
         }
     }
 }
@@ -203,6 +207,7 @@ async fn with_settings(record: Record, stamp: &Stamp, settings: &StampSettings) 
         .with("split_requests", settings.split_requests)
         .with("merge_requests", settings.merge_requests)
         .with("split_size_bytes", settings.split_bytes.map(Size))
+        .with("throttle", settings.throttle)
         .with("migrate_above_percent", joined.map(|info| info.migrate_above_percent));
     Ok(Output::one(record))
 }

@@ -1,6 +1,7 @@
 use bytes::Bytes;
 use http::HeaderMap;
 use wasctl_fuzz::mutants;
+use wasctl_objects::AccountId;
 use wasctl_proto::Door;
 
 use crate::call::Call;
@@ -52,18 +53,19 @@ fn damaged_bodies_are_read_or_are_the_clients_fault() {
 #[tokio::test(start_paused = true)]
 async fn large_replies_that_are_not_taken_hold_up_only_their_like() {
     let call = |path| Call::new(Door::Table, http::Request::get(path).body(()).unwrap().into_parts().0).unwrap();
-    let (room, query, mut unsent) = (Room::new(), call("/home/t()"), Vec::new());
+    let (room, home, query, mut unsent) = (Room::new(), AccountId(1), call("/home/t()"), Vec::new());
     let refusal = loop {
-        match room.enter(&query).await {
+        match room.enter(home, &query).await {
             Ok(place) => unsent.push(place.until_sent(vec![0; 1 << 20].into())),
             Err(fault) => break fault,
         }
         assert!(unsent.len() < 100);
     };
     assert_eq!(refusal.code, Code::ServerBusy);
-    room.enter(&call("/home/t(PartitionKey='a',RowKey='b')")).await.unwrap();
+    assert!(room.enter(AccountId(2), &query).await.is_ok(), "another account finds a place");
+    room.enter(home, &call("/home/t(PartitionKey='a',RowKey='b')")).await.unwrap();
     let batch = http::Request::post("/home/$batch").body(()).unwrap().into_parts().0;
-    assert!(room.enter(&Call::new(Door::Table, batch).unwrap()).await.is_err(), "a small batch can hold a query");
+    assert!(room.enter(home, &Call::new(Door::Table, batch).unwrap()).await.is_err(), "a small batch can hold a query");
     unsent.pop();
-    room.enter(&query).await.unwrap();
+    room.enter(home, &query).await.unwrap();
 }

@@ -12,7 +12,7 @@ use md5::{Digest, Md5};
 use serde::de::DeserializeOwned;
 use tokio::task::JoinHandle;
 use wasctl_proto::api::DirectoryId;
-use wasctl_proto::{Backoff, ErrorKind, RequestId, Result};
+use wasctl_proto::{Backoff, ErrorKind, RequestId, Result, TraceId, traced};
 use wasctl_stream::{DEFAULT_POLICY, Span};
 
 use super::operation::{Incoming, Operation, Source};
@@ -182,17 +182,18 @@ impl Blobs {
 
     /// In a task of its own, so that it goes on while the next bytes are awaited.
     async fn upload(&self, policy: &str, data: Bytes) -> Outcome<JoinHandle<Option<Result<Uploaded>>>> {
+        let seat = self.objects.partitions.seat_transfer(self.account.0, data.len()).await;
         let permit = self.objects.blobs.chunks.clone().acquire_owned().await;
         let permit = permit.map_err(|error| ErrorKind::Unavailable.because(error))?;
         let (uploader, policy) = (self.uploader.clone(), policy.to_owned());
-        Ok(self.objects.host.spawn(async move {
-            let (_permit, mut backoff) = (permit, Backoff::within(UPLOAD_LIMIT));
+        Ok(self.objects.host.spawn(traced(TraceId::current(), async move {
+            let (_seat, _permit, mut backoff) = (seat, permit, Backoff::within(UPLOAD_LIMIT));
             loop {
                 match uploader.upload(&policy, data.clone()).await {
                     Err(error) if error.is_transient() && backoff.wait().await => {}
                     outcome => return outcome,
                 }
             }
-        }))
+        })))
     }
 }

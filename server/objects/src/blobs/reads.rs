@@ -87,7 +87,7 @@ impl Blobs {
             let (objects, account, located) = (blobs.objects.clone(), blobs.account, located.clone());
             async move {
                 if let Some(located) = located.filter(|located| window.end <= located.until) {
-                    match objects.read_located(&located, window.clone()).await {
+                    match objects.read_located(account, &located, window.clone()).await {
                         Err(error) if error.kind == ErrorKind::NotFound => {}
                         outcome => return outcome,
                     }

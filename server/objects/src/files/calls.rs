@@ -126,7 +126,7 @@ impl Objects {
         let (mut at, mut parts, mut tries) = (read.offset, Vec::new(), 1);
         loop {
             let located = self.locate(account, read.snapshot, read.inode, at..end).await?;
-            match self.fetch(located.spans).await {
+            match self.fetch(account, located.spans).await {
                 Ok(fetched) => parts.extend(fetched),
                 Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
                 Err(error) if tries == READ_TRIES => return Err(ErrorKind::Damaged.because(error)),
@@ -143,12 +143,14 @@ impl Objects {
     }
 
     /// Fails with `NotFound` if the bytes have moved since.
-    pub(crate) async fn read_located(&self, located: &Located, range: Range<u64>) -> Result<Bytes> {
+    pub(crate) async fn read_located(&self, account: AccountId, located: &Located, range: Range<u64>) -> Result<Bytes> {
         let spans = located.within(range.clone()).collect();
-        Ok(assemble(range, self.fetch(spans).await?))
+        Ok(assemble(range, self.fetch(account, spans).await?))
     }
 
-    async fn fetch(&self, spans: Vec<(u64, Span)>) -> Result<Vec<(u64, Bytes)>> {
+    async fn fetch(&self, account: AccountId, spans: Vec<(u64, Span)>) -> Result<Vec<(u64, Bytes)>> {
+        let bytes = spans.iter().map(|(_, span)| span.len() as usize).sum();
+        let _seat = self.partitions.seat_transfer(account.0, bytes).await;
         let fetch = |(offset, span)| async move { Ok((offset, self.streams.read(span).await?)) };
         stream::iter(spans).map(fetch).buffered(SPANS_AT_ONCE).try_collect().await
     }

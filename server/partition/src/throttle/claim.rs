@@ -1,8 +1,15 @@
 //! Tells the calls that are made for a client from the stamp's own, which are never held back.
 
+use std::future::poll_fn;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
+use futures::FutureExt;
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use super::Throttle;
 
 /// What kind of request a client has made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +24,8 @@ pub enum Demand {
 struct Request {
     demand: Demand,
     has_begun: AtomicBool,
+    /// The throttle that has given it a place, and is told of the thread's time that it takes.
+    placed_by: OnceLock<Arc<Throttle>>,
 }
 
 tokio::task_local! {
@@ -25,8 +34,21 @@ tokio::task_local! {
 
 /// Lets the throttle delay the calls that `work` makes in its own task. The first of them may also fail with
 /// `Throttled`, so a request that gets that has done nothing.
-pub fn for_client<F: Future>(demand: Demand, work: F) -> impl Future<Output = F::Output> {
-    REQUEST.scope(Request { demand, has_begun: AtomicBool::new(false) }, work)
+pub fn for_client<F: Future + Unpin>(demand: Demand, mut work: F) -> impl Future<Output = F::Output> {
+    let mut spent = Duration::ZERO;
+    let timed = poll_fn(move |context| {
+        let began = Instant::now();
+        let polled = work.poll_unpin(context);
+        spent += began.elapsed();
+        REQUEST.with(|request| request.placed_by.get().map(|throttle| throttle.charge(std::mem::take(&mut spent))));
+        polled
+    });
+    REQUEST.scope(Request { demand, has_begun: AtomicBool::new(false), placed_by: OnceLock::new() }, timed)
+}
+
+/// A request that is refused is not charged, or refusals could keep every place empty.
+pub(super) fn note_placed(throttle: &Arc<Throttle>) {
+    REQUEST.try_with(|request| request.placed_by.set(throttle.clone()).ok()).ok();
 }
 
 /// What a client's call carries from throttle to throttle.

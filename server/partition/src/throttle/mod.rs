@@ -40,6 +40,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const BYTES_A_PLACE: usize = 128 << 10;
 /// With no light owner to make way for, there are this many times the places.
 const SHARING_FACTOR: usize = 8;
+/// Beside a light owner, the requests in so many places may keep one thread busy.
+const PLACES_A_THREAD: f64 = 16.0;
 
 const DELAYED: Metric = Metric("wasctl_partition_delayed", "Calls of heavy accounts that were made to wait.");
 const REFUSED: Metric = Metric("wasctl_partition_throttled", "Calls of heavy accounts that were refused.");
@@ -206,7 +208,10 @@ impl Throttle {
         let seat = |ticket| Seat(Some(Seated { throttle: self.clone(), owner, ticket }));
         let seat = match asked {
             None => seat(None),
-            Some(Asked::Placed(ticket)) => seat(Some(ticket)),
+            Some(Asked::Placed(ticket)) => {
+                claim::note_placed(self);
+                seat(Some(ticket))
+            }
             Some(Asked::Queued(ticket, called)) => return Box::pin(self.wait(seat(Some(ticket)), called, claim)).await,
             Some(Asked::QueueIsFull) => return self.go_unplaced(seat(None), claim),
         };
@@ -218,17 +223,27 @@ impl Throttle {
         Ok(seat)
     }
 
-    async fn wait(&self, mut seat: Seat, called: oneshot::Receiver<()>, claim: &mut Claim) -> Result<Seat> {
+    async fn wait(self: &Arc<Self>, mut seat: Seat, called: oneshot::Receiver<()>, claim: &mut Claim) -> Result<Seat> {
         self.stirred.notify_one();
         self.delayed.add(1);
         claim.was_delayed = true;
         if timeout(if claim.may_be_refused { REFUSE_AFTER } else { LONGEST_WAIT }, called).await.is_ok() {
+            claim::note_placed(self);
             return Ok(seat);
         }
         if let Some(ticket) = seat.0.as_mut().and_then(|seated| seated.ticket.take()) {
             self.state.lock().places.leave(ticket, false, Instant::now());
         }
         self.go_unplaced(seat, claim)
+    }
+
+    /// Most of a small request's cost lies outside its call: in checking its signature, and in its XML.
+    fn charge(&self, spent: Duration) {
+        let mut state = self.state.lock();
+        if let Stance::Yielding(count) = state.stance {
+            let idle = (PLACES_A_THREAD / count as f64 - 1.0).max(0.0);
+            state.places.close_for(spent.mul_f64(idle), Instant::now());
+        }
     }
 
     fn go_unplaced(&self, seat: Seat, claim: &Claim) -> Result<Seat> {

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 /// A call that takes longer than this is waiting for something else, and loses its place.
 const LONGEST_STAY: Duration = Duration::from_millis(250);
-/// For the work around a call that is not seen here: reading it, checking it and answering it.
+/// For the work around a call that is not timed, such as reading it and sending its answer.
 const LEAST_REST: Duration = Duration::from_micros(500);
 const MOST_IN_A_QUEUE: usize = 4096;
 
@@ -35,6 +35,7 @@ pub(super) struct Places {
     /// What the queue that was served last had had by then. A new queue starts there.
     level: usize,
     last_number: u64,
+    closed_until: Option<Instant>,
 }
 
 struct Stay {
@@ -82,7 +83,7 @@ impl Places {
             let (&flow, queue) = self.queues.iter().min_by_key(|(_, queue)| queue.served)?;
             let (&number, &(width, _)) = queue.waiting.first_key_value()?;
             if !self.has_room(count, now) {
-                return self.taken.values().map(|stay| stay.until).min();
+                return self.closed_until.or_else(|| self.taken.values().map(|stay| stay.until).min());
             }
             let queue = self.queues.get_mut(&flow)?;
             self.level = queue.served;
@@ -90,6 +91,12 @@ impl Places {
             self.taken.insert(number, Stay { width, since: now, until: now + LONGEST_STAY });
             self.dequeue(flow, number)?.send(()).ok();
         }
+    }
+
+    /// Lets nobody in for this much longer.
+    pub(super) fn close_for(&mut self, time: Duration, now: Instant) {
+        let from = self.closed_until.map_or(now, |until| until.max(now));
+        self.closed_until = Some((from + time).min(now + LONGEST_STAY));
     }
 
     /// Lets the calls of those owners go that are held back no longer.
@@ -103,7 +110,8 @@ impl Places {
 
     fn has_room(&mut self, count: usize, now: Instant) -> bool {
         self.taken.retain(|_, stay| stay.until > now);
-        self.taken.values().map(|stay| stay.width).sum::<usize>() < count
+        self.closed_until.take_if(|until| *until <= now);
+        self.closed_until.is_none() && self.taken.values().map(|stay| stay.width).sum::<usize>() < count
     }
 
     fn dequeue(&mut self, flow: Flow, number: u64) -> Option<oneshot::Sender<()>> {

@@ -69,13 +69,13 @@ impl<K: Ord + Clone> SampleHold<K> {
         }
     }
 
-    /// Halves the chance, and keeps the keys that would have got in at that.
+    /// Halves the chance, and keeps the busier half of the keys.
     fn thin(&mut self) {
         self.chance = LEAST_CHANCE.max(self.chance / 2.0);
-        self.held.retain(|_, Entry { units: [earlier, recent], .. }| {
-            self.random.random()
-                || self.random.random::<f64>() < chance_of_any(self.chance, (*earlier + *recent).saturating_sub(1))
-        });
+        let units = |entry: &Entry| entry.units[0] + entry.units[1];
+        let mut all: Vec<_> = self.held.values().map(units).collect();
+        let (_, median, _) = all.select_nth_unstable(CAPACITY / 2);
+        self.held.retain(|_, entry| units(entry) > *median);
     }
 
     fn advance(&mut self, now: Instant) {
