@@ -108,7 +108,7 @@ mod tests {
         [1, 2, 60_000].into_iter().for_each(|millis| latency.observe(Duration::from_millis(millis)));
         let text = metrics.read().into_text();
         for line in [
-            r#"errors_total{disk="a \"b\"\n"} 5"#,
+            r#"errors_total{disk="a \"b\"\n"} 5.0"#,
             r#"wait_seconds_bucket{le="0.0005"} 0"#,
             r#"wait_seconds_bucket{le="0.001"} 1"#,
             r#"wait_seconds_bucket{le="0.0025"} 2"#,

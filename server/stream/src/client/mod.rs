@@ -44,7 +44,13 @@ struct Shared {
 impl Streams {
     pub fn new(host: Host, leader: Leader) -> Self {
         let locations = Mutex::new(LruCache::new(LOCATED_EXTENTS));
-        Self(Arc::new(Shared { activity: Activity::of_streams(&host), host, leader, locations, suspects: Suspects::default() }))
+        Self(Arc::new(Shared {
+            activity: Activity::of_streams(&host),
+            host,
+            leader,
+            locations,
+            suspects: Suspects::default(),
+        }))
     }
 
     /// Takes a stream over, creating it if there is none. By the time this returns, no earlier writer
