@@ -1,6 +1,10 @@
 //! `wasctl`: arguments become a command, the command returns a value, and one renderer prints it.
 
 mod commands;
+mod completions;
+#[cfg(target_arch = "x86_64")]
+mod cpu;
+mod contacts;
 mod daemon;
 mod directory;
 mod exit;
@@ -9,6 +13,7 @@ mod home;
 mod input;
 mod local;
 mod mounts;
+mod operator;
 mod output;
 mod ports;
 mod progress;
@@ -20,6 +25,7 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser};
 use wasctl_proto::{ErrorKind, Result};
 
+pub use crate::completions::Shell;
 use crate::exit::Exit;
 use crate::home::Home;
 use crate::session::Session;
@@ -66,14 +72,16 @@ pub fn command() -> clap::Command {
     Arguments::command()
 }
 
-pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command(), "wasctl", &mut script);
-    script
-}
-
 /// Runs the command line of this process, and yields its exit code.
 pub fn main() -> i32 {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(feature) = cpu::lacking() {
+        output::note(format!(
+            "error: this wasctl was built to use {feature}, which this processor lacks; build it with a plain `cargo install`"
+        ));
+        return Exit::Failed as i32;
+    }
+    completions::answer_shell();
     let arguments = Arguments::parse_from(mounts::from_mount_helper(std::env::args_os().collect()));
     let detached = arguments.detached;
     let exit = run(arguments).unwrap_or_else(|error| {
@@ -81,13 +89,16 @@ pub fn main() -> i32 {
             ErrorKind::Unavailable | ErrorKind::Moved if !error.message.contains("`wasctl ") => "; see `wasctl status`",
             _ => "",
         };
-        output::note(format!("error: {error}{next}"));
+        if !wasctl_logs::last_words(&format!("it has failed: {error}")) {
+            output::note(format!("error: {error}{next}"));
+        }
         let exit = error.kind.into();
         if detached {
             daemon::report(&Err(error));
         }
         exit
     });
+    wasctl_logs::flush();
     exit as i32
 }
 

@@ -41,6 +41,7 @@ calls! {
     QUESTION_LIMIT {
         Ping -> Done;
         GetStatus -> api::StampStatus;
+        GetTop -> api::Top;
         GetSettings -> api::StampSettings;
         SetSettings -> api::StampSettings;
         ListNodes -> api::NodeList;
@@ -59,10 +60,18 @@ calls! {
         ShowJob -> api::JobInfo;
         CancelJob -> api::JobInfo;
         ListFaults -> api::FaultList;
+        GetMetrics -> api::MetricsText;
+        GetTraffic -> api::TrafficHistory;
         ListStamps -> api::StampList;
         SetStampLimit -> Done;
         LocateAccount -> api::AccountPlace;
         ListPlaces -> api::PlacePage;
+        GetTerms -> api::AccountTerms;
+        ListTerms -> api::TermsPage;
+        CheckTerms -> Done;
+        GetGroup -> api::GroupInfo;
+        ListGroups -> api::GroupList;
+        ReadAudit -> api::AuditPage;
     }
     WORK_LIMIT {
         RemoveNode -> Done;
@@ -88,6 +97,9 @@ calls! {
         MoveAccount -> api::JobInfo;
         PlanMigration -> api::MigrationPlan;
         BalanceStamps -> api::MigrationPlan;
+        SetTerms -> Done;
+        PutGroup -> Done;
+        DeleteGroup -> Done;
     }
 }
 

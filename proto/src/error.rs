@@ -28,6 +28,13 @@ impl Error {
         self.kind.because(format_args!("{doing}: {}", self.message))
     }
 
+    /// Whether it is an everyday answer about the caller's own names and data, which no log could add to.
+    pub fn is_routine(&self) -> bool {
+        use ErrorKind::*;
+        matches!(self.kind, NotFound | Exists | Conflict | Invalid | TooLarge | Unsupported)
+            || matches!(self.kind, NotEmpty | NotDirectory | IsDirectory | NameTooLong | CrossContainer)
+    }
+
     /// Whether the same call may succeed later, or at another node.
     pub fn is_transient(&self) -> bool {
         matches!(self.kind, ErrorKind::Unavailable | ErrorKind::Moved | ErrorKind::Busy)

@@ -14,6 +14,8 @@ fn what_an_account_uses_is_on_its_bill_within_seconds_and_outlives_it() {
     stamp.fails("plan create basic --currency EUR --reads -1", 2, &["reads", "between 0"]);
     stamp.ok("plan create basic --currency eur --reads 7");
     stamp.fails("plan create basic --currency EUR", 4, &["exists"]);
+    stamp.fails("plan set basic", 2, &["--currency", "--storage"]);
+    stamp.ok("plan set basic --currency EUR");
     let plan = stamp.json("plan set basic --reads 0 --bytes-in 1024,1MiB:512");
     assert_eq!([&plan["currency"], &plan["reads"], &plan["bytes_in"]], ["EUR", "0", "1024,1MiB:512"]);
     assert_eq!(stamp.json("plan show basic")["earlier"][0]["reads"], "7");
@@ -25,7 +27,7 @@ fn what_an_account_uses_is_on_its_bill_within_seconds_and_outlives_it() {
     let usage = || stamp.json("usage home --from 2020-01-01 --by-container");
     wait_until("the upload is counted", || usage()["bytes_in"] == 3 << 20);
     let usage = usage();
-    assert_eq!([&usage["stored_bytes"], &usage["objects"], &usage["writes"]], [3 << 20, 1, 1]);
+    assert_eq!([&usage["stored_bytes"], &usage["objects"], &usage["writes"]], [3 << 20, 1, 2], "`up` wrote too");
     assert!(column(usage["containers"].as_array().unwrap(), "name").contains(&"files".into()));
 
     let totals = json!([{"currency": "EUR", "amount": "2.000000", "due": "2.00"}]);

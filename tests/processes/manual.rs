@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use clap_complete::Shell;
+use wasctl::Shell;
 
 fn files_in(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let entries =
@@ -20,7 +20,7 @@ fn generate(root: &Path) {
     }
     clap_mangen::generate_to(wasctl::command(), root.join("man")).unwrap();
     for (shell, name) in [(Shell::Bash, "wasctl.bash"), (Shell::Zsh, "_wasctl"), (Shell::Fish, "wasctl.fish")] {
-        fs::write(root.join("completions").join(name), wasctl::completions(shell)).unwrap();
+        fs::write(root.join("completions").join(name), shell.script().unwrap()).unwrap();
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use wasctl_node::Node;
-use wasctl_objects::AccountId;
+use wasctl_objects::{ACCOUNT_TABLE, AccountId};
 use wasctl_partition::{Blob, Kind, NameRange, PartitionName, Side, Table};
 use wasctl_proto::Result;
 
@@ -62,6 +62,20 @@ impl Stamp {
             _ => false,
         };
         self.until("the secondary has what the primary has", agree).await;
+    }
+
+    /// Erases what bills need of deleted accounts, and nothing else, so that whatever is still there has leaked.
+    pub(crate) async fn erase_ledgers(&self) -> Result<()> {
+        let all = [(ACCOUNT_TABLE, NameRange::default())];
+        let mut changes = self.partitions.changes(&all, &[Kind::Row], Side::Now, Side::Nothing);
+        while let Some(mut page) = changes.next().await? {
+            page.retain(|change| match &change.name.bytes[..] {
+                [b'i', id @ ..] => id.len() == 8 && matches!(change.key.first(), Some(b'u' | b't' | b'h')),
+                name => name == b"x",
+            });
+            self.partitions.apply(page, None).await?;
+        }
+        Ok(())
     }
 
     /// Whether no row and no moment of the account is left.

@@ -136,6 +136,13 @@ impl Estate {
             ListAccounts { after: String::new() }.into_request(),
             RotateAccountKey { name: home() }.into_request(),
             DeleteAccount { name: home(), with_contents: true }.into_request(),
+            GetUsage { account: home(), ..Default::default() }.into_request(),
+            GetBill { payer: Some(get_bill::Payer::Account(home())), ..Default::default() }.into_request(),
+            ChangePlan { nonce: 1, name: name(), change: Some(change_plan::Change::Delete(true)) }.into_request(),
+            ListPlans { name: None }.into_request(),
+            GetOwnTerms {}.into_request(),
+            CreateAccountKey { account: home(), name: name(), ..Default::default() }.into_request(),
+            RevokeAccountKey { account: home(), name: name() }.into_request(),
             RenewSession { session: lock.session, open: Some(OpenFiles { census: 1, numbers: numbers.clone() }) }
                 .into_request(),
             TestLock { inode, lock }.into_request(),
@@ -268,7 +275,8 @@ fn no_call_reaches_what_belongs_to_another_account() {
             // A ticket is good at only one of the nodes.
             for node in if name == "Change" { 1..=3 } else { 1..=1 } {
                 let outcome = intruder.send(Some(call.clone()), node).await.map(drop).map_err(|error| error.kind);
-                assert!(!name.contains("Account") || outcome == Err(ErrorKind::Denied), "{name}: {outcome:?}");
+                let is_denied = ["Account", "Usage", "Bill", "Plan"].iter().any(|word| name.contains(word));
+                assert!(!is_denied || outcome == Err(ErrorKind::Denied), "{name}: {outcome:?}");
             }
             // Whatever it has copied or linked shows when it is read.
             for key in ["file", "link", "taken"] {

@@ -2,21 +2,32 @@
 
 mod access;
 mod account;
+mod account_keys;
 mod account_moves;
+mod account_terms;
+mod audit;
 mod bench;
+mod bill;
 mod blob;
 mod collection;
+mod console;
 mod container;
 mod copy;
 mod disk;
+mod doctor;
 mod extent;
 mod fault;
 mod fsck;
+mod group;
 mod job;
+mod limits;
+mod logs;
+mod metrics;
 mod mount;
 mod node;
 mod node_run;
 mod partition;
+mod plan;
 mod policy;
 mod queue;
 mod rules;
@@ -27,7 +38,9 @@ mod stamp_removal;
 mod status;
 mod stream;
 mod table;
+mod top;
 mod up;
+mod usage;
 mod versions;
 
 use std::io::{self, Write};
@@ -56,6 +69,33 @@ pub(crate) enum Command {
     /// Exits with 0 if all is well, 7 if the stamp is degraded, and 6 if it does not answer.
     #[command(after_help = "Examples:\n  wasctl status\n  wasctl status --json | jq -r .health")]
     Status,
+    /// Show the accounts and the directories, partition keys and queues that keep the stamp busy
+    ///
+    /// Rates are of the last few seconds. An account with many calls at once is held back while others are at work:
+    /// its calls are delayed, and refused after half a second.
+    #[command(after_help = "Examples:\n  wasctl top --watch\n  wasctl top --json | jq .held_back")]
+    Top(top::Top),
+    /// Open a read-only web page that shows the stamp, its load and its accounts
+    ///
+    /// It is served on 127.0.0.1 until Ctrl-C, and prints a link that logs one browser in. From another machine,
+    /// give --port and forward that port with `ssh -L`.
+    #[command(after_help = "Examples:\n  wasctl console\n  wasctl console --port 7480 --no-browser")]
+    Console(console::Console),
+    /// Metrics and alert rules for Prometheus
+    #[command(subcommand)]
+    Metrics(metrics::Command),
+    /// Search the logs of all nodes, merged in order of time
+    ///
+    /// Each node searches its own, so this needs no quorum. Nodes that do not answer are named, and the exit
+    /// code is then 1, or 6 if none does.
+    #[command(after_help = logs::HELP)]
+    Logs(logs::Logs),
+    /// Check FUSE, limits, clocks, disks and reachability, and say what to do
+    ///
+    /// It looks at this machine, and at each node of the stamps that are known. It changes nothing, and
+    /// exits with 7 if it found a problem. Warnings do not count.
+    #[command(after_help = "Examples:\n  wasctl doctor\n  wasctl doctor --json | jq '.findings[] | select(.remedy)'")]
+    Doctor,
     /// Mount accounts, one account or one container
     #[command(after_help = mount::MOUNT_HELP)]
     Mount(mount::Mount),
@@ -96,6 +136,9 @@ pub(crate) enum Command {
     /// Accounts and their keys
     #[command(subcommand)]
     Account(account::Command),
+    /// Groups of accounts, which share limits and can pay for their members
+    #[command(subcommand)]
+    Group(group::Command),
     /// Containers of blobs
     #[command(subcommand)]
     Container(container::Command),
@@ -111,6 +154,18 @@ pub(crate) enum Command {
     /// Queues of messages
     #[command(subcommand)]
     Queue(queue::Command),
+
+    /// Plans: the prices by which accounts are billed
+    #[command(subcommand)]
+    Plan(plan::Command),
+    /// Show what an account stores, and what it has used this month or in another period
+    #[command(after_help = "Examples:\n  wasctl usage home\n  wasctl usage home --month 2027-01 --by-container")]
+    Usage(usage::Usage),
+    /// Show the bill of an account or a group, for this month so far or for another period
+    ///
+    /// A change of plan, prices or payer counts from its moment. Once a period is over, its bill never changes.
+    #[command(after_help = bill::HELP)]
+    Bill(bill::Bill),
 
     /// Stamps: clusters of nodes
     #[command(subcommand)]
@@ -140,6 +195,10 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Fault(fault::Command),
 
+    /// List what admins have changed or tried to, on all stamps, oldest first
+    #[command(after_help = "Examples:\n  wasctl audit --since 1d\n  wasctl audit \"account set backups\" --json")]
+    Audit(audit::Audit),
+
     /// Rebuild missing and damaged copies now, the most endangered first
     #[command(after_help = "Examples:\n  wasctl repair\n  wasctl repair --rate 50MiB --no-wait")]
     Repair(job::Moving),
@@ -158,9 +217,9 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  wasctl fsck\n  wasctl fsck --quick")]
     Fsck(fsck::Fsck),
 
-    /// Print the completions for a shell
+    /// Print the completions for a shell, which also offer the names of accounts, nodes and stamps
     #[command(after_help = "Example:\n  wasctl completions bash > ~/.local/share/bash-completion/completions/wasctl")]
-    Completions { shell: clap_complete::Shell },
+    Completions { shell: crate::Shell },
 }
 
 impl Command {
@@ -178,6 +237,11 @@ impl Command {
             Self::Up(command) => command.run(session).await,
             Self::Down(command) => command.run(session).await,
             Self::Status => status::run(session).await,
+            Self::Console(command) => Box::pin(command.run(session)).await,
+            Self::Metrics(command) => Box::pin(command.run(session)).await,
+            Self::Logs(command) => command.run(session).await,
+            Self::Doctor => doctor::run(session).await,
+            Self::Top(command) => command.run(session).await,
             Self::Mount(command) => command.run(session).await,
             Self::Umount(command) => command.run(session).await,
             Self::Connect { from_node: None } => account::connect(session).await,
@@ -186,11 +250,16 @@ impl Command {
             Self::Sync(command) => command.run(session).await,
             Self::Bench(command) => command.run(session).await,
             Self::Account(command) => command.run(session).await,
+            Self::Group(command) => Box::pin(command.run(session)).await,
+            Self::Audit(command) => Box::pin(command.run(session)).await,
             Self::Container(command) => command.run(session).await,
             Self::Blob(command) => command.run(session).await,
             Self::Snapshot(command) => command.run(session).await,
             Self::Table(command) => command.run(session).await,
             Self::Queue(command) => command.run(session).await,
+            Self::Plan(command) => command.run(session).await,
+            Self::Usage(command) => command.run(session).await,
+            Self::Bill(command) => command.run(session).await,
             Self::Stamp(command) => command.run(session).await,
             Self::Node(command) => command.run(session).await,
             Self::Disk(command) => command.run(session).await,
@@ -206,7 +275,7 @@ impl Command {
             Self::Gc(how) => how.run(session, job::plain(Plain::Collect)).await,
             Self::Fsck(command) => command.run(session).await,
             Self::Completions { shell } => {
-                unless_pipe_closed(io::stdout().write_all(&crate::completions(shell))).map(|()| Output::nothing())
+                unless_pipe_closed(io::stdout().write_all(&shell.script()?)).map(|()| Output::nothing())
             }
         }
     }

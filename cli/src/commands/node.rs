@@ -262,12 +262,8 @@ async fn start(stamp: &Stamp, node: &LocalNode) -> Result<Output> {
             _ => {}
         }
         if !backoff.wait().await {
-            let log = node.directory.path().join("node.log");
-            return Err(ErrorKind::Unavailable.because(format_args!(
-                "{} runs but has not joined in; see {}",
-                node.name,
-                log.display()
-            )));
+            return Err(ErrorKind::Unavailable
+                .because(format_args!("{0} runs but has not joined in; see `wasctl logs --node {0}`", node.name)));
         }
     }
 }

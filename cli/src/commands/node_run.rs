@@ -6,8 +6,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{self, PathBuf};
 
 use wasctl_node::{
-    CertificateFiles, Dns, Doors, Ending, Member, NodeConfig, NodeDirectory, RunningNode, StampIdentity, at_path,
-    prepare_disk,
+    CertificateFiles, Dns, Doors, Ending, Log, Member, NodeConfig, NodeDirectory, REQUEST_LOG, RunningNode,
+    StampIdentity, at_path, prepare_disk,
 };
 use wasctl_proto::api::JoinStamp;
 use wasctl_proto::net::is_loopback;
@@ -20,6 +20,7 @@ use crate::token::{Grant, Token};
 use crate::{daemon, input};
 
 const DEFAULT_PORT: u16 = 7400;
+const LOG_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
@@ -49,8 +50,8 @@ pub(crate) struct Site {
     /// Its name (default: the host's)
     #[arg(long, value_parser = input::name)]
     pub(super) name: Option<String>,
-    /// Where it listens (default: 127.0.0.1:7400), with S3 and Azure on the next four ports. Any address
-    /// beyond loopback uses TLS
+    /// Where it listens (default: 127.0.0.1:7400), with S3, Azure and metrics on the next five ports. Any
+    /// address beyond loopback uses TLS
     #[arg(long, value_name = "IP[:PORT]", value_parser = socket_address)]
     pub(super) listen: Option<SocketAddr>,
     /// Where others reach it, if not where it listens
@@ -59,7 +60,7 @@ pub(crate) struct Site {
     /// The domain in its host-style names, such as ACCOUNT.blob.DOMAIN and BUCKET.s3.DOMAIN (default: localhost)
     #[arg(long, value_parser = domain)]
     pub(super) domain: Option<String>,
-    /// Where it answers DNS for those names (default: on loopback, the fifth port after its own; elsewhere, nowhere)
+    /// Where it answers DNS for those names (default: on loopback, the sixth port after its own; elsewhere, nowhere)
     #[arg(long, value_name = "IP:PORT")]
     pub(super) dns: Option<SocketAddr>,
     /// Your own certificate chain, in PEM, for S3 and Azure clients that ask for another name than that in --address
@@ -214,7 +215,8 @@ impl Run {
         if let Some(stamp) = invited {
             self.site.join(&stamp, &directory).await?;
         }
-        daemon::settle_in();
+        let (events, requests) = (directory.log(Log::Events), directory.log(Log::Requests));
+        daemon::settle_in(wasctl_logs::Setup { events, apart: Some((REQUEST_LOG, requests)), total_bytes: LOG_BYTES })?;
         let stop = daemon::told_to_stop()?;
         let node = RunningNode::start(directory.clone(), lock).await?;
         if session.detached {
@@ -223,6 +225,7 @@ impl Run {
         match node.serve_until(stop).await? {
             Ending::Stopped => Ok(Output::nothing()),
             Ending::Restart(program) => {
+                wasctl_logs::flush();
                 let mut again = std::process::Command::new(program);
                 again.args(["node", "run"]).args(self.threads.map(|threads| format!("--threads={threads}")));
                 let error = again.args(session.home.arguments()).arg("--data").arg(directory.path()).exec();
@@ -242,6 +245,7 @@ pub(super) fn invitation(session: &Session, maker: &str) -> Result<Stamp> {
     };
     let profile = Profile {
         endpoints,
+        names: Default::default(),
         elsewhere: Vec::new(),
         region,
         authority,

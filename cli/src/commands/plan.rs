@@ -42,10 +42,11 @@ pub(crate) enum Command {
     Show { name: String },
     /// Change prices from now on, for every account that has the plan. Those that are not named stay
     #[command(after_help = "Example:\n  wasctl plan set basic --storage 0.018 --reads 0")]
+    #[command(mut_group("Rates", |rates| rates.required(true)))]
     Set {
         name: String,
         /// Three letters, such as EUR. No price is converted
-        #[arg(long, required_unless_present = "Rates")]
+        #[arg(long, group = "Rates")]
         currency: Option<String>,
         #[command(flatten)]
         rates: Rates,

@@ -3,6 +3,7 @@
 //! ```text
 //! node.toml   who the node is, its disks, and the stamp's keys
 //! lock        held by the process that runs the node
+//! *.log*      its logs
 //! raft/       its copy of the stamp's replicated state
 //! location/   its copy of the location service's, on a stamp that is joined to others
 //! disk/       its disk, unless it was given others

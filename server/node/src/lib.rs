@@ -4,7 +4,10 @@
 //! [`RunningNode`] gives it a real machine and a data directory.
 
 mod admin;
+mod alarms;
+mod audit;
 mod control;
+mod diagnostics;
 mod directory;
 mod dns;
 mod doors;
@@ -13,6 +16,7 @@ mod files;
 mod identity;
 mod jobs;
 mod lock;
+mod monitor;
 mod node;
 mod outage;
 mod process;
@@ -22,6 +26,7 @@ mod voters;
 
 pub use admin::{NO_LOCATION_SERVICE, counted};
 pub use control::Premises;
+pub use diagnostics::{Checkup, DiskFacts, Log, Question, Volume};
 pub use directory::{NodeConfig, NodeDirectory, prepare_disk};
 pub use dns::{Dns, usual_dns_address};
 pub use doors::{CertificateFiles, Doors};
@@ -31,5 +36,6 @@ pub use lock::ProcessLock;
 pub use node::{Node, Setup};
 pub use process::{Ending, RunningNode};
 pub use voters::first_voters;
+pub use wasctl_host::REQUEST_LOG;
 pub use wasctl_location::FIRST_JOB as FIRST_LOCATION_JOB;
 pub use wasctl_stream::Member;

@@ -10,8 +10,11 @@ use wasctl_proto::{Address, ErrorKind, Result, Service};
 use wasctl_stream::{ExtentNode, Member, NodeSetup, StreamState, Streams, start_extent_node, start_stream_manager};
 
 use crate::admin::Admin;
+use crate::alarms::{self, Alarms};
+use crate::audit::{Audited, Scribe};
 use crate::control::Control;
 use crate::faults::Faults;
+use crate::monitor::Monitor;
 use crate::registry::Registry;
 use crate::site::{Compass, OwnStamp};
 use crate::{Premises, StampIdentity, first_voters, jobs, voters};
@@ -44,8 +47,11 @@ pub struct Node {
     pub front_end: Arc<FrontEnd>,
     pub geo: Geo,
     pub(crate) registry: Registry,
+    pub(crate) scribe: Scribe,
+    pub(crate) alarms: Alarms,
     pub location: Location,
     compass: Arc<Compass>,
+    pub(crate) monitor: Arc<Monitor>,
 }
 
 impl Node {
@@ -63,11 +69,13 @@ impl Node {
         entries_a_snapshot.into_iter().for_each(|entries| builder.snapshot_every(entries));
         let (stream_state, map, ledger) =
             (builder.machine::<StreamState>(), builder.machine::<PartitionMap>(), builder.machine());
-        let charter = builder.machine();
+        let (charter, trail) = (builder.machine(), builder.machine());
         let group = builder.start(host, me.id, store, &first_voters(&founders)).await?;
         start_stream_manager(host, stream_state, founders);
         start_manager(host, map, streams.clone(), partitions.clone());
         let registry = Registry::start(host, &leader, &group, ledger, me.id);
+        let alarms = Alarms::start(host);
+        let scribe = Scribe::start(host, &leader, &me.name, trail, alarms.news.clone());
 
         let extents = start_extent_node(host, extents, leader.clone()).await?;
         let compass = Arc::new(Compass { guide: Guide::new(host, &stamp.name), was_founded_joined: stamp.joined });
@@ -96,11 +104,17 @@ impl Node {
             front_end,
             geo,
             registry,
+            scribe,
+            alarms,
             location,
             compass,
+            monitor: Monitor::new(&stamp).into(),
         };
         host.serve(Service::NodeControl, Control::new(node.clone(), premises, faults));
-        host.serve_clients(Service::Admin, Arc::new(Admin { node: node.clone(), stamp }));
+        let admin_key = stamp.admin_key.clone();
+        let audited = |handler| Arc::new(Audited { handler, scribe: node.scribe.clone(), admin_key: admin_key.clone() });
+        host.serve_clients(Service::FrontEnd, audited(node.front_end.clone()));
+        host.serve_clients(Service::Admin, audited(Arc::new(Admin { node: node.clone(), stamp })));
         host.spawn(node.clone().while_leading());
         Ok(node)
     }
@@ -113,7 +127,7 @@ impl Node {
             tokio::select! {
                 biased;
                 changed = leadership.changed() => if changed.is_err() { return },
-                _ = async { tokio::join!(jobs::run_all(&self), voters::keep_in_step(&self)) }, if leading => {}
+                _ = async { tokio::join!(jobs::run_all(&self), voters::keep_in_step(&self), alarms::keep_watch(&self)) }, if leading => {}
             }
         }
     }

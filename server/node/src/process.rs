@@ -62,6 +62,7 @@ impl RunningNode {
         if config.stamp.pressure_points {
             host.apply_pressure(Arc::new(Pressure::new(crash)));
         }
+        crate::diagnostics::serve(&host, directory.clone(), config.stamp.admin_key.clone());
         let tls = (!is_loopback(&config.address)).then_some(trust);
         let server = host.spawn(net::serve(listener, Arc::new(host.clone()), tls, spare_descriptors(&config)?));
 
@@ -74,6 +75,7 @@ impl RunningNode {
             restart,
             _lock: lock,
         }));
+        crate::monitor::publish_process(&host);
         let setup = site.setup(&host, config.clone()).await?;
         let node = Node::start(&host, setup).await?;
         doors.open(&node, &config, spare_descriptors(&config)?)?;
@@ -98,6 +100,7 @@ impl RunningNode {
 }
 
 fn crash() {
+    wasctl_logs::flush();
     kill_process(getpid(), Signal::KILL).ok();
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::TryStreamExt;
 use tokio::time::sleep;
 use wasctl_billing::{Bill, Item, Payer, Period};
+use wasctl_host::sim::seeds;
 use wasctl_objects::ACCOUNT_TABLE;
 use wasctl_proto::api::change_plan::Change;
 use wasctl_proto::api::move_account::Kind;
@@ -205,7 +206,11 @@ async fn migrate(home: &mut Tenant<'_>) {
 
 #[test]
 fn a_scripted_month_gives_the_bill_that_its_script_does() {
-    simulate(1, 3, async |provider| {
+    seeds(1..2).for_each(month);
+}
+
+fn month(seed: u64) {
+    simulate(seed, 3, async |provider| {
         let february = Period::month("2027-02").unwrap();
         provider.go_to("2027-01-29T12:00:00").await;
         provider.plan("basic", Change::Create(prices("EUR", BASIC))).await;

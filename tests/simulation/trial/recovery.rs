@@ -170,7 +170,7 @@ impl Trial {
         Ok(())
     }
 
-    /// With every account deleted and every request forgotten, only the partitions' manifests may be left.
+    /// With every account and ledger deleted and every request forgotten, only the partitions' manifests may be left.
     pub(super) async fn check_nothing_leaks(&self) {
         let admin = self.stamp.admin();
         if self.plan.workloads.contains(&Workload::Snapshots) {
@@ -179,6 +179,9 @@ impl Trial {
         for account in admin.accounts().await.unwrap() {
             admin.delete_account(&account.name, true).await.unwrap();
         }
+        // The last requests are entered first, or their outcomes would be of the later time.
+        sleep(Duration::from_secs(5)).await;
+        self.stamp.erase_ledgers().await.unwrap();
         self.set_all_clocks_ahead(2 * (GREATEST_CLOCK_ERROR + OUTCOME_LIFETIME));
         let is_empty = async || {
             self.run_job(plain(Plain::Collect)).await;

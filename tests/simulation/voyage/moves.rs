@@ -154,10 +154,19 @@ impl Voyage {
         }
     }
 
-    /// Deletes the account, and waits until no stamp has a row or a moment of it.
+    /// Deletes the account, and waits until no stamp has a row or a moment of it, but for one ledger.
     pub(super) async fn close(&self) {
         self.stamps[0].connect("last user", self.key.clone()).0.destroy_container(CONTAINER).await.unwrap();
         self.ask(CloseAccount { nonce: 1, name: ACCOUNT.into() }).await.unwrap();
+        sleep(Duration::from_secs(5)).await;
+        let mut ledgers = 0;
+        for stamp in &self.stamps {
+            if wasctl_objects::usage::was_deleted_here(&stamp.partitions, self.account).await.unwrap() {
+                stamp.erase_ledgers().await.unwrap();
+                ledgers += 1;
+            }
+        }
+        assert_eq!(ledgers, 1);
         for stamp in &self.stamps {
             while !stamp.is_rid_of(self.account).await {
                 sleep(Duration::from_secs(1)).await;

@@ -6,9 +6,11 @@ mod nodes;
 mod policies;
 mod stamps;
 mod status;
+mod top;
 
 use async_trait::async_trait;
 pub use status::NO_LOCATION_SERVICE;
+pub(crate) use status::{gather as gather_status, is_drained};
 use wasctl_location::FIRST_JOB;
 use wasctl_proto::api::admin_request::Call;
 use wasctl_proto::api::{AdminRequest, Done};
@@ -54,8 +56,12 @@ impl Admin {
         match call {
             Call::Ping(_) => done(Ok(())),
             Call::GetStatus(_) => reply(status::gather(node, &self.stamp.name).await),
+            Call::GetTop(_) => reply(Box::pin(top::gather(node)).await),
             Call::GetSettings(_) => reply(policies::settings(node).await),
             Call::SetSettings(call) => reply(policies::set_settings(node, call.settings).await),
+
+            Call::GetMetrics(_) => reply(Ok(wasctl_proto::api::MetricsText { text: Box::pin(node.metrics()).await })),
+            Call::GetTraffic(call) => reply(node.traffic(call)),
 
             Call::ListNodes(_) => reply(nodes::list(node).await),
             Call::InviteNode(call) => reply(nodes::invite(node, call).await),
@@ -98,6 +104,16 @@ impl Admin {
 
             Call::ListFaults(call) => reply(faults::list(node, &call.node).await),
             Call::CauseFault(call) => done(faults::cause(node, call).await),
+
+            Call::GetTerms(call) => reply(Box::pin(node.front_end.terms(call.name)).await),
+            Call::ListTerms(call) => reply(node.front_end.list_terms(call.after).await),
+            Call::SetTerms(call) => done(Box::pin(node.front_end.set_terms(call)).await),
+            Call::CheckTerms(call) => done(Box::pin(node.front_end.check_terms(call.edit)).await),
+            Call::PutGroup(call) => done(Box::pin(node.front_end.put_group(call)).await),
+            Call::DeleteGroup(call) => done(Box::pin(node.front_end.delete_group(call)).await),
+            Call::GetGroup(call) => reply(Box::pin(node.front_end.group(call.name)).await),
+            Call::ListGroups(_) => reply(node.front_end.list_groups().await),
+            Call::ReadAudit(call) => reply(node.scribe.read(call).await),
 
             Call::EnrolStamp(call) => reply(Box::pin(stamps::enrol(node, &self.stamp, call)).await),
             Call::ListStamps(_) => reply(stamps::list(node).await),

@@ -12,7 +12,7 @@ use crate::jobs::Job;
 
 pub const NO_LOCATION_SERVICE: &str = "the location service does not answer, so replicated accounts cannot be used";
 
-pub(super) async fn gather(node: &Node, stamp: &str) -> Result<StampStatus> {
+pub(crate) async fn gather(node: &Node, stamp: &str) -> Result<StampStatus> {
     let stream_layer = async {
         let survey = node.streams.survey().await?;
         Ok((nodes::describe(node, &survey).await?, survey))
@@ -37,6 +37,9 @@ pub(super) async fn gather(node: &Node, stamp: &str) -> Result<StampStatus> {
         margin: survey.margin as u64,
         voter_margin: voters().filter(|node| node.up).count().saturating_sub(voters().count() / 2 + 1) as u64,
         extents: survey.extents,
+        degraded_extents: survey.degraded_extents,
+        unavailable_extents: survey.unavailable_extents,
+        backlog: survey.backlog,
         partitions: partitions.len() as u64,
         idle_partitions: idle,
         live_bytes: partitions
@@ -48,7 +51,7 @@ pub(super) async fn gather(node: &Node, stamp: &str) -> Result<StampStatus> {
         free_bytes: capacity.free_bytes,
         problems: [outages, faults].concat(),
         activities: activities(&survey, &jobs),
-        cautions: cautions(&survey, &nodes),
+        cautions: [cautions(&survey, &nodes), crate::alarms::sentences(node).await].concat(),
         nodes,
     })
 }
@@ -93,7 +96,7 @@ fn faults(survey: &Survey, nodes: &[NodeInfo]) -> Vec<String> {
     faults
 }
 
-fn is_drained(node: &NodeInfo) -> bool {
+pub(crate) fn is_drained(node: &NodeInfo) -> bool {
     node.draining && !node.voter && node.disks.iter().all(|disk| disk.pieces == 0)
 }
 
