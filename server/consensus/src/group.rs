@@ -73,8 +73,8 @@ impl GroupBuilder {
             max_in_snapshot_log_to_keep: entries_a_snapshot / 4,
             ..Config::default()
         };
-        let (writer, stored) = store.open(host).await?;
-        let (log, state) = (Log::load(writer.clone(), &stored)?, State::load(self.sections, writer, &stored)?);
+        let (writer, mut stored) = store.open(host).await?;
+        let (log, state) = (Log::load(writer.clone(), &stored)?, State::load(self.sections, writer, &mut stored)?);
         let raft = seeded(host, Raft::new(id.0, Arc::new(config), Peers(host.clone(), self.channel), log, state)).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(error).context("cannot load the Raft log"))?;
 

@@ -10,6 +10,7 @@ mod machine;
 mod metrics;
 mod peers;
 pub mod points;
+mod shelf;
 mod state;
 #[cfg(test)]
 mod storage_suite;

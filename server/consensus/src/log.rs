@@ -38,7 +38,7 @@ impl Log {
                 Key::Committed => memory.committed = decode(value)?,
                 Key::Purged => memory.purged = Some(decode(value)?),
                 Key::Entry(index) => drop(memory.entries.insert(index, decode(value)?)),
-                Key::Version | Key::Snapshot => {}
+                Key::Version | Key::Snapshot | Key::Part(..) => {}
             }
         }
         Ok(Self { memory: Arc::new(Mutex::new(memory)), store })

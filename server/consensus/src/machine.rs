@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
-use wasctl_proto::{Result, decode, encode};
+use wasctl_proto::{ErrorKind, Result, decode, encode};
 
 use crate::Group;
 
@@ -22,6 +22,12 @@ pub trait Machine: Default + Serialize + DeserializeOwned + Send + Sync + 'stati
 
     /// Rebuilds whatever is derived and not stored, after the state was read from a snapshot.
     fn restored(&mut self) {}
+
+    /// A copy to write a snapshot from, while commands go on. Only a large state needs one, and it has to be
+    /// far quicker to make than the snapshot.
+    fn freeze(&self) -> Option<Self> {
+        None
+    }
 }
 
 /// One machine of a group, on one node. It is a cheap handle: clone it freely.
@@ -76,11 +82,15 @@ impl fmt::Display for Command {
     }
 }
 
+/// Adds a machine's state, as it was, to a snapshot.
+pub(crate) type Saved = Box<dyn FnOnce(&mut Vec<u8>) -> Result<()> + Send + Sync>;
+
 /// A machine of any type.
 pub(crate) trait Section: Send + Sync {
     fn apply(&self, command: &[u8]) -> Result<Bytes>;
-    fn save(&self) -> Result<Bytes>;
-    fn restore(&self, saved: &[u8]) -> Result<()>;
+    fn save(&self) -> Saved;
+    /// Takes its state from the start of `saved`, and yields the rest.
+    fn restore<'a>(&self, saved: &'a [u8]) -> Result<&'a [u8]>;
 }
 
 impl<M: Machine> Section for RwLock<M> {
@@ -88,14 +98,29 @@ impl<M: Machine> Section for RwLock<M> {
         encode(&self.write().apply(decode(command)?))
     }
 
-    fn save(&self) -> Result<Bytes> {
-        encode(&*self.read())
+    fn save(&self) -> Saved {
+        let state = self.read();
+        if let Some(frozen) = state.freeze() {
+            return Box::new(move |image| put(&frozen, image));
+        }
+        let encoded = encode(&*state);
+        Box::new(move |image| encoded.map(|bytes| image.extend_from_slice(&bytes)))
     }
 
-    fn restore(&self, saved: &[u8]) -> Result<()> {
-        let mut state: M = decode(saved)?;
+    fn restore<'a>(&self, saved: &'a [u8]) -> Result<&'a [u8]> {
+        let (mut state, rest): (M, _) = take(saved)?;
         state.restored();
-        *self.write() = state;
-        Ok(())
+        // The old state is freed after the lock is.
+        std::mem::swap(&mut *self.write(), &mut state);
+        Ok(rest)
     }
+}
+
+/// As [`encode`], but with no copy of what may be gigabytes.
+pub(crate) fn put(value: &impl Serialize, image: &mut Vec<u8>) -> Result<()> {
+    postcard::to_io(value, image).map(drop).map_err(|error| ErrorKind::Io.because(error).context("cannot encode"))
+}
+
+pub(crate) fn take<T: DeserializeOwned>(image: &[u8]) -> Result<(T, &[u8])> {
+    postcard::take_from_bytes(image).map_err(|error| ErrorKind::Damaged.because(error).context("cannot decode"))
 }

@@ -25,6 +25,8 @@ use crate::{Raft, Types, points};
 /// Enough for a sync on a busy disk. A call that hangs holds up its peer's heartbeats for this long.
 const SHORTEST_LIMIT: Duration = Duration::from_millis(600);
 const SNAPSHOT_CHUNK_BYTES: usize = 1 << 20;
+/// The last chunk is answered once the whole snapshot is restored and stored, at no less than this rate.
+const INSTALLED_BYTES_A_SECOND: usize = 10 << 20;
 
 /// Tells a group's messages from those of any other group on the same nodes.
 #[derive(Clone, Copy)]
@@ -112,9 +114,14 @@ impl Peer {
         data: Bytes,
         option: &RPCOption,
     ) -> Result<T, RPCError<Types>> {
+        let installed = match &request {
+            Request::SnapshotChunk(chunk) if chunk.offset + data.len() == chunk.total => chunk.total,
+            _ => 0,
+        };
+        let installing = Duration::from_secs((installed / INSTALLED_BYTES_A_SECOND) as u64);
+        let limit = option.soft_ttl().max(SHORTEST_LIMIT) + installing;
         let call = async {
-            let (message, limit) =
-                (self.channel.pack(&request)?.with_data(data), option.soft_ttl().max(SHORTEST_LIMIT));
+            let message = self.channel.pack(&request)?.with_data(data);
             self.host.call(&self.address, self.channel.service, message, limit).await?.unpack()
         };
         call.await.map_err(|error: wasctl_proto::Error| RPCError::Unreachable(Unreachable::new(&error)))

@@ -10,16 +10,20 @@ use futures::{Stream, TryStreamExt};
 use openraft::storage::{EntryResponder, RaftStateMachine};
 use openraft::type_config::alias::{LogIdOf, SnapshotMetaOf, SnapshotOf, StoredMembershipOf};
 use openraft::{EntryPayload, RaftSnapshotBuilder, Snapshot, SnapshotMeta, StoredMembership};
-use tokio::sync::Mutex;
-use wasctl_proto::{ErrorKind, Result, decode, encode};
+use wasctl_host::compute;
+use wasctl_proto::{ErrorKind, Result};
 
 use crate::Types;
-use crate::machine::Section;
-use crate::store::{Key, StoreWriter, Stored};
+use crate::machine::{Saved, Section, put, take};
+use crate::shelf::Shelf;
+use crate::store::{StoreWriter, Stored};
+
+/// Beyond the first size, a snapshot waits for one entry of the log for each of the second, so that what
+/// snapshots cost an entry does not grow with the state.
+const SMALL_SNAPSHOT_BYTES: usize = 32 << 20;
+const SNAPSHOT_BYTES_AN_ENTRY: usize = 16 << 10;
 
 pub(crate) type Sections = BTreeMap<&'static str, Arc<dyn Section>>;
-/// Its data is the saved state of each section, by name.
-type Image = (SnapshotMetaOf<Types>, Bytes);
 
 pub(crate) struct State {
     sections: Sections,
@@ -27,53 +31,28 @@ pub(crate) struct State {
     shelf: Shelf,
 }
 
-/// Keeps the newest snapshot.
-#[derive(Clone)]
-struct Shelf {
-    newest: Arc<Mutex<Option<Image>>>,
-    store: StoreWriter,
-}
-
 impl State {
-    pub(crate) fn load(sections: Sections, store: StoreWriter, stored: &Stored) -> Result<Self> {
-        let image: Option<Image> = stored.get(&Key::Snapshot).map(|bytes| decode(bytes)).transpose()?;
-        let shelf = Shelf { newest: Arc::new(Mutex::new(image.clone())), store };
-        let applied = SnapshotMeta { last_log_id: None, last_membership: StoredMembership::default() };
-        let mut state = Self { sections, applied, shelf };
-        image.map(|image| state.restore(&image)).transpose()?;
-        Ok(state)
-    }
-
-    fn section(&self, name: &str) -> Result<&Arc<dyn Section>> {
-        let unknown =
-            || ErrorKind::Unsupported.because(format_args!("a newer version of wasctl keeps state for {name}"));
-        self.sections.get(name).ok_or_else(unknown)
-    }
-
-    fn save(&self) -> Result<Image> {
-        let saved = self.sections.iter().map(|(name, section)| Ok((*name, section.save()?)));
-        Ok((self.applied.clone(), encode(&saved.collect::<Result<Vec<_>>>()?)?))
-    }
-
-    fn restore(&mut self, (meta, data): &Image) -> Result<()> {
-        for (name, saved) in decode::<Vec<(String, Bytes)>>(data)? {
-            self.section(&name)?.restore(&saved)?;
-        }
-        self.applied = meta.clone();
-        Ok(())
+    pub(crate) fn load(sections: Sections, store: StoreWriter, stored: &mut Stored) -> Result<Self> {
+        let shelf = Shelf::load(store, stored)?;
+        let empty = SnapshotMeta { last_log_id: None, last_membership: StoredMembership::default() };
+        let (applied, data) = shelf.newest().unwrap_or((empty, Bytes::new()));
+        restore(&sections, &data)?;
+        Ok(Self { sections, applied, shelf })
     }
 }
 
-impl Shelf {
-    /// A snapshot that was being built while a later one was installed is not kept.
-    async fn keep(&self, image: Image) -> io::Result<()> {
-        let mut newest = self.newest.lock().await;
-        if newest.as_ref().is_none_or(|(meta, _)| meta.last_log_id <= image.0.last_log_id) {
-            self.store.sync(vec![Key::Snapshot.put(&image)?]).await?;
-            *newest = Some(image);
-        }
-        Ok(())
+fn section<'a>(sections: &'a Sections, name: &str) -> Result<&'a Arc<dyn Section>> {
+    let unknown = || ErrorKind::Unsupported.because(format_args!("a newer version of wasctl keeps state for {name}"));
+    sections.get(name).ok_or_else(unknown)
+}
+
+/// A snapshot is the name of each section, followed by its state.
+fn restore(sections: &Sections, mut data: &[u8]) -> Result<()> {
+    while !data.is_empty() {
+        let (name, rest): (String, _) = take(data)?;
+        data = section(sections, &name)?.restore(rest)?;
     }
+    Ok(())
 }
 
 impl RaftStateMachine<Types> for State {
@@ -93,7 +72,8 @@ impl RaftStateMachine<Types> for State {
             match entry.payload {
                 EntryPayload::Blank => {}
                 EntryPayload::Normal(command) => {
-                    let applied = self.section(&command.section).and_then(|section| section.apply(&command.body));
+                    let applied =
+                        section(&self.sections, &command.section).and_then(|section| section.apply(&command.body));
                     reply = applied.map_err(io::Error::other)?;
                 }
                 EntryPayload::Membership(membership) => {
@@ -108,24 +88,36 @@ impl RaftStateMachine<Types> for State {
         Ok(())
     }
 
+    async fn try_create_snapshot_builder(&mut self, force: bool) -> Option<Draft> {
+        let index = |meta: &SnapshotMetaOf<Types>| meta.last_log_id.map_or(0, |id| id.index);
+        let is_due = self.shelf.newest().is_none_or(|(last, data)| {
+            let entries = data.len().saturating_sub(SMALL_SNAPSHOT_BYTES) / SNAPSHOT_BYTES_AN_ENTRY;
+            index(&self.applied) >= index(&last) + entries as u64
+        });
+        if force || is_due { Some(self.get_snapshot_builder().await) } else { None }
+    }
+
     async fn get_snapshot_builder(&mut self) -> Draft {
-        Draft { image: self.save(), shelf: self.shelf.clone() }
+        let sections = self.sections.iter().map(|(name, section)| (*name, section.save())).collect();
+        Draft { meta: self.applied.clone(), sections, shelf: self.shelf.clone() }
     }
 
     async fn install_snapshot(&mut self, meta: &SnapshotMetaOf<Types>, data: Bytes) -> io::Result<()> {
-        let image = (meta.clone(), data);
-        self.restore(&image).map_err(io::Error::other)?;
-        self.shelf.keep(image).await
+        let (sections, image) = (self.sections.clone(), data.clone());
+        compute(move || restore(&sections, &image)).await.flatten().map_err(io::Error::other)?;
+        self.applied = meta.clone();
+        self.shelf.keep((meta.clone(), data)).await
     }
 
     async fn get_current_snapshot(&mut self) -> io::Result<Option<SnapshotOf<Types, Bytes>>> {
-        Ok(self.shelf.newest.lock().await.clone().map(|(meta, snapshot)| Snapshot { meta, snapshot }))
+        Ok(self.shelf.newest().map(|(meta, snapshot)| Snapshot { meta, snapshot }))
     }
 }
 
-/// A snapshot that has been taken but not yet stored.
+/// A snapshot that has been taken, and is yet to be encoded and stored. It is built once.
 pub(crate) struct Draft {
-    image: Result<Image>,
+    meta: SnapshotMetaOf<Types>,
+    sections: Vec<(&'static str, Saved)>,
     shelf: Shelf,
 }
 
@@ -133,8 +125,17 @@ impl RaftSnapshotBuilder<Types> for Draft {
     type SnapshotData = Bytes;
 
     async fn build_snapshot(&mut self) -> io::Result<SnapshotOf<Types, Bytes>> {
-        let (meta, snapshot) = self.image.clone().map_err(io::Error::other)?;
-        self.shelf.keep((meta.clone(), snapshot.clone())).await?;
-        Ok(Snapshot { meta, snapshot })
+        let sections = std::mem::take(&mut self.sections);
+        let encode = move || {
+            let mut data = Vec::new();
+            for (name, saved) in sections {
+                put(&name, &mut data)?;
+                saved(&mut data)?;
+            }
+            Ok(Bytes::from(data))
+        };
+        let snapshot = compute(encode).await.flatten().map_err(io::Error::other)?;
+        self.shelf.keep((self.meta.clone(), snapshot.clone())).await?;
+        Ok(Snapshot { meta: self.meta.clone(), snapshot })
     }
 }

@@ -15,11 +15,11 @@ struct OnRocksDb(wasctl_host::Host);
 impl StoreBuilder<Types, Log, State, TempDir> for OnRocksDb {
     async fn build(&self) -> Result<(TempDir, Log, State), StorageError<Types>> {
         let directory = TempDir::new().unwrap();
-        let (writer, stored) = Store::rocksdb(directory.path()).unwrap().open(&self.0).await.unwrap();
+        let (writer, mut stored) = Store::rocksdb(directory.path()).unwrap().open(&self.0).await.unwrap();
         Ok((
             directory,
             Log::load(writer.clone(), &stored).unwrap(),
-            State::load(Sections::new(), writer, &stored).unwrap(),
+            State::load(Sections::new(), writer, &mut stored).unwrap(),
         ))
     }
 }

@@ -4,6 +4,7 @@
 //! can run in one thread, from a seed, on the machines of [`sim`].
 
 mod clock;
+mod compute;
 mod disk;
 mod host;
 mod local_disk;
@@ -14,6 +15,7 @@ pub mod sim;
 mod trail;
 
 pub use clock::{Clock, SystemClock};
+pub use compute::compute;
 pub use disk::{Directory, Disk, File, PAGE_BYTES, Pages, Space};
 pub use host::{Host, Role};
 pub use local_disk::LocalDisk;

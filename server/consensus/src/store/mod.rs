@@ -17,6 +17,8 @@ use wasctl_proto::{ErrorKind, Result, decode, encode};
 /// Covers the keys, the entries and the state and commands of every machine.
 const VERSION: u32 = 1;
 const QUEUED_WRITES: usize = 1024;
+/// The largest part of a snapshot.
+pub(crate) const PART_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Key {
@@ -26,6 +28,8 @@ pub(crate) enum Key {
     Purged,
     Snapshot,
     Entry(u64),
+    /// Of the snapshot with this serial. These sort last.
+    Part(u64, usize),
 }
 
 /// A key with its new value, or with none to remove it.

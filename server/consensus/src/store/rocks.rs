@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use rocksdb::{DB, DBRecoveryMode, IteratorMode, LogLevel, Options, WriteBatch, WriteOptions};
 use wasctl_proto::{Error, ErrorKind, Result, decode, encode};
 
-use super::{Backend, Change, Stored};
+use super::{Backend, Change, PART_BYTES, Stored};
 
 const WITNESS: &str = "SYNCED";
 
@@ -46,6 +46,9 @@ impl Rocks {
         options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
         // RocksDB preallocates its log by this size, so the log also has room when the disk is full.
         options.set_write_buffer_size(4 << 20);
+        // The parts of a large snapshot are kept out of compactions, which would stall the log.
+        options.set_enable_blob_files(true);
+        options.set_min_blob_size(PART_BYTES as u64);
         options.set_log_level(LogLevel::Warn);
         options.set_keep_log_file_num(2);
         options.set_max_file_opening_threads(1);

@@ -1,5 +1,6 @@
 //! Machines, disks and a network that exist only in memory, with faults drawn from a seed.
 
+pub mod costs;
 mod disk;
 mod gate;
 pub mod mishaps;
