@@ -6,6 +6,9 @@ use wasctl_proto::ExtentId;
 
 use crate::{Code, DiskId, Policy, Target};
 
+/// As many as fit in one reply.
+pub(crate) const MOST_TASKS: usize = 400_000;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Chore {
     /// Bring every extent to its policy now, as far as the disks that are up allow, worst first.
@@ -22,6 +25,14 @@ pub enum Chore {
     Decode { extent: Option<ExtentId> },
     /// What `Repair` would do to the extents of this policy, if it had these terms. For a dry run.
     Conform { name: String, policy: Policy },
+}
+
+/// The tasks for a run of extents, in the order to do them. On a small stamp that is all of them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub tasks: Vec<Task>,
+    /// Where the next part starts.
+    pub rest: Option<ExtentId>,
 }
 
 /// It is safe to perform a task twice, or after its extent is gone.

@@ -21,7 +21,7 @@ mod span;
 mod suspects;
 mod topology;
 
-pub use chore::{Action, Chore, Task};
+pub use chore::{Action, Chore, Plan, Task};
 pub use client::{MAX_EXTENT_BYTES, MAX_RECORD_BYTES, Scan, Streams, Writer};
 pub use coding::Code;
 pub use manager::{StreamState, start_stream_manager};

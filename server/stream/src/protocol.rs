@@ -102,8 +102,8 @@ pub(crate) enum ManagerRequest {
     Order(Order),
     /// `Result<()>`
     Sweep,
-    /// `Result<Vec<Task>>`
-    Plan(Chore),
+    /// `Result<Plan>`, from this extent on
+    Plan(Chore, ExtentId),
     /// `Result<u64>`
     Perform(Task),
 }
@@ -163,6 +163,8 @@ pub(crate) struct Orders {
     /// How many replicas each disk has ever been relieved of. A change calls for an audit.
     pub(crate) drops: Vec<(DiskId, u64)>,
     pub(crate) scrub_period: Duration,
+    /// The least time between two audits of a disk.
+    pub(crate) audit_gap: Duration,
 }
 
 /// A replica that a disk should have.

@@ -54,9 +54,10 @@ impl fmt::Display for DiskId {
 }
 
 /// Drawn at random each time an extent node starts. A replica takes appends only in the incarnation
-/// that it was placed in, so a restart freezes every replica without a write to disk.
+/// that it was placed in, so a restart freezes every replica without a write to disk. It is a byte
+/// short of a word, which makes the manager's record of each piece a quarter smaller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Incarnation(pub(crate) u64);
+pub(crate) struct Incarnation(pub(crate) [u8; 7]);
 
 /// Where to find a replica.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

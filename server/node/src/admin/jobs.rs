@@ -138,7 +138,7 @@ pub(super) async fn start(node: &Node, call: StartJob) -> Result<JobInfo> {
     let (work, title) = understand(node, call.order).await?;
     match &work {
         Work::Chore(chore @ (Chore::Encode { .. } | Chore::Decode { .. })) => {
-            drop(node.streams.plan(chore.clone()).await?)
+            drop(node.streams.plan_from(chore, Default::default()).await?)
         }
         Work::Drain(target) => node.streams.drain(*target).await?,
         Work::Upgrade => drop(node.plan_upgrade().await?),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep, sleep_until};
-use wasctl_proto::{ErrorKind, Result};
+use wasctl_proto::{ErrorKind, ExtentId, Result};
 use wasctl_stream::{Action, Chore, Task};
 
 use super::runner::Run;
@@ -59,14 +59,19 @@ pub(super) async fn run(run: &Run<'_>, chore: &Chore) -> Result<String> {
 
 /// Plans the chore and performs its tasks, noting those that fail. Says whether there were any tasks.
 pub(super) async fn perform(run: &Run<'_>, chore: &Chore) -> Result<bool> {
-    run.stage("planning");
-    let mut tasks = run.node.streams.plan(chore.clone()).await?;
-    if *chore == Chore::Scrub {
-        // Any other chore's plan leaves out by itself what an earlier leader did.
-        let scrubbed = run.progress(|progress| progress.scrubbed);
-        tasks.retain(|task| task.extent > scrubbed);
-        tasks.sort_by_key(|task| task.extent);
+    // Any other chore's plan leaves out by itself what an earlier leader did.
+    let first = if *chore == Chore::Scrub { run.progress(|progress| progress.scrubbed).next() } else { ExtentId(0) };
+    let (mut rest, mut had_tasks) = (Some(first), false);
+    while let Some(from) = rest {
+        run.stage("planning");
+        let part = run.node.streams.plan_from(chore, from).await?;
+        (rest, had_tasks) = (part.rest, had_tasks || !part.tasks.is_empty());
+        perform_all(run, chore, part.tasks).await;
     }
+    Ok(had_tasks)
+}
+
+async fn perform_all(run: &Run<'_>, chore: &Chore, tasks: Vec<Task>) {
     let (count, started, mut bytes) = (tasks.len() as u64, Instant::now(), 0);
     run.progress(|progress| progress.total = progress.done + count);
     run.stage(if *chore == Chore::Scrub { "reading extents" } else { "copying extents" });
@@ -99,7 +104,6 @@ pub(super) async fn perform(run: &Run<'_>, chore: &Chore) -> Result<bool> {
             }
         });
     }
-    Ok(count > 0)
 }
 
 async fn attempt(run: &Run<'_>, task: &Task) -> Result<u64> {

@@ -6,9 +6,10 @@ use std::time::Duration;
 use wasctl_proto::{ExtentId, Message, Result, Service};
 
 use super::{Streams, WORK_LIMIT};
+use crate::chore::MOST_TASKS;
 use crate::protocol::{ManagerRequest, Order, no_extent};
 use crate::{
-    Capacity, Chore, ExtentReport, Member, Policy, Settings, StreamReport, StreamSummary, Survey, Target, Task,
+    Capacity, Chore, ExtentReport, Member, Plan, Policy, Settings, StreamReport, StreamSummary, Survey, Target, Task,
 };
 
 const QUESTION_LIMIT: Duration = Duration::from_secs(5);
@@ -107,7 +108,19 @@ impl Streams {
     /// The tasks that a chore needs now, in the order to do them. A list of over 400,000 is cut
     /// short.
     pub async fn plan(&self, chore: Chore) -> Result<Vec<Task>> {
-        self.ask_patiently(ManagerRequest::Plan(chore), WORK_LIMIT).await
+        let (mut tasks, mut rest) = (Vec::new(), Some(ExtentId(0)));
+        while let Some(from) = rest.filter(|_| tasks.len() < MOST_TASKS) {
+            let part = self.plan_from(&chore, from).await?;
+            tasks.extend(part.tasks);
+            rest = part.rest;
+        }
+        tasks.truncate(MOST_TASKS);
+        Ok(tasks)
+    }
+
+    /// One part of the same. A job performs each before it asks for the next, and so has no such limit.
+    pub async fn plan_from(&self, chore: &Chore, from: ExtentId) -> Result<Plan> {
+        self.ask_patiently(ManagerRequest::Plan(chore.clone(), from), WORK_LIMIT).await
     }
 
     /// Yields how many damaged pieces it found and mended.

@@ -20,8 +20,8 @@ const MOST_PARITY: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Code {
     family: Family,
-    data: usize,
-    parity: usize,
+    data: u8,
+    parity: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,58 +37,62 @@ pub(crate) type Recipe = Vec<(usize, u8)>;
 
 impl Code {
     fn reed_solomon(data: usize, parity: usize) -> Self {
-        Self { family: Family::ReedSolomon, data, parity }
+        Self { family: Family::ReedSolomon, data: data as u8, parity: parity as u8 }
     }
 
     fn local(data: usize) -> Self {
-        Self { family: Family::Local, data, parity: 4 }
+        Self { family: Family::Local, data: data as u8, parity: 4 }
     }
 
     /// The codes that a stamp may choose by itself, cheapest to store first, then cheapest to repair.
     pub(crate) fn automatic() -> Vec<Self> {
         let plain = (2..=12).flat_map(|data| (2..=4).map(move |parity| Self::reed_solomon(data, parity)));
         let mut codes: Vec<Self> = plain.chain((4..=12).step_by(2).map(Self::local)).collect();
-        codes.sort_by(|a, b| (a.fragments() * b.data).cmp(&(b.fragments() * a.data)).then(a.cmp(b)));
+        codes.sort_by(|a, b| {
+            (a.fragments() * b.data_fragments()).cmp(&(b.fragments() * a.data_fragments())).then(a.cmp(b))
+        });
         codes
     }
 
     pub fn data_fragments(self) -> usize {
-        self.data
+        self.data.into()
     }
 
     pub fn fragments(self) -> usize {
-        self.data + self.parity
+        usize::from(self.data) + usize::from(self.parity)
     }
 
     /// Any this many fragments can be lost.
     pub(crate) fn tolerance(self) -> usize {
         match self.family {
             Family::Local => 3,
-            Family::ReedSolomon => self.parity,
+            Family::ReedSolomon => self.parity.into(),
         }
     }
 
     /// The fragments in an order in which any four in a row can be lost together, as far as the code allows.
     pub(crate) fn dealing_order(self) -> impl Iterator<Item = usize> {
-        let half = self.data.div_ceil(2);
-        (0..self.data).map(move |turn| turn / 2 + turn % 2 * half).chain(self.data..self.fragments())
+        let half = self.data_fragments().div_ceil(2);
+        (0..self.data_fragments())
+            .map(move |turn| turn / 2 + turn % 2 * half)
+            .chain(self.data_fragments()..self.fragments())
     }
 
     /// The local group that a fragment is in.
     fn group(self, index: usize) -> Option<usize> {
-        match (self.family, index.checked_sub(self.data)) {
-            (Family::Local, None) => Some(index / (self.data / 2)),
+        match (self.family, index.checked_sub(self.data_fragments())) {
+            (Family::Local, None) => Some(index / (self.data_fragments() / 2)),
             (Family::Local, Some(parity @ (0 | 1))) => Some(parity),
             _ => None,
         }
     }
 
     fn coefficient(self, index: usize, column: usize) -> u8 {
-        let Some(parity) = index.checked_sub(self.data) else { return u8::from(index == column) };
+        let Some(parity) = index.checked_sub(self.data_fragments()) else { return u8::from(index == column) };
         if self.family == Family::ReedSolomon {
             return div(1, (index ^ column) as u8);
         }
-        let (group, place) = (column / (self.data / 2), (column % (self.data / 2) + 1) as u8);
+        let (group, place) = (column / (self.data_fragments() / 2), (column % (self.data_fragments() / 2) + 1) as u8);
         let base = if group == 0 { place << 4 } else { place };
         match parity {
             0 | 1 => u8::from(parity == group),
@@ -99,7 +103,7 @@ impl Code {
 
     /// A fragment in terms of the data, followed by the same in terms of all fragments.
     fn row(self, index: usize) -> Vec<u8> {
-        let data = (0..self.data).map(|column| self.coefficient(index, column));
+        let data = (0..self.data_fragments()).map(|column| self.coefficient(index, column));
         data.chain((0..self.fragments()).map(|other| u8::from(other == index))).collect()
     }
 
@@ -114,11 +118,11 @@ impl Code {
         for index in sources {
             let mut row = self.row(index);
             basis.iter().for_each(|(pivot, known)| eliminate(&mut row, *pivot, known));
-            let Some(pivot) = row[..self.data].iter().position(|&value| value != 0) else { continue };
+            let Some(pivot) = row[..self.data_fragments()].iter().position(|&value| value != 0) else { continue };
             eliminate(&mut rest, pivot, &row);
             basis.push((pivot, row));
-            if rest[..self.data].iter().all(|&value| value == 0) {
-                let terms = rest[self.data..].iter().copied().enumerate();
+            if rest[..self.data_fragments()].iter().all(|&value| value == 0) {
+                let terms = rest[self.data_fragments()..].iter().copied().enumerate();
                 return Some(terms.filter(|&(index, factor)| index != wanted && factor != 0).collect());
             }
         }
@@ -126,7 +130,7 @@ impl Code {
     }
 
     pub(crate) fn can_decode(self, available: impl Fn(usize) -> bool) -> bool {
-        (0..self.data).all(|index| available(index) || self.recipe(index, &available).is_some())
+        (0..self.data_fragments()).all(|index| available(index) || self.recipe(index, &available).is_some())
     }
 }
 

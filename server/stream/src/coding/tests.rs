@@ -47,8 +47,8 @@ fn recipes_give_the_lost_bytes_back() {
         let cook = |fragments: &[Vec<u8>], recipe: Recipe| {
             combine(37, recipe.into_iter().map(|(index, factor)| (&fragments[index][..], factor)))
         };
-        for index in code.data..code.fragments() {
-            fragments.push(cook(&fragments, code.recipe(index, |other| other < code.data).unwrap()));
+        for index in code.data_fragments()..code.fragments() {
+            fragments.push(cook(&fragments, code.recipe(index, |other| other < code.data_fragments()).unwrap()));
         }
         for _ in 0..20 {
             let lost: Vec<usize> = (0..code.tolerance()).map(|_| rng.random_range(0..code.fragments())).collect();

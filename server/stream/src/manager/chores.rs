@@ -2,38 +2,49 @@
 
 use std::collections::BTreeMap;
 
-use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
 use super::extent::{Extent, Piece, PieceState};
 use super::plan::{Case, Effort};
 use super::state::Command;
-use super::supervisor::Rank;
+use super::triage::Rank;
 use super::view::View;
 use super::{Manager, StreamState, rebalance};
+use crate::chore::MOST_TASKS;
 use crate::protocol::{NodeRequest, no_extent};
-use crate::{Action, Chore, Code, Coding, CopyHealth, MAX_EXTENT_BYTES, Target, Task};
+use crate::{Action, Chore, Code, Coding, CopyHealth, MAX_EXTENT_BYTES, Plan, Target, Task};
 
-/// As many as fit in one reply.
-const MOST_TASKS: usize = 400_000;
+/// Placing a piece weighs every disk, so one part of a plan looks at this many extents for each disk, within bounds.
+const WEIGHED_A_PART: usize = 10_000_000;
+const EXTENTS_A_PART: (usize, usize) = (500, 50_000);
+const AUDITS_AT_ONCE: usize = 64;
 const NOW: Effort = Effort { now: true, leave: None, onto: None };
 
-pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore) -> Result<Vec<Task>> {
+/// The part of the plan that starts at extent `from`.
+pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore, from: ExtentId) -> Result<Plan> {
     let task = |extent: &Extent, action| Task { extent: extent.id, bytes: extent.file_length(extent.id), action };
-    let cases = |only: Option<ExtentId>| {
-        let chosen = state.catalogue.all().filter(move |extent| only.is_none_or(|id| id == extent.id));
-        let exists = only.filter(|id| state.catalogue.get(*id).is_none()).map_or(Ok(()), |id| Err(no_extent(id)));
-        exists.map(|()| chosen.filter_map(|extent| Case::new(state, extent, view, NOW)))
+    let (extents, rest) = match *chore {
+        Chore::Drain(_) => (Vec::new(), None),
+        Chore::Encode { extent: Some(id), .. } | Chore::Decode { extent: Some(id) } => {
+            (vec![state.catalogue.get(id).ok_or_else(|| no_extent(id))?], None)
+        }
+        _ => {
+            let count = (WEIGHED_A_PART / view.sites.len().max(1)).clamp(EXTENTS_A_PART.0, EXTENTS_A_PART.1);
+            let mut all = state.catalogue.starting_at(from);
+            (all.by_ref().take(count).collect(), all.next().map(|extent| extent.id))
+        }
     };
+    let cases = extents.iter().filter_map(|extent| Case::new(state, extent, view, NOW));
     let mut tasks: Vec<Task> = match *chore {
         Chore::Repair => {
             let rank = |case: &Case| Rank::of(case).or(case.margin().is_none().then_some(Rank::Degraded(None)));
-            let ranked = cases(None)?
-                .filter_map(|case| Some(((rank(&case)?, case.extent.id), task(case.extent, Action::Repair))));
+            let ranked =
+                cases.filter_map(|case| Some(((rank(&case)?, case.extent.id), task(case.extent, Action::Repair))));
             ranked.collect::<BTreeMap<_, _>>().into_values().collect()
         }
-        Chore::Scrub => state.catalogue.all().map(|extent| task(extent, Action::Scrub)).collect(),
-        Chore::Rebalance => rebalance::plan(state, view),
+        Chore::Scrub => extents.iter().copied().map(|extent| task(extent, Action::Scrub)).collect(),
+        Chore::Rebalance => rebalance::plan(state, view, &extents),
         Chore::Drain(target) => {
             state.roster.clone().set_draining(target, true)?;
             let disks = state.roster.disks_of(target)?;
@@ -44,7 +55,7 @@ pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore) -> Result<Ve
         }
         Chore::Encode { extent: only, code } => {
             let mut tasks = Vec::new();
-            for case in cases(only)? {
+            for case in cases {
                 match (check_codable(state, case.extent), only) {
                     (Err(error), Some(_)) => return Err(error),
                     (Err(_), None) => {}
@@ -55,8 +66,8 @@ pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore) -> Result<Ve
             }
             tasks
         }
-        Chore::Decode { extent: only } => {
-            let coded = cases(only)?.filter(|case| case.extent.layout.stripe.is_some());
+        Chore::Decode { .. } => {
+            let coded = cases.filter(|case| case.extent.layout.stripe.is_some());
             coded.map(|case| task(case.extent, Action::Convert(None))).collect()
         }
         Chore::Conform { ref name, ref policy } => {
@@ -68,12 +79,12 @@ pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore) -> Result<Ve
                     case.next_step().is_some()
                 })
             };
-            let governed = state.catalogue.all().filter(|extent| *extent.policy == **name);
+            let governed = extents.iter().copied().filter(|extent| *extent.policy == **name);
             governed.filter(would_change).map(|extent| task(extent, Action::Repair)).collect()
         }
     };
     tasks.truncate(MOST_TASKS);
-    Ok(tasks)
+    Ok(Plan { tasks, rest })
 }
 
 fn check_codable(state: &StreamState, extent: &Extent) -> Result<()> {
@@ -131,7 +142,7 @@ impl Manager {
     pub(super) async fn sweep(&self, view: &View) -> Result<()> {
         let up = view.sites.values().filter(|site| site.beat().is_some());
         let audits = up.map(|site| self.work_at::<()>(site, &NodeRequest::Audit, MAX_EXTENT_BYTES));
-        try_join_all(audits.collect::<Vec<_>>()).await.map(drop)
+        stream::iter(audits.collect::<Vec<_>>()).buffer_unordered(AUDITS_AT_ONCE).try_collect().await
     }
 
     /// An open extent is sealed first, since only then is its length known.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use wasctl_proto::{ExtentId, Timestamp};
+use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 
 use crate::location::Stripe;
 use crate::topology::Incarnation;
@@ -53,6 +53,16 @@ pub(super) enum PieceState {
     Settled,
 }
 
+/// How an extent stands, if only some of its pieces count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Condition {
+    pub(super) code: Option<Code>,
+    /// Replicas, or different fragments.
+    pub(super) good: usize,
+    /// How many more can be lost, whichever they are. None if they are too few already.
+    pub(super) margin: Option<usize>,
+}
+
 impl Extent {
     /// The pieces that readers use.
     pub(super) fn in_use(&self) -> impl Iterator<Item = &Piece> {
@@ -72,15 +82,37 @@ impl Extent {
         self.fragment(file).map_or(self.sealed_length.unwrap_or_default(), |(stripe, _)| stripe.file_length())
     }
 
-    /// How many more of the pieces that `counts` can be lost, whichever they are. None if they are too few
-    /// already.
-    pub(super) fn margin(&self, counts: impl Fn(&Piece) -> bool) -> Option<usize> {
-        let Some(stripe) = &self.layout.stripe else {
-            return self.in_use().filter(|piece| counts(piece)).count().checked_sub(1);
+    pub(super) fn condition(&self, counts: impl Fn(&Piece) -> bool) -> Condition {
+        let counted = self.in_use().filter(|piece| counts(piece));
+        let Some(stripe @ Stripe { code, .. }) = self.layout.stripe else {
+            let good = counted.count();
+            return Condition { code: None, good, margin: good.checked_sub(1) };
         };
-        let has = |index| self.in_use().any(|piece| piece.file == stripe.file(index) && counts(piece));
-        let lost = (0..stripe.code.fragments()).filter(|&index| !has(index)).count();
-        stripe.code.tolerance().checked_sub(lost).or_else(|| stripe.code.can_decode(has).then_some(0))
+        let present = counted.filter_map(|piece| stripe.index(piece.file)).fold(0u64, |bits, index| bits | 1 << index);
+        let good = present.count_ones() as usize;
+        let margin = code.tolerance().checked_sub(code.fragments() - good);
+        let margin = margin.or_else(|| code.can_decode(|index| present & 1 << index != 0).then_some(0));
+        Condition { code: Some(code), good, margin }
+    }
+
+    /// While every disk is well.
+    pub(super) fn condition_at_best(&self) -> Condition {
+        self.condition(|piece| piece.state != PieceState::Lacking)
+    }
+
+    pub(super) fn margin(&self, counts: impl Fn(&Piece) -> bool) -> Option<usize> {
+        self.condition(counts).margin
+    }
+
+    /// Fails if it has too few pieces that `counts`, apart from those on `disks`.
+    pub(super) fn check_can_lose(&self, disks: &[DiskId], counts: impl Fn(&Piece) -> bool) -> Result<()> {
+        match self.margin(|piece| !disks.contains(&piece.disk) && counts(piece)) {
+            Some(_) => Ok(()),
+            None => Err(ErrorKind::Conflict.because(format_args!(
+                "extent {} cannot be read without it; bring it, or the other nodes that are down, back first",
+                self.id
+            ))),
+        }
     }
 
     /// Whether the record alone shows that there is work to do.

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use wasctl_proto::{ExtentId, NodeId, Timestamp};
 
 use super::StreamState;
+use super::placement::Placed;
 use super::view::{SILENCE, Site, Status, View};
 use crate::protocol::{DiskBeat, Heartbeat};
 use crate::topology::Incarnation;
@@ -15,6 +16,9 @@ use crate::{DiskFault, DiskId};
 
 /// After this long, a disk that was slow is tried again.
 const SLOW_FOR: Duration = Duration::from_secs(60);
+/// A view takes time in proportion to the disks, so it is used again for this long for each so many. That
+/// leaves only loads, free space and the length of silences a little behind: any other news makes a new one.
+const REUSE: (Duration, usize) = (Duration::from_millis(2), 64);
 
 pub(super) struct Liveness {
     pub(super) term: u64,
@@ -22,26 +26,38 @@ pub(super) struct Liveness {
     nodes: BTreeMap<NodeId, (Instant, Vec<DiskFault>)>,
     disks: BTreeMap<DiskId, (Instant, Incarnation, Arc<DiskBeat>)>,
     slow: BTreeMap<DiskId, Instant>,
+    /// The last view, with the state's edition and when it is too old.
+    viewed: Option<(Arc<View>, u64, Instant)>,
 }
 
 impl Liveness {
     pub(super) fn new(term: u64) -> Self {
-        Self { term, began: Instant::now(), nodes: BTreeMap::new(), disks: BTreeMap::new(), slow: BTreeMap::new() }
+        let (nodes, disks, slow) = Default::default();
+        Self { term, began: Instant::now(), nodes, disks, slow, viewed: None }
     }
 
     pub(super) fn hear(&mut self, beat: Heartbeat) {
         let now = Instant::now();
         self.nodes.insert(beat.member.id, (now, beat.faults));
-        self.disks.extend(beat.disks.into_iter().map(|disk| (disk.id, (now, beat.incarnation, disk.into()))));
+        for disk in beat.disks {
+            let is_as_before = self.disks.get(&disk.id).is_some_and(|(heard, incarnation, last)| {
+                now - *heard < SILENCE
+                    && (*incarnation, last.ailing, &last.damaged) == (beat.incarnation, disk.ailing, &disk.damaged)
+            });
+            self.viewed.take_if(|_| !is_as_before);
+            self.disks.insert(disk.id, (now, beat.incarnation, disk.into()));
+        }
     }
 
     pub(super) fn note_slow(&mut self, disk: DiskId) {
         self.slow.insert(disk, Instant::now());
+        self.viewed = None;
     }
 
     /// Saves waiting for the disk's next heartbeat to say the same.
     pub(super) fn set_damaged(&mut self, disk: DiskId, file: ExtentId, damaged: bool) {
         if let Some((_, _, beat)) = self.disks.get_mut(&disk) {
+            self.viewed.take_if(|_| beat.damaged.contains(&file) != damaged);
             let list = &mut Arc::make_mut(beat).damaged;
             list.retain(|listed| *listed != file);
             list.extend(damaged.then_some(file));
@@ -53,30 +69,41 @@ impl Liveness {
         self.nodes.get(&node).filter(|(heard, _)| heard.elapsed() < SILENCE).map(|(_, faults)| &faults[..])
     }
 
-    pub(super) fn view(&self, state: &StreamState, now: Timestamp) -> View {
-        let roster = &state.roster;
+    pub(super) fn view(&mut self, state: &StreamState, now: Timestamp) -> Arc<View> {
+        match &self.viewed {
+            Some((view, edition, until)) if *edition == state.edition && Instant::now() < *until => view.clone(),
+            _ => {
+                let view = Arc::new(self.new_view(state, now));
+                let until = Instant::now() + REUSE.0 * (view.sites.len() / REUSE.1) as u32;
+                self.viewed = Some((view.clone(), state.edition, until));
+                view
+            }
+        }
+    }
+
+    pub(super) fn new_view(&self, state: &StreamState, now: Timestamp) -> View {
+        let (roster, instant) = (&state.roster, Instant::now());
+        let members: BTreeMap<_, _> =
+            roster.members.iter().map(|(id, member)| (id, (member, member.domains()))).collect();
         let sites = roster.disks.iter().filter_map(|(&disk, record)| {
             let status = match self.disks.get(&disk) {
-                Some((heard, incarnation, beat)) if heard.elapsed() < SILENCE => Status::Up(*incarnation, beat.clone()),
-                Some((heard, ..)) => Status::Unheard(heard.elapsed()),
-                None => Status::Unheard(self.began.elapsed()),
+                Some((heard, run, beat)) if instant - *heard < SILENCE => Status::Up(*run, beat.clone()),
+                Some((heard, ..)) => Status::Unheard(instant - *heard),
+                None => Status::Unheard(instant - self.began),
             };
-            let member = roster.members.get(&record.node)?.clone();
-            let slow = self.slow.get(&disk).is_some_and(|noted| noted.elapsed() < SLOW_FOR);
-            Some((disk, Site { disk, member, draining: roster.is_draining(disk), load: 0, slow, status }))
+            let &(member, domains) = members.get(&record.node)?;
+            let slow = self.slow.get(&disk).is_some_and(|noted| instant - *noted < SLOW_FOR);
+            let (draining, load) = (roster.is_draining(disk), state.catalogue.held(disk).map_or(0, |held| held.open));
+            Some((disk, Site { disk, member: member.clone(), domains, draining, load, slow, status }))
         });
-        let mut sites: BTreeMap<DiskId, Site> = sites.collect();
-        for piece in state.catalogue.open().flat_map(|extent| &extent.layout.pieces) {
-            sites.entry(piece.disk).and_modify(|site| site.load += 1);
-        }
-        let staying = roster.staying().into_iter().cloned().collect();
         View {
-            sites,
+            sites: sites.collect(),
             nodes: roster.members.len(),
-            staying,
+            staying: roster.staying().into_iter().cloned().collect(),
             settings: roster.settings,
             now,
             safe_codes: OnceLock::new(),
+            capacity: OnceLock::new(),
         }
     }
 

@@ -1,28 +1,37 @@
 //! The stream manager. It runs on every voter and acts on the leader.
 //!
-//! `state`, `roster`, `catalogue` and `extent` are what Raft keeps. `placement`, `plan` and `rebalance`
-//! decide, as plain functions of that and a `view` of the disks. The rest talk to nodes and commit.
+//! `state`, `roster`, `catalogue` and `extent` are what Raft keeps. `placement`, `plan`, `rebalance` and
+//! `census` decide, as plain functions of that and a `view` of the disks. The rest talk to nodes and commit.
+//!
+//! While the state is locked no command applies and no lease is renewed. So whatever takes time in
+//! proportion to the number of extents works on a clone.
 
 mod allocate;
 mod catalogue;
+mod census;
 mod chores;
 mod extent;
 mod liveness;
+mod pages;
 mod placement;
 mod plan;
 mod rebalance;
 mod reports;
 mod roster;
+#[cfg(test)]
+mod scale;
 mod seal;
 mod state;
 mod supervisor;
 mod tend;
+mod triage;
 mod view;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use extent::{Piece, PieceState};
 use liveness::Liveness;
 use parking_lot::{Mutex, MutexGuard};
 pub use state::StreamState;
@@ -30,7 +39,7 @@ use state::{Command, Proposal};
 use supervisor::Progress;
 use view::View;
 use wasctl_consensus::Replicated;
-use wasctl_host::{Host, Role};
+use wasctl_host::{Host, Role, compute};
 use wasctl_proto::{Address, ErrorKind, ExtentId, Message, Result, Service};
 
 use crate::claims::Claims;
@@ -39,6 +48,8 @@ use crate::{CopyHealth, DiskFault, Member, Target};
 
 /// How often a new leader looks whether it has heard from everyone.
 const LISTEN_PERIOD: Duration = Duration::from_millis(10);
+/// The disks' audits are spaced so that together they ask about no more pieces than this.
+const AUDITED_A_SECOND: u32 = 100_000;
 
 /// `founders` are the nodes that the stamp was created with.
 pub fn start_stream_manager(host: &Host, state: Replicated<StreamState>, founders: Vec<Member>) {
@@ -71,6 +82,12 @@ impl Manager {
         self.state.propose(Proposal(command)).await?
     }
 
+    /// As a read, for work that takes long.
+    async fn study<T: Send + 'static>(&self, look: impl FnOnce(&StreamState) -> T + Send + 'static) -> Result<T> {
+        let state = self.state.read(StreamState::clone).await?;
+        compute(move || look(&state)).await
+    }
+
     /// Fails unless this node leads.
     fn liveness(&self) -> Result<MutexGuard<'_, Liveness>> {
         let term = self
@@ -85,16 +102,16 @@ impl Manager {
         Ok(liveness)
     }
 
-    fn view(&self) -> Result<View> {
+    fn view(&self) -> Result<Arc<View>> {
         self.state.peek(|state| Ok(self.liveness()?.view(state, self.host.wall_time())))
     }
 
-    async fn full_view(&self) -> Result<View> {
+    async fn full_view(&self) -> Result<Arc<View>> {
         self.view_of_all_but(&[]).await
     }
 
     /// A new leader first gives the nodes a moment to be heard, lest it take them for down.
-    async fn view_of_all_but(&self, absent: &[Address]) -> Result<View> {
+    async fn view_of_all_but(&self, absent: &[Address]) -> Result<Arc<View>> {
         let is_listening = |state: &StreamState| -> Result<bool> {
             let (liveness, members) = (self.liveness()?, &state.roster.members);
             let mut expected = members.values().filter(|member| !absent.contains(&member.address));
@@ -116,15 +133,7 @@ impl Manager {
                     .await?;
             }
         }
-        let orders = self.state.peek(|state| Orders {
-            oldest_open: state.catalogue.oldest_open(),
-            drops: beat
-                .disks
-                .iter()
-                .filter_map(|disk| Some((disk.id, state.roster.disks.get(&disk.id)?.drops)))
-                .collect(),
-            scrub_period: state.roster.settings.scrub_period,
-        });
+        let orders = self.state.peek(|state| orders_for(state, &beat));
         self.liveness()?.hear(beat);
         Ok(orders)
     }
@@ -132,9 +141,19 @@ impl Manager {
     async fn order(&self, order: Order) -> Result<()> {
         let view = self.full_view().await?;
         if let Order::Remove(target) = order {
-            self.state.read(|state| check_removable(state, &view, target)).await??;
+            self.study(move |state| check_removable(state, &view, target)).await??;
         }
-        self.propose(Command::Order(order)).await.map(drop)
+        while self.propose(Command::Order(order.clone())).await? != ExtentId::default() {}
+        Ok(())
+    }
+}
+
+fn orders_for(state: &StreamState, beat: &Heartbeat) -> Orders {
+    Orders {
+        oldest_open: state.catalogue.oldest_open(),
+        drops: beat.disks.iter().filter_map(|disk| Some((disk.id, state.roster.disks.get(&disk.id)?.drops))).collect(),
+        scrub_period: state.roster.settings.scrub_period,
+        audit_gap: Duration::from_secs(state.catalogue.pieces() as u64) / AUDITED_A_SECOND,
     }
 }
 
@@ -173,10 +192,11 @@ fn sift(state: &StreamState, beat: &mut Heartbeat) -> Result<()> {
 fn check_removable(state: &StreamState, view: &View, target: Target) -> Result<()> {
     let disks = state.roster.disks_of(target).unwrap_or_default();
     let is_in_use = |disk| view.sites.get(&disk).is_some_and(|site| site.beat().is_some());
-    if disks.iter().any(|&disk| is_in_use(disk) && state.catalogue.on_disk(disk, ExtentId(0)).next().is_some()) {
+    if disks.iter().any(|&disk| is_in_use(disk) && state.catalogue.held(disk).is_some()) {
         return Err(ErrorKind::Conflict.because("it is up and holds data; drain it first"));
     }
-    state.check_can_lose(&disks, |piece| view.health(piece) != CopyHealth::Unreachable)
+    let is_up = |piece: &Piece| view.health(piece) != CopyHealth::Unreachable && piece.state != PieceState::Lacking;
+    state.on_disks(&disks).try_for_each(|extent| extent.check_can_lose(&disks, is_up))
 }
 
 struct ManagerRole(Arc<Manager>);
@@ -216,15 +236,15 @@ impl Role for ManagerRole {
             ManagerRequest::Survey => Message::pack(&manager.survey().await?),
             ManagerRequest::Capacity => {
                 let view = manager.full_view().await?;
-                Message::pack(&state.peek(|state| state.capacity(&view))?)
+                Message::pack(&view.capacity.get_or_init(|| state.peek(|state| state.capacity(&view))).clone()?)
             }
             ManagerRequest::Policies => Message::pack(&state.read(|state| state.roster.policies.clone()).await?),
             ManagerRequest::Settings => Message::pack(&state.read(|state| state.roster.settings).await?),
             ManagerRequest::Order(order) => done(manager.order(order).await),
-            ManagerRequest::Sweep => Message::pack(&manager.sweep(&manager.full_view().await?).await),
-            ManagerRequest::Plan(chore) => {
+            ManagerRequest::Sweep => Message::pack(&manager.sweep(&*manager.full_view().await?).await),
+            ManagerRequest::Plan(chore, from) => {
                 let view = manager.full_view().await?;
-                Message::pack(&state.read(|state| chores::plan(state, &view, &chore)).await?)
+                Message::pack(&manager.study(move |state| chores::plan(state, &view, &chore, from)).await?)
             }
             ManagerRequest::Perform(task) => {
                 manager.full_view().await?;

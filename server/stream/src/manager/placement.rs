@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use wasctl_proto::Address;
+use wasctl_proto::{Address, NodeId};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::view::Site;
@@ -14,57 +14,88 @@ use crate::{Code, Copies, DiskId, Member, Strategy};
 const BYTES_A_TOKEN: u64 = 32 << 30;
 const TOKENS: std::ops::RangeInclusive<u64> = 32..=1024;
 
-/// How many of `others` share a data centre, a rack, an upgrade domain and a machine with `member`.
-/// Less is better. None if one of them is the same node.
-pub(super) fn crowding<'a>(member: &Member, others: impl IntoIterator<Item = &'a Member>) -> Option<[usize; 4]> {
-    let mut counts = [0; 4];
-    for other in others {
-        if other.id == member.id {
-            return None;
-        }
-        let centre = other.data_centre == member.data_centre;
-        let shared = [
-            centre,
-            centre && other.rack == member.rack,
-            other.upgrade_domain == member.upgrade_domain,
-            other.machine() == member.machine(),
-        ];
-        counts.iter_mut().zip(shared).for_each(|(count, shared)| *count += usize::from(shared));
+/// A node's data centre, rack, upgrade domain and machine, as hashes of their names, which are quick to compare.
+#[derive(Clone, Copy)]
+pub(super) struct Domains(NodeId, [u64; 4]);
+
+impl Domains {
+    /// Counts those that it shares with `other`. None if that is the same node.
+    fn crowd(&self, counts: [usize; 4], other: &Self) -> Option<[usize; 4]> {
+        (self.0 != other.0).then(|| std::array::from_fn(|at| counts[at] + usize::from(self.1[at] == other.1[at])))
     }
-    Some(counts)
+
+    pub(super) fn rack(&self) -> u64 {
+        self.1[1]
+    }
 }
 
-impl AsRef<Member> for Site {
-    fn as_ref(&self) -> &Member {
+/// A node, or a disk of one.
+pub(super) trait Placed {
+    fn member(&self) -> &Member;
+    fn domains(&self) -> Domains;
+}
+
+impl Placed for Site {
+    fn member(&self) -> &Member {
         &self.member
     }
+
+    fn domains(&self) -> Domains {
+        self.domains
+    }
 }
 
-impl AsRef<Member> for Member {
-    fn as_ref(&self) -> &Member {
+impl Placed for Member {
+    fn member(&self) -> &Member {
         self
     }
+
+    fn domains(&self) -> Domains {
+        let hash = |name: &str, within| xxh3_64_with_seed(name.as_bytes(), within);
+        let centre = hash(&self.data_centre, 0);
+        Domains(self.id, [centre, hash(&self.rack, centre), hash(&self.upgrade_domain, 0), hash(self.machine(), 0)])
+    }
+}
+
+/// How many of `others` share each domain with `place`. Less is better. None if one of them is the same node.
+pub(super) fn crowding(place: &Domains, others: &[Domains]) -> Option<[usize; 4]> {
+    others.iter().try_fold([0; 4], |counts, other| place.crowd(counts, other))
 }
 
 /// Adds `candidates` to `chosen`, each on a node of its own, until there are `wanted` or none is left.
-pub(super) fn fill<'a, T: AsRef<Member>>(
-    chosen: &mut Vec<&'a T>,
-    candidates: &[&'a T],
-    wanted: usize,
-    copies: &Copies,
-) {
-    while chosen.len() < wanted {
-        let scored = candidates.iter().filter_map(|&candidate| {
-            let crowding = crowding(candidate.as_ref(), chosen.iter().map(|other| other.as_ref()))?;
-            let allowed = match copies {
-                Copies::PerDataCentre(copies) => copies.get(&candidate.as_ref().data_centre).copied().unwrap_or(0),
-                _ => wanted,
-            };
-            (crowding[0] < allowed).then_some((crowding, candidate))
-        });
-        let Some((_, best)) = scored.min_by_key(|(crowding, _)| *crowding) else { return };
-        chosen.push(best);
+pub(super) fn fill<'a, T: Placed>(chosen: &mut Vec<&'a T>, candidates: &[&'a T], wanted: usize, copies: &Copies) {
+    if chosen.len() >= wanted {
+        return;
     }
+    let others: Vec<Domains> = chosen.iter().map(|other| other.domains()).collect();
+    let score = |&candidate: &&'a T| Some((crowding(&candidate.domains(), &others)?, candidate));
+    let mut scored: Vec<_> = candidates.iter().filter_map(score).collect();
+    let allowed = |candidate: &T| match copies {
+        Copies::PerDataCentre(copies) => copies.get(&candidate.member().data_centre).copied().unwrap_or(0),
+        _ => wanted,
+    };
+    while let Some(&(_, best)) = scored
+        .iter()
+        .filter(|(crowding, candidate)| crowding[0] < allowed(candidate))
+        .min_by_key(|(crowding, _)| crowding)
+    {
+        chosen.push(best);
+        if chosen.len() == wanted {
+            return;
+        }
+        let added = best.domains();
+        scored
+            .retain_mut(|(counts, other)| other.domains().crowd(*counts, &added).map(|more| *counts = more).is_some());
+    }
+}
+
+/// The racks whose loss the code would not outlast, if fragment `index` joined the `others` there. A local
+/// code outlasts only some losses of four, so it matters which fragment goes where.
+pub(super) fn closed_racks(code: Code, index: usize, others: impl Iterator<Item = (usize, Domains)>) -> Vec<u64> {
+    let mut racks: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
+    others.for_each(|(other, domains)| racks.entry(domains.rack()).or_insert_with(|| vec![index]).push(other));
+    racks.retain(|_, lost| lost.len() > code.tolerance() && !code.can_decode(|index| !lost.contains(&index)));
+    racks.into_keys().collect()
 }
 
 /// Puts disks that are up in the strategy's order for the extent with this hash.
@@ -101,12 +132,12 @@ fn ring_distance(tokens: impl Iterator<Item = u64>, hash: u64) -> Option<u64> {
 }
 
 /// A place for each fragment of `code`, if there are enough. Neighbours go to different local groups.
-pub(super) fn stripe<'a, T: AsRef<Member>>(code: Code, candidates: &[&'a T]) -> Option<Vec<&'a T>> {
+pub(super) fn stripe<'a, T: Placed>(code: Code, candidates: &[&'a T]) -> Option<Vec<&'a T>> {
     let mut chosen = Vec::new();
     fill(&mut chosen, candidates, code.fragments(), &Copies::Standard);
-    let all: Vec<&Member> = chosen.iter().map(|&place: &&T| place.as_ref()).collect();
+    let all: Vec<&Member> = chosen.iter().map(|&place: &&T| place.member()).collect();
     chosen.sort_by_key(|&place| {
-        let (centre, rack) = (&place.as_ref().data_centre, &place.as_ref().rack);
+        let (centre, rack) = (&place.member().data_centre, &place.member().rack);
         let in_centre = || all.iter().filter(|other| other.data_centre == *centre);
         (Reverse(in_centre().count()), centre, Reverse(in_centre().filter(|other| other.rack == *rack).count()), rack)
     });
@@ -116,25 +147,30 @@ pub(super) fn stripe<'a, T: AsRef<Member>>(code: Code, candidates: &[&'a T]) -> 
 
 /// Whether fragments at these places outlast any one rack, and any one data centre, of a stamp that has
 /// more than one.
-pub(super) fn outlasts_a_domain<T: AsRef<Member>>(code: Code, places: &[&T], stamp: &[Member]) -> bool {
+pub(super) fn outlasts_a_domain<T: Placed>(code: Code, places: &[&T], stamp: &[Member]) -> bool {
     let same_centre = |a: &Member, b: &Member| a.data_centre == b.data_centre;
     let same_rack = |a: &Member, b: &Member| same_centre(a, b) && a.rack == b.rack;
     let outlasts = |same: &dyn Fn(&Member, &Member) -> bool, lost: &Member| {
-        stamp.iter().all(|member| same(member, lost)) || code.can_decode(|index| !same(places[index].as_ref(), lost))
+        stamp.iter().all(|member| same(member, lost)) || code.can_decode(|index| !same(places[index].member(), lost))
     };
-    places.iter().all(|lost| outlasts(&same_rack, lost.as_ref()) && outlasts(&same_centre, lost.as_ref()))
+    places.iter().all(|lost| outlasts(&same_rack, lost.member()) && outlasts(&same_centre, lost.member()))
+}
+
+pub(super) fn can_hold_safely(code: Code, stamp: &[Member]) -> bool {
+    stripe(code, &stamp.iter().collect::<Vec<_>>()).is_some_and(|places| outlasts_a_domain(code, &places, stamp))
 }
 
 /// The automatic codes that these nodes can hold safely with one node to spare, best first.
 pub(super) fn safe_codes(stamp: &[Member]) -> Vec<Code> {
-    let members: Vec<&Member> = stamp.iter().collect();
-    let is_safe = |code: Code| stripe(code, &members).is_some_and(|places| outlasts_a_domain(code, &places, stamp));
-    Code::automatic().into_iter().filter(|&code| code.fragments() < stamp.len() && is_safe(code)).collect()
+    let is_safe = |code: &Code| code.fragments() < stamp.len() && can_hold_safely(*code, stamp);
+    Code::automatic().into_iter().filter(is_safe).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use wasctl_proto::NodeId;
+    use rand::SeedableRng;
+    use rand::rngs::StdRng;
+    use rand::seq::SliceRandom;
 
     use super::*;
 
@@ -177,6 +213,21 @@ mod tests {
         let mut chosen = Vec::new();
         fill(&mut chosen, &stamp.iter().collect::<Vec<_>>(), 3, &Copies::Standard);
         assert_eq!(chosen.iter().map(|member| member.id.0).collect::<Vec<_>>(), [0, 3, 2]);
+    }
+
+    #[test]
+    fn sixteen_fragments_outlast_any_one_of_four_racks_or_more() {
+        let (code, mut rng) = ("lrc-12-2-2".parse().unwrap(), StdRng::seed_from_u64(1));
+        for (nodes, racks) in [(16, 4), (20, 4), (16, 5), (17, 5), (40, 6)] {
+            let stamp = racked(nodes, racks);
+            let mut order: Vec<&Member> = stamp.iter().collect();
+            for _ in 0..10 {
+                order.shuffle(&mut rng);
+                let places = stripe(code, &order).unwrap();
+                assert!(stamp.iter().all(|lost| code.can_decode(|index| places[index].rack != lost.rack)));
+            }
+        }
+        assert!(!code.can_decode(|index| index >= 4), "not every way to deal them would do");
     }
 
     #[test]

@@ -64,13 +64,7 @@ impl<'a> Case<'a> {
 
     /// How many of those are good now.
     pub(super) fn good(&self) -> usize {
-        let mut files: Vec<_> =
-            self.extent.in_use().filter(|piece| self.view.is_good(piece)).map(|piece| piece.file).collect();
-        if self.extent.layout.stripe.is_some() {
-            files.sort_unstable();
-            files.dedup();
-        }
-        files.len()
+        self.extent.condition(|piece| self.view.is_good(piece)).good
     }
 
     pub(super) fn margin(&self) -> Option<usize> {
@@ -193,13 +187,11 @@ impl<'a> Case<'a> {
         placement::order(sites.collect(), self.policy.placement, self.extent.hash, None)
     }
 
-    /// Adds one disk for `file` to `chosen`, and more while there are fewer than `wanted`.
-    fn choose(&self, chosen: &mut Vec<&'a Site>, file: ExtentId, wanted: usize, copies: &Copies) {
-        if chosen.len() < wanted {
-            let is_free =
-                |disk| !self.extent.layout.pieces.iter().any(|piece| (piece.file, piece.disk) == (file, disk));
-            placement::fill(chosen, &self.candidates(self.extent.file_length(file), is_free), wanted, copies);
-        }
+    /// Those of them that do not have `file` yet.
+    fn candidates_for(&self, file: ExtentId) -> Vec<&'a Site> {
+        let pieces = self.extent.layout.pieces.iter().filter(|piece| piece.file == file);
+        let holders: Vec<DiskId> = pieces.map(|piece| piece.disk).collect();
+        self.candidates(self.extent.file_length(file), |disk| !holders.contains(&disk))
     }
 
     fn piece(&self, file: ExtentId, site: &Site) -> Piece {
@@ -214,24 +206,41 @@ impl<'a> Case<'a> {
         let lasting: Vec<&Site> = staying.iter().copied().filter(|site| !site.draining).collect();
         placement::fill(&mut chosen, &lasting, self.copies(), &self.policy.copies);
         placement::fill(&mut chosen, &staying, self.copies(), &self.policy.copies);
-        self.choose(&mut chosen, id, self.copies(), &self.policy.copies);
+        if chosen.len() < self.copies() {
+            placement::fill(&mut chosen, &self.candidates_for(id), self.copies(), &self.policy.copies);
+        }
         chosen.into_iter().map(|site| self.piece(id, site)).collect()
     }
 
-    /// The same for fragments.
+    /// The same for fragments. One may take the only safe place of another, so each has a turn at choosing first.
     fn fragments(&self, stripe: &Stripe) -> Vec<Piece> {
-        let (mut chosen, mut placed) = (Vec::new(), Vec::new());
-        for is_new in [false, true] {
-            for file in stripe.files().filter(|file| !placed.contains(file)).collect::<Vec<_>>() {
-                let wanted = placed.len() + 1;
-                match is_new {
-                    false => placement::fill(&mut chosen, &self.staying(file), wanted, &Copies::Standard),
-                    true => self.choose(&mut chosen, file, wanted, &Copies::Standard),
-                }
-                placed.extend((chosen.len() == wanted).then_some(file));
+        let (mut kept, mut indexes, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, file) in stripe.files().enumerate() {
+            placement::fill(&mut kept, &self.staying(file), indexes.len() + 1, &Copies::Standard);
+            if kept.len() > indexes.len() { &mut indexes } else { &mut missing }.push(index);
+        }
+        let attempt = |first: usize| {
+            let (mut chosen, mut placed, mut is_safe) = (kept.clone(), indexes.clone(), true);
+            for &index in missing[first..].iter().chain(&missing[..first]) {
+                let others = placed.iter().copied().zip(chosen.iter().map(|site| site.domains));
+                let (closed, wanted) = (placement::closed_racks(stripe.code, index, others), placed.len() + 1);
+                let mut candidates = self.candidates_for(stripe.file(index));
+                let risky: Vec<_> = candidates.extract_if(.., |site| closed.contains(&site.domains.rack())).collect();
+                placement::fill(&mut chosen, &candidates, wanted, &Copies::Standard);
+                let safely_placed = chosen.len();
+                placement::fill(&mut chosen, &risky, wanted, &Copies::Standard);
+                is_safe &= chosen.len() == safely_placed;
+                placed.extend((chosen.len() == wanted).then_some(index));
+            }
+            let pieces = placed.into_iter().zip(chosen).map(|(index, site)| self.piece(stripe.file(index), site));
+            (pieces.collect(), is_safe)
+        };
+        match attempt(0) {
+            (pieces, true) => pieces,
+            (risky, false) => {
+                (1..missing.len()).map(attempt).find(|(_, is_safe)| *is_safe).map_or(risky, |safe| safe.0)
             }
         }
-        placed.into_iter().zip(chosen).map(|(file, site)| self.piece(file, site)).collect()
     }
 
     fn mend(&self, pieces: &[Piece]) -> Option<Step> {
@@ -244,8 +253,11 @@ impl<'a> Case<'a> {
     fn draft(&self, code: Code) -> Option<Step> {
         let bytes = self.extent.sealed_length? / code.data_fragments() as u64;
         let sites = placement::stripe(code, &self.candidates(bytes, |_| true))?;
-        let is_asked_for = self.extent.wish.is_some() || self.policy.coding != Coding::Auto;
-        let is_fit = is_asked_for || placement::outlasts_a_domain(code, &sites, &self.view.staying);
+        let (stamp, is_fixed) = (&self.view.staying, self.policy.coding != Coding::Auto);
+        // A policy's own code waits for a rack that is away, unless the stamp is no safer with it.
+        let is_fit = self.extent.wish.is_some()
+            || placement::outlasts_a_domain(code, &sites, stamp)
+            || (is_fixed && !placement::can_hold_safely(code, stamp));
         is_fit.then(|| Step::Draft(code, sites.iter().map(|site| site.disk).collect()))
     }
 

@@ -5,9 +5,13 @@ use std::ops::Bound;
 use std::time::Duration;
 
 use futures::future::join_all;
+use parking_lot::Mutex;
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
+use super::catalogue::Held;
+use super::census::{self, Census};
 use super::extent::{Extent, PieceState};
+use super::liveness::Liveness;
 use super::plan::{Case, Effort};
 use super::state::Stream;
 use super::view::{Site, View};
@@ -21,6 +25,8 @@ use crate::{
 };
 
 const PAGE: usize = 2000;
+/// While more pieces than this are out of reach, a survey goes by the supervisor's last census.
+const MOST_COUNTED: usize = 50_000;
 const QUESTION_LIMIT: Duration = Duration::from_millis(700);
 
 impl StreamState {
@@ -43,7 +49,7 @@ impl StreamState {
             name: name.to_string(),
             epoch: stream.owner.epoch,
             extents: stream.extents.len() as u64,
-            sealed_bytes: self.listed(stream).iter().filter_map(|extent| extent.sealed_length).sum(),
+            sealed_bytes: stream.sealed_bytes,
             tail: self.tail(stream).map(|extent| extent.id),
         });
         summaries.collect()
@@ -83,7 +89,7 @@ impl StreamState {
             wanted: case.wanted(),
             margin: case.margin(),
             copies: copies.collect(),
-            streams: self.listers(extent.id).iter().map(|name| name.to_string()).collect(),
+            streams: self.listers(extent.id).map(|name| name.to_string()).collect(),
         })
     }
 
@@ -109,7 +115,7 @@ impl StreamState {
 
 impl Manager {
     pub(super) async fn extent_page(&self, from: ExtentId, most: usize) -> Result<Vec<ExtentReport>> {
-        let view = &self.full_view().await?;
+        let view = &*self.full_view().await?;
         let page = self.state.read(|state| {
             let extents = state.catalogue.starting_at(from).take(most.min(PAGE));
             extents.filter_map(|extent| state.extent_report(extent, view)).collect::<Vec<_>>()
@@ -135,63 +141,25 @@ impl Manager {
         let survey = self.state.read(|state| {
             let policy = state.roster.policy(DEFAULT_POLICY)?.1;
             let copies = policy.wanted(view.nodes);
-            let mut survey = Survey {
-                nodes: self.node_reports(state, &view, &stored),
+            let Census { degraded, unavailable, margin } = if census::out_of_reach(state, &view) <= MOST_COUNTED {
+                census::take(state, &view, |_, _| {})
+            } else {
+                let cause = "many disks have just gone, and their extents are being counted; ask again in a moment";
+                progress.census.ok_or_else(|| ErrorKind::Unavailable.because(cause))?
+            };
+            Ok(Survey {
+                nodes: node_reports(state, &view, &self.liveness, &stored),
                 copies,
                 writable: allocate::place(&view, policy, Allowance::Users, 0, None, &[]).is_ok(),
-                extents: 0,
-                degraded_extents: 0,
-                unavailable_extents: 0,
-                margin: copies - 1,
+                extents: state.catalogue.len() as u64,
+                degraded_extents: degraded,
+                unavailable_extents: unavailable,
+                margin: margin.min(copies - 1),
                 backlog: progress.backlog,
                 last_error: progress.last_error,
-            };
-            for case in state.catalogue.all().filter_map(|extent| Case::new(state, extent, &view, Effort::default())) {
-                let margin = case.margin();
-                survey.extents += 1;
-                survey.unavailable_extents += u64::from(margin.is_none());
-                survey.degraded_extents += u64::from(margin.is_some() && case.good() < case.wanted());
-                survey.margin = survey.margin.min(margin.unwrap_or(0));
-            }
-            Ok(survey)
+            })
         });
         survey.await?
-    }
-
-    fn node_reports(&self, state: &StreamState, view: &View, stored: &BTreeMap<DiskId, u64>) -> Vec<NodeReport> {
-        let disk_report = |site: &Site| DiskReport {
-            id: site.disk,
-            path: state.roster.disks.get(&site.disk).map(|record| record.path.clone()).unwrap_or_default(),
-            replicas: state.catalogue.on_disk(site.disk, ExtentId(0)).count() as u64,
-            draining: site.draining,
-            slow: site.slow,
-            usage: site.beat().map(|beat| DiskUsage {
-                device: beat.device,
-                total_bytes: beat.total_bytes,
-                free_bytes: beat.free_bytes,
-                // A disk that is slow to answer is taken to hold what it should.
-                stored_bytes: stored.get(&site.disk).copied().unwrap_or_else(|| {
-                    state.catalogue.on_disk(site.disk, ExtentId(0)).map(|(file, extent)| extent.file_length(file)).sum()
-                }),
-            }),
-        };
-        let open_pieces = state.catalogue.open().flat_map(|extent| &extent.layout.pieces);
-        let spent = open_pieces.filter(|piece| view.health(piece) == CopyHealth::Lacking);
-        let unheard = view.sites.values().filter(|site| site.beat().is_some() && !stored.contains_key(&site.disk));
-        let sites = spent.filter_map(|piece| view.sites.get(&piece.disk)).chain(unheard);
-        let recovering: BTreeSet<_> = sites.map(|site| site.member.id).collect();
-        let reports = state.roster.members.values().map(|member| {
-            let faults = self.liveness.lock().node(member.id).map(<[_]>::to_vec);
-            NodeReport {
-                member: (**member).clone(),
-                up: faults.is_some(),
-                recovering: recovering.contains(&member.id),
-                draining: state.roster.draining.contains(&Target::Node(member.id)),
-                disks: view.sites.values().filter(|site| site.member.id == member.id).map(disk_report).collect(),
-                faults: faults.unwrap_or_default(),
-            }
-        });
-        reports.collect()
     }
 
     /// The answers of those disks that give one in time.
@@ -201,4 +169,47 @@ impl Manager {
         });
         join_all(asks.collect::<Vec<_>>()).await.into_iter().flatten().collect()
     }
+}
+
+pub(super) fn node_reports(
+    state: &StreamState,
+    view: &View,
+    liveness: &Mutex<Liveness>,
+    stored: &BTreeMap<DiskId, u64>,
+) -> Vec<NodeReport> {
+    let disk_report = |site: &Site| DiskReport {
+        id: site.disk,
+        path: state.roster.disks.get(&site.disk).map(|record| record.path.clone()).unwrap_or_default(),
+        replicas: state.catalogue.held(site.disk).map_or(0, Held::pieces) as u64,
+        draining: site.draining,
+        slow: site.slow,
+        usage: site.beat().map(|beat| DiskUsage {
+            device: beat.device,
+            total_bytes: beat.total_bytes,
+            free_bytes: beat.free_bytes,
+            // A disk that is slow to answer is taken to hold what it should.
+            stored_bytes: stored
+                .get(&site.disk)
+                .copied()
+                .unwrap_or_else(|| state.catalogue.held(site.disk).map_or(0, |held| held.bytes)),
+        }),
+    };
+    let open_pieces =
+        state.catalogue.open().filter_map(|id| state.catalogue.get(id)).flat_map(|extent| &extent.layout.pieces);
+    let spent = open_pieces.filter(|piece| view.health(piece) == CopyHealth::Lacking);
+    let unheard = view.sites.values().filter(|site| site.beat().is_some() && !stored.contains_key(&site.disk));
+    let sites = spent.filter_map(|piece| view.sites.get(&piece.disk)).chain(unheard);
+    let recovering: BTreeSet<_> = sites.map(|site| site.member.id).collect();
+    let reports = state.roster.members.values().map(|member| {
+        let faults = liveness.lock().node(member.id).map(<[_]>::to_vec);
+        NodeReport {
+            member: (**member).clone(),
+            up: faults.is_some(),
+            recovering: recovering.contains(&member.id),
+            draining: state.roster.draining.contains(&Target::Node(member.id)),
+            disks: view.sites.values().filter(|site| site.member.id == member.id).map(disk_report).collect(),
+            faults: faults.unwrap_or_default(),
+        }
+    });
+    reports.collect()
 }

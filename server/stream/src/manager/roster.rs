@@ -65,6 +65,12 @@ impl Roster {
             .ok_or_else(|| ErrorKind::NotFound.because(format_args!("there is no policy {name}")))
     }
 
+    pub(super) fn note_drops(&mut self, disks: &[DiskId]) {
+        for disk in disks {
+            self.disks.entry(*disk).and_modify(|record| record.drops += 1);
+        }
+    }
+
     pub(super) fn is_draining(&self, disk: DiskId) -> bool {
         let node = self.disks.get(&disk).map(|record| Target::Node(record.node));
         self.draining.contains(&Target::Disk(disk)) || node.is_some_and(|node| self.draining.contains(&node))

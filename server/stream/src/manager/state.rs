@@ -10,28 +10,37 @@ use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 
 use super::catalogue::Catalogue;
 use super::extent::{Extent, Layout, Piece, PieceState};
+use super::pages::Pages;
 use super::roster::Roster;
 use crate::protocol::{Edit, Finished, Order, Owner, Purpose, no_extent};
 use crate::topology::Incarnation;
 use crate::{Code, DEFAULT_POLICY, DiskId, Member, Target};
 
-#[derive(Default, Serialize, Deserialize)]
+/// A target is removed in steps of this many pieces, so that no command takes long.
+const SHED_AT_ONCE: usize = 10_000;
+
+/// A clone is cheap, and is how long work gets a state that holds still.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct StreamState {
     pub(super) roster: Roster,
     pub(super) catalogue: Catalogue,
-    pub(super) streams: BTreeMap<Arc<str>, Stream>,
-    /// The streams that list each extent.
+    pub(super) streams: BTreeMap<Arc<str>, Arc<Stream>>,
+    /// Each extent with each stream that lists it.
     #[serde(skip)]
-    listers: BTreeMap<ExtentId, Vec<Arc<str>>>,
+    listers: Pages<(ExtentId, Arc<str>), ()>,
+    /// Rises with whatever may change the nodes, disks, policies or settings.
+    #[serde(skip)]
+    pub(super) edition: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Stream {
     pub(super) owner: Owner,
     pub(super) purpose: Purpose,
     /// The number of the owner's last edit.
     edits: u64,
     pub(super) extents: BTreeSet<ExtentId>,
+    pub(super) sealed_bytes: u64,
     /// The last extent that was made for this stream.
     pub(super) newest: ExtentId,
 }
@@ -47,6 +56,7 @@ pub(super) enum Command {
         member: Member,
         disks: Vec<(DiskId, PathBuf)>,
     },
+    /// Yields an id other than zero if it has done only a part, and has to be repeated.
     Order(Order),
     Open(Owner, Purpose),
     Finish(Owner, Finished, Timestamp),
@@ -89,9 +99,10 @@ impl Machine for StreamState {
     type Reply = Result<ExtentId>;
 
     fn apply(&mut self, Proposal(command): Proposal) -> Result<ExtentId> {
+        self.edition += u64::from(matches!(command, Command::Register { .. } | Command::Order(_)));
         match command {
             Command::Register { founders, member, disks } => self.roster.register(founders, member, disks),
-            Command::Order(order) => self.obey(order)?,
+            Command::Order(order) => return self.obey(order),
             Command::Open(owner, purpose) => self.open(owner, purpose)?,
             Command::Finish(owner, finished, now) => self.finish(&owner, Some(finished), now)?,
             Command::Extend { owner, after, finished, new } => return self.extend(&owner, after, finished, new),
@@ -109,9 +120,12 @@ impl Machine for StreamState {
 
     fn restored(&mut self) {
         self.catalogue.rebuild_indexes();
-        for (name, stream) in &self.streams {
-            stream.extents.iter().for_each(|id| self.listers.entry(*id).or_default().push(name.clone()));
-        }
+        let links = self.streams.iter().flat_map(|(name, stream)| stream.extents.iter().map(|id| (*id, name.clone())));
+        self.listers = links.map(|link| (link, ())).collect::<Vec<_>>().into();
+    }
+
+    fn freeze(&self) -> Option<Self> {
+        Some(self.clone())
     }
 }
 
@@ -125,15 +139,17 @@ impl Stream {
 }
 
 impl StreamState {
-    pub(super) fn listers(&self, extent: ExtentId) -> &[Arc<str>] {
-        self.listers.get(&extent).map_or(&[], Vec::as_slice)
+    pub(super) fn listers(&self, extent: ExtentId) -> impl Iterator<Item = &Arc<str>> {
+        let links = self.listers.starting_at((extent, Arc::default()));
+        links.map_while(move |((id, name), ())| (*id == extent).then_some(name))
     }
 
     pub(super) fn holds_blobs(&self, extent: ExtentId) -> bool {
-        self.listers(extent)
-            .iter()
-            .filter_map(|name| self.streams.get(name))
-            .any(|stream| stream.purpose != Purpose::Working)
+        self.listers(extent).filter_map(|name| self.streams.get(name)).any(|stream| stream.purpose != Purpose::Working)
+    }
+
+    fn stream_mut(&mut self, name: &str) -> Option<&mut Stream> {
+        self.streams.get_mut(name).map(Arc::make_mut)
     }
 
     /// The open extent that takes the stream's appends.
@@ -144,21 +160,21 @@ impl StreamState {
     pub(super) fn owned(&self, owner: &Owner) -> Result<&Stream> {
         let fenced =
             || ErrorKind::Fenced.because(format_args!("stream {} has a later owner, or is deleted", owner.stream));
-        self.streams.get(owner.stream.as_str()).filter(|stream| stream.owner == *owner).ok_or_else(fenced)
+        self.streams.get(owner.stream.as_str()).map(Arc::as_ref).filter(|it| it.owner == *owner).ok_or_else(fenced)
     }
 
     fn open(&mut self, owner: Owner, purpose: Purpose) -> Result<()> {
         if let Purpose::Blobs { policy } = &purpose {
             self.roster.policy(policy)?;
         }
-        match self.streams.get_mut(owner.stream.as_str()) {
+        match self.stream_mut(&owner.stream) {
             Some(stream) if stream.owner == owner => {}
             Some(stream) if stream.owner.epoch > owner.epoch => self.owned(&owner).map(drop)?,
             Some(stream) => (stream.owner, stream.purpose, stream.edits) = (owner, purpose, 0),
             None => {
-                let name = owner.stream.as_str().into();
-                self.streams
-                    .insert(name, Stream { owner, purpose, edits: 0, extents: BTreeSet::new(), newest: ExtentId(0) });
+                let (name, extents) = (owner.stream.as_str().into(), BTreeSet::new());
+                let stream = Stream { owner, purpose, edits: 0, extents, sealed_bytes: 0, newest: ExtentId(0) };
+                self.streams.insert(name, stream.into());
             }
         }
         Ok(())
@@ -193,7 +209,7 @@ impl StreamState {
         let NewExtent { hash, now: since, .. } = new;
         self.catalogue.insert(Extent { id, policy, hash, sealed_length: None, since, wish: None, revision: 0, layout });
         self.link(&owner.stream, id);
-        if let Some(stream) = self.streams.get_mut(owner.stream.as_str()) {
+        if let Some(stream) = self.stream_mut(&owner.stream) {
             stream.newest = id;
         }
         Ok(id)
@@ -217,7 +233,7 @@ impl StreamState {
         if let Some(tail) = self.tail(stream).filter(|tail| edit.unlink.contains(&tail.id)) {
             return Err(ErrorKind::Conflict.because(format_args!("extent {} is taking this stream's appends", tail.id)));
         }
-        if let Some(stream) = self.streams.get_mut(owner.stream.as_str()) {
+        if let Some(stream) = self.stream_mut(&owner.stream) {
             stream.edits = edit.sequence;
         }
         edit.link.into_iter().for_each(|id| self.link(&owner.stream, id));
@@ -233,20 +249,29 @@ impl StreamState {
         Ok(())
     }
 
+    /// The stream, with its name as all share it, and the bytes of the extent that count towards it.
+    fn listing(&mut self, name: &str, id: ExtentId) -> Option<(Arc<str>, u64, &mut Stream)> {
+        let bytes = self.catalogue.get(id)?.sealed_length.unwrap_or_default();
+        Some((self.streams.get_key_value(name)?.0.clone(), bytes, self.stream_mut(name)?))
+    }
+
     fn link(&mut self, name: &str, id: ExtentId) {
-        if self.streams.get_mut(name).is_some_and(|stream| stream.extents.insert(id)) {
-            self.listers.entry(id).or_default().extend(self.streams.get_key_value(name).map(|(name, _)| name.clone()));
+        if let Some((name, bytes, stream)) = self.listing(name, id)
+            && stream.extents.insert(id)
+        {
+            stream.sealed_bytes += bytes;
+            self.listers.insert((id, name), ());
         }
     }
 
     fn unlink(&mut self, name: &str, id: ExtentId) {
-        if self.streams.get_mut(name).is_some_and(|stream| stream.extents.remove(&id)) {
-            let listers = self.listers.entry(id).or_default();
-            listers.retain(|lister| **lister != *name);
-            if listers.is_empty() {
-                self.listers.remove(&id);
-                self.change(id, |extent| extent.layout.pieces.clear());
-                self.catalogue.remove(id);
+        if let Some((name, bytes, stream)) = self.listing(name, id)
+            && stream.extents.remove(&id)
+        {
+            stream.sealed_bytes -= bytes;
+            self.listers.remove(&(id, name));
+            if self.listers(id).next().is_none() {
+                self.roster.note_drops(&self.catalogue.remove(id));
             }
         }
     }
@@ -263,8 +288,11 @@ impl StreamState {
                 piece.state = if is_whole { PieceState::Uncut } else { PieceState::Lacking };
             }
         });
-        if length == 0 {
-            self.listers(id).to_vec().iter().for_each(|name| self.unlink(name, id));
+        for name in self.listers(id).cloned().collect::<Vec<_>>() {
+            match self.stream_mut(&name) {
+                Some(stream) if length > 0 => stream.sealed_bytes += length,
+                _ => self.unlink(&name, id),
+            }
         }
     }
 
@@ -278,27 +306,17 @@ impl StreamState {
     }
 
     fn change(&mut self, id: ExtentId, change: impl FnOnce(&mut Extent)) {
-        let Some(mut extent) = self.catalogue.remove(id) else { return };
-        let before = extent.layout.pieces.clone();
-        change(&mut extent);
-        extent.revision += 1;
-        self.catalogue.insert(extent);
-        for piece in before.iter().filter(|piece| self.catalogue.owner_of(piece.disk, piece.file).is_none()) {
-            self.roster.disks.entry(piece.disk).and_modify(|disk| disk.drops += 1);
-        }
+        self.roster.note_drops(&self.catalogue.change(id, change));
     }
 
-    fn obey(&mut self, order: Order) -> Result<()> {
+    fn obey(&mut self, order: Order) -> Result<ExtentId> {
         match order {
             Order::SetPolicy(name, policy) => {
                 self.roster.set_policy(&name, policy)?;
-                let wished = self.catalogue.all().filter(|extent| *extent.policy == name && extent.wish.is_some());
-                for id in wished.map(|extent| extent.id).collect::<Vec<_>>() {
-                    self.change(id, |extent| extent.wish = None);
-                }
+                self.catalogue.forget_wishes(&name);
             }
             Order::DeletePolicy(name) => {
-                if name == DEFAULT_POLICY || self.catalogue.all().any(|extent| *extent.policy == name) {
+                if name == DEFAULT_POLICY || self.catalogue.conditions().keys().any(|(policy, _)| **policy == name) {
                     return Err(
                         ErrorKind::Conflict.because(format_args!("the stamp still keeps data under policy {name}"))
                     );
@@ -308,34 +326,31 @@ impl StreamState {
             Order::SetSettings(settings) => self.roster.settings = settings,
             Order::Drain(target, draining) => self.roster.set_draining(target, draining)?,
             Order::Remove(target) if self.roster.removed.contains(&target) => {}
-            Order::Remove(target) => self.remove(target)?,
+            Order::Remove(target) => return self.remove(target),
         }
-        Ok(())
+        Ok(ExtentId::default())
     }
 
-    /// Fails if some extent has too few pieces that `counts`, apart from those on `disks`.
-    pub(super) fn check_can_lose(&self, disks: &[DiskId], counts: impl Fn(&Piece) -> bool) -> Result<()> {
-        let mut held = disks.iter().flat_map(|&disk| self.catalogue.on_disk(disk, ExtentId(0)));
-        match held.find(|(_, extent)| extent.margin(|piece| !disks.contains(&piece.disk) && counts(piece)).is_none()) {
-            Some((_, extent)) => Err(ErrorKind::Conflict.because(format_args!(
-                "extent {} cannot be read without it; bring it, or the other nodes that are down, back first",
-                extent.id
-            ))),
-            None => Ok(()),
-        }
+    /// The extent of each piece on these disks.
+    pub(super) fn on_disks(&self, disks: &[DiskId]) -> impl Iterator<Item = &Extent> {
+        disks.iter().flat_map(|&disk| self.catalogue.on_disk(disk, ExtentId(0))).map(|(_, extent)| extent)
     }
 
-    fn remove(&mut self, target: Target) -> Result<()> {
+    /// Yields an extent that it has taken off the target, if there may be more.
+    fn remove(&mut self, target: Target) -> Result<ExtentId> {
         let disks = self.roster.disks_of(target)?;
         if matches!(target, Target::Node(_)) && self.roster.members.len() == 1 {
             return Err(ErrorKind::Conflict.because("it is the stamp's last node"));
         }
-        self.check_can_lose(&disks, |piece| piece.state != PieceState::Lacking)?;
-        let held = disks.iter().flat_map(|&disk| self.catalogue.on_disk(disk, ExtentId(0)));
-        for id in held.map(|(_, extent)| extent.id).collect::<BTreeSet<_>>() {
+        let held: Vec<&Extent> = self.on_disks(&disks).take(SHED_AT_ONCE).collect();
+        held.iter().try_for_each(|extent| extent.check_can_lose(&disks, |piece| piece.state != PieceState::Lacking))?;
+        let last = held.get(SHED_AT_ONCE - 1).map(|extent| extent.id);
+        for id in held.iter().map(|extent| extent.id).collect::<BTreeSet<_>>() {
             self.change(id, |extent| extent.layout.pieces.retain(|piece| !disks.contains(&piece.disk)));
         }
-        self.roster.remove(target, &disks);
-        Ok(())
+        if last.is_none() {
+            self.roster.remove(target, &disks);
+        }
+        Ok(last.unwrap_or_default())
     }
 }

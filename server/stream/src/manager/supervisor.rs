@@ -1,24 +1,32 @@
-//! The leader's background work: finds the extents that need a step, and tends the worst first.
+//! The leader's background work: tends the extents that `triage` finds, so many at a time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, Fuse, FusedFuture};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, MissedTickBehavior, interval};
+use wasctl_host::compute;
 use wasctl_proto::{ExtentId, Result};
 
-use super::Manager;
-use super::plan::{Case, Effort, Step};
+use super::census::{self, Census};
+use super::plan::Effort;
+use super::triage::{Backlog, Rank, Ranked, SWEPT_A_LOOK, Sweep, rank, search};
+use super::view::View;
+use super::{Manager, StreamState};
+use crate::DiskId;
 
 const LOOK_PERIOD: Duration = Duration::from_millis(500);
-/// Each look takes in the extents that are known to need it, and this many of the rest, in rotation.
-const SWEPT_A_LOOK: usize = 1000;
-const LONGEST_BACKLOG: usize = 10_000;
+/// The state is let go after ranking this many.
+pub(super) const RANKED_AT_ONCE: usize = 100;
 const SEALS_AT_ONCE: usize = 64;
+/// One for every two nodes, and at least this many.
 const COPIES_AT_ONCE: usize = 3;
+/// While the same disks are away, a search is followed by a pause of this many times its length.
+const SEARCH_PAUSE: u32 = 4;
+const SHORTEST_SEARCH_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_REST: Duration = Duration::from_secs(30);
 
 /// For `status`.
@@ -26,25 +34,8 @@ const LONGEST_REST: Duration = Duration::from_secs(30);
 pub(super) struct Progress {
     pub(super) backlog: u64,
     pub(super) last_error: Option<String>,
-}
-
-/// Lower comes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Rank {
-    Seal,
-    /// With the losses that the extent can still take.
-    Degraded(Option<usize>),
-    Healthy,
-}
-
-impl Rank {
-    pub(super) fn of(case: &Case) -> Option<Self> {
-        Some(match case.next_step()? {
-            Step::Seal => Self::Seal,
-            _ if case.good() < case.wanted() => Self::Degraded(case.margin()),
-            _ => Self::Healthy,
-        })
-    }
+    /// That of the last search, while disks are away.
+    pub(super) census: Option<Census>,
 }
 
 struct Failure {
@@ -55,23 +46,33 @@ struct Failure {
 
 struct Supervisor {
     manager: Arc<Manager>,
-    sweep: ExtentId,
-    backlog: BTreeSet<(Rank, ExtentId)>,
+    sweep: Sweep,
+    backlog: Backlog,
     failures: BTreeMap<ExtentId, Failure>,
     running: BTreeMap<ExtentId, Rank>,
+    copies_at_once: usize,
     work: FuturesUnordered<BoxFuture<'static, (ExtentId, Result<()>)>>,
+    search: Fuse<BoxFuture<'static, Result<Ranked>>>,
+    /// The disks that were away when the last search began, and when that was.
+    searched: (Vec<DiskId>, Instant),
+    next_search: Instant,
 }
 
 pub(super) async fn supervise_while_leading(manager: Arc<Manager>) {
     let mut leadership = manager.state.leadership();
     while leadership.wait_for(Option::is_some).await.is_ok() {
+        manager.progress.lock().census = None;
         let supervisor = Supervisor {
             manager: manager.clone(),
-            sweep: ExtentId(0),
-            backlog: BTreeSet::new(),
+            sweep: Sweep::default(),
+            backlog: Backlog::default(),
             failures: BTreeMap::new(),
             running: BTreeMap::new(),
+            copies_at_once: COPIES_AT_ONCE,
             work: FuturesUnordered::new(),
+            search: Fuse::terminated(),
+            searched: (Vec::new(), Instant::now()),
+            next_search: Instant::now(),
         };
         tokio::select! {
             biased;
@@ -88,39 +89,71 @@ impl Supervisor {
         loop {
             tokio::select! {
                 biased;
-                _ = looks.tick() => self.look(),
+                _ = looks.tick() => {
+                    self.look().await;
+                    // However long that took, the work gets its turn.
+                    looks.reset();
+                }
+                found = &mut self.search, if !self.search.is_terminated() => {
+                    let pause = SHORTEST_SEARCH_PAUSE.max(SEARCH_PAUSE * self.searched.1.elapsed());
+                    self.next_search = Instant::now() + pause;
+                    self.enlist(found.unwrap_or_default());
+                }
                 Some((id, outcome)) = self.work.next() => self.finished(id, outcome),
             }
             self.start_work();
             let last_error = self.failures.values().max_by_key(|failure| failure.until - failure.rest);
-            *self.manager.progress.lock() = Progress {
-                backlog: (self.backlog.len() + self.running.len()) as u64,
-                last_error: last_error.map(|failure| failure.message.clone()),
-            };
+            let mut progress = self.manager.progress.lock();
+            progress.backlog = (self.backlog.len() + self.running.len()) as u64;
+            progress.last_error = last_error.map(|failure| failure.message.clone());
         }
     }
 
-    fn look(&mut self) {
+    async fn look(&mut self) {
         let Ok(view) = self.manager.view() else { return };
-        self.backlog = self.manager.state.peek(|state| {
-            let catalogue = &state.catalogue;
-            let swept: Vec<_> = catalogue.starting_at(self.sweep).take(SWEPT_A_LOOK).collect();
-            self.sweep = swept.get(SWEPT_A_LOOK - 1).map_or(ExtentId(0), |last| last.id.next());
-            let beats = view.sites.values().filter_map(|site| site.beat());
-            let damaged =
-                beats.flat_map(|beat| beat.damaged.iter().filter_map(|file| catalogue.owner_of(beat.id, *file)));
-            let waiting = self.backlog.iter().filter_map(|(_, id)| catalogue.get(*id));
-            let extents = catalogue.restless().chain(damaged).chain(swept).chain(waiting);
-            let extents: BTreeMap<_, _> = extents.map(|extent| (extent.id, extent)).collect();
-            let idle = extents.into_values().filter(|extent| !self.running.contains_key(&extent.id));
-            idle.filter_map(|extent| Some((Rank::of(&Case::new(state, extent, &view, Effort::default())?)?, extent.id)))
-                .collect()
+        self.copies_at_once = COPIES_AT_ONCE.max(view.nodes / 2);
+        let ids = self.manager.state.peek(|state| {
+            let mut ids = self.sweep.next(state, &view, self.backlog.len());
+            ids.extend(self.backlog.ids().filter(|id| state.catalogue.get(*id).is_none()));
+            ids
         });
-        while self.backlog.len() > LONGEST_BACKLOG {
-            self.backlog.pop_last();
+        for (turn, ids) in ids.chunks(RANKED_AT_ONCE).enumerate() {
+            if turn > 0 {
+                tokio::task::yield_now().await;
+            }
+            self.enlist(self.manager.state.peek(|state| rank(state, &view, ids)));
         }
-        let pending: BTreeSet<ExtentId> = self.backlog.iter().map(|(_, id)| *id).collect();
-        self.failures.retain(|id, _| pending.contains(id) || self.running.contains_key(id));
+        self.failures.retain(|id, _| self.backlog.contains(*id) || self.running.contains_key(id));
+        if self.search.is_terminated() {
+            self.consider_search(view);
+        }
+    }
+
+    fn enlist(&mut self, ranked: Ranked) {
+        let idle = ranked.into_iter().filter(|(id, _)| !self.running.contains_key(id));
+        idle.for_each(|(id, rank)| self.backlog.set(id, rank));
+    }
+
+    /// On a stamp that one look does not cover, finds the extents of the disks that are away by their index.
+    fn consider_search(&mut self, view: Arc<View>) {
+        let manager = self.manager.clone();
+        let away = manager.state.peek(|state| {
+            let is_large = state.catalogue.len() > SWEPT_A_LOOK;
+            census::away(state, &view).map(|(disk, _)| disk).take_while(|_| is_large).collect::<Vec<_>>()
+        });
+        if away.is_empty() || manager.liveness.lock().is_fresh() {
+            manager.progress.lock().census = None;
+            self.searched.0.clear();
+        } else if away != self.searched.0 || self.next_search <= Instant::now() {
+            self.searched = (away, Instant::now());
+            let state = manager.state.peek(StreamState::clone);
+            let find = async move {
+                let ((census, worst), state, view) = compute(move || (search(&state, &view), state, view)).await?;
+                manager.progress.lock().census = Some(census);
+                compute(move || rank(&state, &view, &worst)).await
+            };
+            self.search = find.boxed().fuse();
+        }
     }
 
     fn start_work(&mut self) {
@@ -128,12 +161,12 @@ impl Supervisor {
         let (mut seals, mut copies) = (seals, self.running.len() - seals);
         let has_room = |(rank, id): &(Rank, ExtentId)| {
             let (count, most) =
-                if *rank == Rank::Seal { (&mut seals, SEALS_AT_ONCE) } else { (&mut copies, COPIES_AT_ONCE) };
+                if *rank == Rank::Seal { (&mut seals, SEALS_AT_ONCE) } else { (&mut copies, self.copies_at_once) };
             let starts = *count < most && self.failures.get(id).is_none_or(|failure| failure.until <= Instant::now());
             *count += usize::from(starts);
             starts
         };
-        for (rank, id) in self.backlog.extract_if(.., has_room) {
+        for (rank, id) in self.backlog.take(has_room) {
             let manager = self.manager.clone();
             let work = async move {
                 if rank == Rank::Seal { manager.seal(id).await } else { manager.tend(id, Effort::default()).await }
@@ -149,7 +182,7 @@ impl Supervisor {
             tracing::info!(extent = %id, %error, "background work has to wait");
             let rest = earlier.map_or(LOOK_PERIOD, |failure| LONGEST_REST.min(2 * failure.rest));
             self.failures.insert(id, Failure { rest, until: Instant::now() + rest, message: error.to_string() });
-            self.backlog.insert((rank, id));
+            self.backlog.set(id, Some(rank));
         }
     }
 }

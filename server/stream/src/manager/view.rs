@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use wasctl_proto::{ExtentId, Timestamp};
+use wasctl_proto::{ExtentId, Result, Timestamp};
 
 use super::extent::{Extent, Piece, PieceState};
-use super::placement;
+use super::placement::{self, Domains};
 use crate::allowance::Allowance;
 use crate::location::{Location, Stripe};
 use crate::protocol::DiskBeat;
 use crate::topology::{Incarnation, Place};
-use crate::{Code, CopyHealth, DiskId, Member, Settings, Target};
+use crate::{Capacity, Code, CopyHealth, DiskId, Member, Settings, Target};
 
 /// A node that has not been heard for this long is down.
 pub(super) const SILENCE: Duration = Duration::from_secs(3);
@@ -27,11 +27,13 @@ pub(super) struct View {
     pub(super) settings: Settings,
     pub(super) now: Timestamp,
     pub(super) safe_codes: OnceLock<Vec<Code>>,
+    pub(super) capacity: OnceLock<Result<Capacity>>,
 }
 
 pub(super) struct Site {
     pub(super) disk: DiskId,
     pub(super) member: Arc<Member>,
+    pub(super) domains: Domains,
     pub(super) draining: bool,
     /// How many open extents it has.
     pub(super) load: usize,

@@ -21,6 +21,8 @@ const INVENTORY_LIMIT: Duration = Duration::from_secs(2);
 pub(super) async fn keep_watch(volume: Arc<Volume>, leader: Leader) {
     let mut drops = volume.drops.subscribe();
     let mut due = Instant::now();
+    // The first audit waits out a random part of the gap, so that disks which start together do not ask together.
+    let (mut audited, mut part) = (due, volume.id.0 as f64 / u64::MAX as f64);
     let mut scrubber = Scrubber::start(volume.clone());
     loop {
         sleep(LOOK_PERIOD).await;
@@ -33,11 +35,13 @@ pub(super) async fn keep_watch(volume: Arc<Volume>, leader: Leader) {
         if dropped {
             due = Instant::now();
         }
-        if accepted && due <= Instant::now() {
+        let gap = volume.audit_gap.lock().mul_f64(part);
+        if accepted && due.max(audited + gap) <= Instant::now() {
             match audit(&volume, &leader).await {
                 Ok(settled) => {
                     scrubber.consider(&settled);
-                    due = Instant::now() + AUDIT_PERIOD;
+                    (audited, part) = (Instant::now(), 1.0);
+                    due = audited + AUDIT_PERIOD;
                 }
                 Err(error) => tracing::debug!(%error, "an audit has to wait"),
             }

@@ -47,6 +47,7 @@ pub(super) struct Volume {
     /// The manager's count of the pieces taken from this disk. None until the manager has accepted the disk.
     pub(super) drops: watch::Sender<Option<u64>>,
     pub(super) scrub_period: Mutex<Duration>,
+    pub(super) audit_gap: Mutex<Duration>,
     pub(super) schedule: Schedule,
     pub(super) suspects: Suspects,
     pub(super) activity: Activity,
@@ -84,6 +85,7 @@ impl Volume {
             space: Mutex::new(Some(space)),
             drops: watch::Sender::new(None),
             scrub_period: Mutex::new(Settings::default().scrub_period),
+            audit_gap: Mutex::default(),
             schedule: Schedule::default(),
             suspects: Suspects::default(),
             used_before: files.iter().any(|(name, _)| extent_of(name).is_some()),
@@ -109,6 +111,7 @@ impl Volume {
     pub(super) fn obey(&self, orders: &Orders) {
         self.ledger.lock().raise_oldest_open(orders.oldest_open);
         *self.scrub_period.lock() = orders.scrub_period;
+        *self.audit_gap.lock() = orders.audit_gap;
         let drops = orders.drops.iter().find(|(disk, _)| *disk == self.id).map(|(_, drops)| *drops);
         self.drops.send_if_modified(|known| std::mem::replace(known, drops) != drops);
     }
