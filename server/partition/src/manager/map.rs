@@ -186,7 +186,9 @@ impl PartitionMap {
 
     /// Among these, the server with the fewest partitions; one that is being drained only as a last resort.
     pub(super) fn least_laden(&self, servers: &[NodeId]) -> Option<NodeId> {
-        servers.iter().copied().min_by_key(|server| (self.draining.contains(server), self.on(*server).count()))
+        let mut counts: BTreeMap<NodeId, usize> = BTreeMap::new();
+        self.partitions.values().for_each(|placement| *counts.entry(placement.server).or_default() += 1);
+        servers.iter().copied().min_by_key(|server| (self.draining.contains(server), counts.get(server)))
     }
 
     fn create(&mut self, table: Table, names: NameRange, server: NodeId, parents: Vec<PartitionId>) -> PartitionId {

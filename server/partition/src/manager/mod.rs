@@ -7,6 +7,8 @@ mod balance;
 mod crowds;
 mod map;
 mod reign;
+#[cfg(test)]
+mod scale;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
