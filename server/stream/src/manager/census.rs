@@ -25,7 +25,7 @@ pub(super) fn away<'a>(state: &'a StreamState, view: &'a View) -> impl Iterator<
 
 /// How many pieces those hold, which is about how many extents a census has to look at.
 pub(super) fn out_of_reach(state: &StreamState, view: &View) -> usize {
-    away(state, view).map(|(_, held)| held.pieces()).sum::<usize>().min(state.catalogue.len())
+    away(state, view).map(|(_, held)| held.pieces()).sum()
 }
 
 /// The extent of each piece that its disk reports as damaged.
@@ -37,7 +37,7 @@ pub(super) fn damaged(state: &StreamState, view: &View) -> impl Iterator<Item = 
 /// Shows `each` of the extents that it looks at.
 pub(super) fn take(state: &StreamState, view: &View, mut each: impl FnMut(&Extent, Condition)) -> Census {
     let catalogue = &state.catalogue;
-    let ids: Vec<ExtentId> = if out_of_reach(state, view) == catalogue.len() {
+    let ids: Vec<ExtentId> = if out_of_reach(state, view) >= catalogue.len() {
         catalogue.starting_at(ExtentId(0)).map(|extent| extent.id).collect()
     } else {
         let held = away(state, view).flat_map(|(_, held)| held.extents());

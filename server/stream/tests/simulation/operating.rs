@@ -44,6 +44,27 @@ fn repair_takes_the_fewest_copies_first() {
 }
 
 #[test]
+#[ignore = "too slow for a debug build; tests/benchmarks/managers runs it"]
+fn repair_at_scale_finds_the_fewest_copies_among_more_extents_than_one_look_covers() {
+    sim::run(1, async |world| {
+        let stamp = Stamp::start(&world, 7).await;
+        let writer = stamp.streams.open_blobs("many", Epoch(1), 1, DEFAULT_POLICY).await.unwrap();
+        let written = stamp.write(&writer, 3000, 100).await;
+        writer.seal().await.unwrap();
+        stamp.until_healthy().await;
+        [4, 5].into_iter().for_each(|node| stamp.crash(node));
+        stamp.until_survey("noticed", |survey| survey.nodes.iter().filter(|node| !node.up).count() == 2).await;
+        let before = stamp.streams.survey().await.unwrap();
+        assert_eq!((before.extents, before.margin), (3000, 0));
+        stamp.until_survey("out of danger", |survey| survey.margin > 0).await;
+        let left = stamp.streams.survey().await.unwrap().degraded_extents;
+        assert!(left > before.degraded_extents / 3, "{left} of {}", before.degraded_extents);
+        stamp.until_survey("repaired", |survey| survey.degraded_extents + survey.backlog == 0).await;
+        stamp.check(&written).await;
+    });
+}
+
+#[test]
 fn rot_is_found_by_a_scrub_on_order_and_unasked() {
     sim::run(1, async |world| {
         let stamp = Stamp::start(&world, 3).await;
