@@ -43,7 +43,7 @@ fn map_of(servers: u64) -> PartitionMap {
 
 /// Each server has eight accounts at work, and the first is far busier than the rest.
 fn heartbeat(map: &PartitionMap, server: NodeId, round: u64) -> Heartbeat {
-    let stats = PartitionStats { requests: round * if server.0 == 0 { 2000 } else { 100 }, ..Default::default() };
+    let stats = PartitionStats { requests: round * if server.0 == 0 { 4000 } else { 100 }, ..Default::default() };
     let serving = map.on(server).map(|placement| Serving { id: placement.id, stats, divisible: true, throttled: 0 });
     let company = Company { light: (0..8).map(|owner| server.0 * 8 + owner).collect(), ..Company::default() };
     let member = map.servers[&server].clone();
@@ -72,14 +72,15 @@ async fn the_partition_manager_at_scale() {
     });
     assert_eq!(measure("look at the leases (locked)", runs, || reign.condemn(&map)), None);
     let plan = || balance::plan(&map.balancing, &reign.loads(&map), &reign.live(), Timestamp(u64::MAX));
-    assert!(!measure("the balancer's plan (locked)", runs, plan).is_empty());
+    assert_eq!(measure("the balancer's plan (locked)", runs, plan).len() as u64, PARTITIONS_A_SERVER);
     let routes = measure("a copy of the map for a node", runs, || encode(&map.routes()).unwrap());
     let image = measure("snapshot: encode (locked)", runs, || encode(&map).unwrap());
     println!("| the sizes of those two | {} KiB, {} KiB |", routes.len() >> 10, image.len() >> 10);
     let restored: PartitionMap = measure("snapshot: restore", runs, || decode(&image).unwrap());
     assert_eq!(restored.partitions.len() as u64, servers * PARTITIONS_A_SERVER);
 
-    let (mut lost, heirs): (Vec<_>, Vec<_>) = (0..servers).map(NodeId).partition(|server| server.0 % RACKS == 0);
+    let (mut lost, heirs): (Vec<_>, Vec<_>) =
+        (0..servers).map(NodeId).partition(|server| server.0.is_multiple_of(RACKS));
     measure("lose a rack: evict one of its servers (locked)", lost.len() as u32, || {
         map.apply(Command::Evict { term: 0, server: lost.remove(0), heirs: heirs.clone() }).unwrap()
     });

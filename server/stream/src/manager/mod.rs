@@ -241,7 +241,10 @@ impl Role for ManagerRole {
             ManagerRequest::Policies => Message::pack(&state.read(|state| state.roster.policies.clone()).await?),
             ManagerRequest::Settings => Message::pack(&state.read(|state| state.roster.settings).await?),
             ManagerRequest::Order(order) => done(manager.order(order).await),
-            ManagerRequest::Sweep => Message::pack(&manager.sweep(&*manager.full_view().await?).await),
+            ManagerRequest::Sweep => {
+                let view = manager.full_view().await?;
+                Message::pack(&manager.sweep(&view).await)
+            }
             ManagerRequest::Plan(chore, from) => {
                 let view = manager.full_view().await?;
                 Message::pack(&manager.study(move |state| chores::plan(state, &view, &chore, from)).await?)

@@ -117,7 +117,7 @@ async fn in_health(model: &Model, runs: u32) {
 
 async fn without_a_rack(model: &Model, runs: u32) {
     let state = &model.state;
-    let view = &model.liveness(|node| node % model.racks == 0).await.new_view(state, NOW);
+    let view = &model.liveness(|node| node.is_multiple_of(model.racks)).await.new_view(state, NOW);
     let (census, worst) = measure("lose a rack: count, and pick the worst", 1, || triage::search(state, view));
     println!("| lose a rack: extents to repair | {} |", census.degraded);
     assert_eq!((census.unavailable, census.margin), (0, 1));
