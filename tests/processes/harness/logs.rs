@@ -6,6 +6,8 @@ use std::io::{Read, Seek, SeekFrom};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use wasctl_logs::Line;
+
 use super::{Stamp, WAIT_LIMIT};
 
 /// Short beside any step, each of which waits for a sync.
@@ -13,6 +15,12 @@ const POLL: Duration = Duration::from_micros(200);
 
 /// Each node's name, its log, and what has been read of that.
 pub(crate) struct Logs(Vec<(String, File, Vec<u8>)>);
+
+/// Lines are compared as `wasctl logs` prints them, but for quotation marks.
+fn says(log: &[u8], words: &str) -> bool {
+    let mut lines = log.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Line>(line).ok());
+    lines.any(|line| line.to_string().replace('"', "").contains(words))
+}
 
 impl Logs {
     pub(crate) fn from_now(stamp: &Stamp) -> Self {
@@ -31,7 +39,7 @@ impl Logs {
         let deadline = Instant::now() + WAIT_LIMIT;
         loop {
             for (node, log, text) in &mut self.0 {
-                if log.read_to_end(text).unwrap() > 0 && String::from_utf8_lossy(text).contains(words) {
+                if log.read_to_end(text).unwrap() > 0 && says(text, words) {
                     return node.clone();
                 }
             }

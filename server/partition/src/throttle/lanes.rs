@@ -22,6 +22,8 @@ const HEAVY_WINDOWS: u8 = 2;
 const AT_WORK_FOR: Duration = Duration::from_secs(1);
 const AT_WORK_CALLS: usize = 3;
 const AT_WORK_LOAD: f64 = 0.5;
+/// One call in so many waits a moment to see whether a crowd follows it.
+const CALLS_A_PROBE: u64 = 16;
 const MOST_LANES: usize = 4 * CAPACITY;
 
 pub(super) struct Lanes {
@@ -30,6 +32,7 @@ pub(super) struct Lanes {
 }
 
 struct Lane {
+    entered: u64,
     present: u32,
     /// The time that its calls have spent here in this window, up to `counted`.
     spent: Duration,
@@ -62,6 +65,7 @@ impl Lanes {
     pub(super) fn enter(&mut self, owner: u64, is_sampled: bool, now: Instant) -> bool {
         if is_sampled && self.lanes.len() < MOST_LANES {
             self.lanes.entry(owner).or_insert_with(|| Lane {
+                entered: 0,
                 present: 0,
                 spent: Duration::ZERO,
                 counted: now,
@@ -73,8 +77,16 @@ impl Lanes {
         }
         let Some(lane) = self.lanes.get_mut(&owner) else { return false };
         lane.count_to(now);
+        lane.entered += 1;
         lane.present += 1;
         true
+    }
+
+    /// Whether the call that has just entered should let others that are ready come in first. A read from memory runs to
+    /// its end unbroken, so a crowd of them would queue for the thread, and never be here together.
+    pub(super) fn may_be_in_crowd(&self, owner: u64) -> bool {
+        let lane = self.lanes.get(&owner);
+        lane.is_some_and(|lane| lane.present > 1 || lane.load > 1.0 || lane.entered.is_multiple_of(CALLS_A_PROBE))
     }
 
     /// Says whether the owner has only now come to be at work.

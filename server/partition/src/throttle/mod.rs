@@ -50,8 +50,6 @@ const OVERLOADED: Metric = Metric("wasctl_partition_overloaded", "Whether this n
 /// What a node does about its heavy owners.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stance {
-    /// Nobody else is at work, or throttling is off.
-    Alone,
     /// There is nobody to hold back, or nobody to hold them back for.
     Watching,
     /// They share these places equally. There are enough to keep the node busy.
@@ -94,7 +92,7 @@ impl Stance {
     fn places(self) -> Option<usize> {
         match self {
             Self::Sharing(places) | Self::Yielding(places) => Some(places),
-            Self::Alone | Self::Watching => None,
+            Self::Watching => None,
         }
     }
 }
@@ -111,9 +109,8 @@ impl State {
         let (here, Outlook { company: known, places }) = (self.lanes.company(now), &self.outlook);
         let contention = Company::of_all([&here, known].into_iter()).contention();
         self.stance = match (contention, here.heavy.len()) {
-            _ if *places == 0 => Stance::Alone,
-            (Contention::None, _) => Stance::Alone,
-            (_, 0) | (Contention::AmongHeavy, 1) => Stance::Watching,
+            _ if *places == 0 => Stance::Watching,
+            (Contention::None, _) | (_, 0) | (Contention::AmongHeavy, 1) => Stance::Watching,
             (Contention::AmongHeavy, _) => Stance::Sharing(places.saturating_mul(SHARING_FACTOR)),
             // To have many clients must not leave an owner with less than one that has a few.
             (Contention::WithLight, _) => {
@@ -136,7 +133,7 @@ impl Throttle {
                 lanes: Lanes::new(now),
                 places: Places::default(),
                 outlook: Outlook::default(),
-                stance: Stance::Alone,
+                stance: Stance::Watching,
             }),
             stirred: Notify::new(),
             news,
@@ -192,7 +189,7 @@ impl Throttle {
 
     async fn seat(self: &Arc<Self>, flow: Flow, bytes: usize, claim: &mut Claim) -> Result<Seat> {
         let (owner, width) = (flow.owner, 1 + bytes / BYTES_A_PLACE);
-        let (asked, is_watched) = {
+        let (asked, gives_way) = {
             let (mut state, now) = (self.state.lock(), Instant::now());
             state.advance(now);
             let is_sampled = state.owners.sample(&owner, width, now);
@@ -203,7 +200,8 @@ impl Throttle {
                 self.news.notify_one();
             }
             let count = state.stance.places().filter(|_| state.lanes.is_heavy(owner));
-            (count.map(|count| state.places.ask(flow, width, count, now)), state.stance != Stance::Alone)
+            let gives_way = state.outlook.places > 0 && state.lanes.may_be_in_crowd(owner);
+            (count.map(|count| state.places.ask(flow, width, count, now)), gives_way)
         };
         let seat = |ticket| Seat(Some(Seated { throttle: self.clone(), owner, ticket }));
         let seat = match asked {
@@ -215,9 +213,7 @@ impl Throttle {
             Some(Asked::Queued(ticket, called)) => return Box::pin(self.wait(seat(Some(ticket)), called, claim)).await,
             Some(Asked::QueueIsFull) => return self.go_unplaced(seat(None), claim),
         };
-        if is_watched {
-            // A read from memory runs to its end unbroken, so a crowd of them queues for the thread, out of sight.
-            // This lets all that are ready come in and be counted.
+        if gives_way {
             tokio::task::yield_now().await;
         }
         Ok(seat)

@@ -139,10 +139,11 @@ fn eliminate(row: &mut [u8], pivot: usize, by: &[u8]) {
     row.iter_mut().zip(by).for_each(|(value, &other)| *value ^= mul(factor, other));
 }
 
-/// The sum of `terms`, each of `length` bytes, which is not zero.
+/// The sum of `terms`, each of `length` bytes.
 pub(crate) fn combine<'a>(length: usize, terms: impl IntoIterator<Item = (&'a [u8], u8)>) -> Vec<u8> {
     let mut sum = vec![0; length];
-    terms.into_iter().for_each(|(bytes, factor)| mul_slice_xor(factor, bytes, &mut sum));
+    // The vector version panics on an empty slice.
+    terms.into_iter().filter(|_| length > 0).for_each(|(bytes, factor)| mul_slice_xor(factor, bytes, &mut sum));
     sum
 }
 
