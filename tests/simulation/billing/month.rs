@@ -98,12 +98,11 @@ impl<'a> Tenant<'a> {
         self.note(&[(Item::Reads, 2), (Item::BytesOut, self.blobs[name] as i64)]);
     }
 
-    /// Its bytes count for the few seconds until they are freed.
-    async fn delete(&mut self, name: &str, freed: &str) {
+    /// Its bytes count until they are freed, so the calendar stands still for that long.
+    async fn delete(&mut self, name: &str) {
         self.provider.client(&self.key).delete_blob("files", name.as_bytes()).await.unwrap();
         self.note(&[(Item::Reads, 1), (Item::Deletes, 1)]);
-        self.provider.go_to(freed).await;
-        sleep(SETTLING).await;
+        sleep(2 * SETTLING).await;
         let size = self.blobs.remove(name).unwrap() as i64;
         self.note(&[(Item::Storage, -size), (Item::Objects, -1)]);
     }
@@ -237,7 +236,7 @@ fn month(seed: u64) {
         home.list().await;
         home.get("large").await;
         provider.go_to("2027-02-15T08:00:31").await;
-        home.delete("old", "2027-02-15T08:00:35").await;
+        home.delete("old").await;
         provider.go_to("2027-02-15T08:00:59").await;
         let so_far = provider.bill(Payer::Account("home"), Period::default()).await;
         assert!(!so_far.is_closed);
