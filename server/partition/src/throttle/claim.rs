@@ -46,6 +46,11 @@ pub fn for_client<F: Future + Unpin>(demand: Demand, mut work: F) -> impl Future
     REQUEST.scope(Request { demand, has_begun: AtomicBool::new(false), placed_by: OnceLock::new() }, timed)
 }
 
+/// Says that this task's request has done what it cannot do again, so that none of its calls is refused.
+pub fn note_begun() {
+    Claim::next();
+}
+
 /// A request that is refused is not charged, or refusals could keep every place empty.
 pub(super) fn note_placed(throttle: &Arc<Throttle>) {
     REQUEST.try_with(|request| request.placed_by.set(throttle.clone()).ok()).ok();

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use claim::Claim;
-pub use claim::{Demand, for_client};
+pub use claim::{Demand, for_client, note_begun};
 pub(crate) use company::{Company, Contention, Outlook};
 pub use figures::{Busiest, BusyOwner, Calls, Counts, Rates};
 use parking_lot::Mutex;
@@ -29,7 +29,7 @@ use wasctl_host::metrics::{Counter, Metric};
 use wasctl_proto::{Error, ErrorKind, Result};
 
 use self::lanes::{Lanes, WINDOW};
-use self::places::{Asked, Flow, Places, Ticket};
+use self::places::{Asked, Filled, Flow, Places, Ticket};
 use self::sample_hold::SampleHold;
 use crate::PartitionName;
 
@@ -150,14 +150,19 @@ impl Throttle {
 
     async fn keep_filling(self: Arc<Self>) {
         loop {
-            let again = {
-                let (mut state, now) = (self.state.lock(), Instant::now());
+            let now = Instant::now();
+            let (filled, stance) = {
+                let mut state = self.state.lock();
                 state.advance(now);
-                let again = state.stance.places().and_then(|count| state.places.fill(count, now));
-                again.map(|again| again.min(now + WINDOW))
+                (state.stance.places().and_then(|count| state.places.fill(count, now)), state.stance)
             };
-            match again {
-                Some(again) => timeout_at(again, self.stirred.notified()).await.unwrap_or(()),
+            match filled {
+                // One at a time, so that a light call finds one ahead of it on the thread, and not a batch.
+                Some(Filled::One) if matches!(stance, Stance::Yielding(_)) => tokio::task::yield_now().await,
+                Some(Filled::One) => {}
+                Some(Filled::NoneBefore(then)) => {
+                    timeout_at(then.min(now + WINDOW), self.stirred.notified()).await.ok();
+                }
                 None => self.stirred.notified().await,
             }
         }
@@ -179,8 +184,7 @@ impl Throttle {
         if bytes < BYTES_A_PLACE {
             return Seat::default();
         }
-        // The request has begun, so none of its later calls is refused.
-        Claim::next();
+        note_begun();
         let mut claim = Claim { demand: Demand::Work, may_be_refused: false, was_delayed: false };
         let seat = self.seat(Flow { owner, is_transfer: true }, bytes, &mut claim).await;
         self.state.lock().owners.count(&owner, if claim.was_delayed { Counts::DELAYED } else { Counts::SERVED });

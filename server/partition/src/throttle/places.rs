@@ -10,6 +10,8 @@ use tokio::time::Instant;
 const LONGEST_STAY: Duration = Duration::from_millis(250);
 /// For the work around a call that is not timed, such as reading it and sending its answer.
 const LEAST_REST: Duration = Duration::from_micros(500);
+/// No timer is finer than this, so a shorter closure is only owed.
+const TICK: Duration = Duration::from_millis(1);
 const MOST_IN_A_QUEUE: usize = 4096;
 
 /// Transfers queue apart from the same owner's calls, or a commit would wait behind all the bytes of other requests.
@@ -26,6 +28,11 @@ pub(super) enum Asked {
     Placed(Ticket),
     Queued(Ticket, oneshot::Receiver<()>),
     QueueIsFull,
+}
+
+pub(super) enum Filled {
+    One,
+    NoneBefore(Instant),
 }
 
 #[derive(Default)]
@@ -77,20 +84,20 @@ impl Places {
         }
     }
 
-    /// Fills the free places, from the queue that has had least. Yields when to do so again, if anyone still waits.
-    pub(super) fn fill(&mut self, count: usize, now: Instant) -> Option<Instant> {
-        loop {
-            let (&flow, queue) = self.queues.iter().min_by_key(|(_, queue)| queue.served)?;
-            let (&number, &(width, _)) = queue.waiting.first_key_value()?;
-            if !self.has_room(count, now) {
-                return self.closed_until.or_else(|| self.taken.values().map(|stay| stay.until).min());
-            }
-            let queue = self.queues.get_mut(&flow)?;
-            self.level = queue.served;
-            queue.served += width;
-            self.taken.insert(number, Stay { width, since: now, until: now + LONGEST_STAY });
-            self.dequeue(flow, number)?.send(()).ok();
+    /// Fills one place, from the queue that has had least. None if nobody waits.
+    pub(super) fn fill(&mut self, count: usize, now: Instant) -> Option<Filled> {
+        let (&flow, queue) = self.queues.iter().min_by_key(|(_, queue)| queue.served)?;
+        let (&number, &(width, _)) = queue.waiting.first_key_value()?;
+        if !self.has_room(count, now) {
+            let closed_until = self.closed_until.filter(|_| self.is_closed(now));
+            return closed_until.or_else(|| self.taken.values().map(|stay| stay.until).min()).map(Filled::NoneBefore);
         }
+        let queue = self.queues.get_mut(&flow)?;
+        self.level = queue.served;
+        queue.served += width;
+        self.taken.insert(number, Stay { width, since: now, until: now + LONGEST_STAY });
+        self.dequeue(flow, number)?.send(()).ok();
+        Some(Filled::One)
     }
 
     /// Lets nobody in for this much longer.
@@ -108,10 +115,13 @@ impl Places {
         !self.queues.is_empty()
     }
 
+    fn is_closed(&self, now: Instant) -> bool {
+        self.closed_until.is_some_and(|until| until > now + TICK)
+    }
+
     fn has_room(&mut self, count: usize, now: Instant) -> bool {
         self.taken.retain(|_, stay| stay.until > now);
-        self.closed_until.take_if(|until| *until <= now);
-        self.closed_until.is_none() && self.taken.values().map(|stay| stay.width).sum::<usize>() < count
+        !self.is_closed(now) && self.taken.values().map(|stay| stay.width).sum::<usize>() < count
     }
 
     fn dequeue(&mut self, flow: Flow, number: u64) -> Option<oneshot::Sender<()>> {
