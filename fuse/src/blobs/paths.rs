@@ -90,7 +90,7 @@ impl State {
     pub(super) fn excuse(&self, caller: Caller, number: u64, now: Moment) -> Option<Moment> {
         let retry = self.retries.threads.get(&caller.pid)?;
         let mut names = self.nodes.get(number).into_iter().flat_map(|node| &node.names);
-        let is_cached_since = names.any(|name| name.cached_until > retry.refused + NAME_IN_USE);
+        let is_cached_since = names.any(|name| name.cached_until > name.told.max(retry.refused + NAME_IN_USE));
         (retry.covers(self.stall.earliest_walk(now)) && retry.excused.contains(&number) && !is_cached_since)
             .then_some(retry.refused)
     }
