@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -197,7 +198,7 @@ impl LocalStamp {
         fs::remove_dir_all(&aside.path).map_err(at_path(&aside.path)).map(|()| disks.concat())
     }
 
-    pub(crate) fn path(&self) -> &std::path::Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 }
@@ -206,6 +207,40 @@ impl LocalNode {
     /// A link to a disk that is not mounted counts, so that the node is missed.
     pub(crate) fn exists(&self) -> bool {
         self.directory.holds_node() || self.directory.path().is_symlink()
+    }
+
+    /// Makes its directory at `place`, has `fill` make a node of it, and then links to it. Removing the node deletes
+    /// `place`, so that has to be new. Its parent has to exist, or a disk that is not mounted would go unnoticed.
+    pub(crate) async fn make_at(
+        &self,
+        place: &Path,
+        fill: impl AsyncFnOnce(&NodeDirectory) -> Result<()>,
+    ) -> Result<()> {
+        let (link, place) = (self.directory.path(), std::path::absolute(place).map_err(at_path(place))?);
+        if place.symlink_metadata().is_ok() {
+            let inside = place.join(&self.name);
+            return Err(ErrorKind::Exists.because(format_args!(
+                "{} exists; name a new directory, such as {}",
+                place.display(),
+                inside.display()
+            )));
+        }
+        if let Some(parent) = place.parent().filter(|parent| !parent.is_dir()) {
+            return Err(ErrorKind::NotFound
+                .because(format_args!("there is no directory {}; mount that disk, or make it", parent.display())));
+        }
+        // An earlier try that failed may have left its directory, with an empty disk in it.
+        if link.exists() {
+            fs::remove_dir(self.directory.default_disk()).ok();
+            fs::remove_dir(link).map_err(at_path(link))?;
+        }
+        create_private_directory(&place)?;
+        if let Err(error) = fill(&NodeDirectory::at(place.clone())).await {
+            fs::remove_dir_all(&place).ok();
+            return Err(error);
+        }
+        symlink(&place, link).map_err(at_path(link))?;
+        sync_name(link)
     }
 
     /// Deletes its directory, also where that was moved and is linked to. Yields its disks that lie elsewhere.

@@ -117,7 +117,7 @@ pub(crate) enum Command {
     /// It keeps all that `rsync -aHAXS` keeps. A file appears only when it is whole, and one whose size and
     /// time are the same on both sides is skipped, so a copy that was cut off goes on where it stopped.
     #[command(
-        after_help = "Examples:\n  wasctl cp ~/photos notes.txt home/files/2027\n  wasctl cp home/files/2027/notes.txt old.txt"
+        after_help = "Examples:\n  wasctl cp ~/photos notes.txt home/files/2027\n  wasctl cp home/files/2027/notes.txt old.txt\n  wasctl cp --snapshot monday home/files/docs/plan.txt ."
     )]
     Cp(copy::Copy),
     /// Give a directory the contents of another, into a stamp or out of it, with no mount

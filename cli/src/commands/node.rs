@@ -60,7 +60,9 @@ pub(crate) enum Command {
         consent: Consent,
     },
     /// Add a node to a local stamp, and start it
-    #[command(after_help = "Example:\n  wasctl node add --rack rack-2 --disk /mnt/usb/wasctl")]
+    #[command(
+        after_help = "Examples:\n  wasctl node add --data /mnt/usb/wasctl\n  wasctl node add --rack rack-2 --disk /srv/d1 --disk /srv/d2"
+    )]
     Add(Add),
     /// Start a node of a local stamp
     #[command(after_help = "Example:\n  wasctl node start node-2")]
@@ -95,7 +97,10 @@ pub(crate) struct Add {
     /// Its data centre (default: dc1)
     #[arg(long, alias = "data-center", value_name = "NAME", value_parser = input::name)]
     data_centre: Option<String>,
-    /// An empty directory to keep data in; give one for each disk (default: one in the home)
+    /// Make its whole directory here, so that it outlasts the disk of the home (default: in the home)
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    data: Option<PathBuf>,
+    /// An empty directory to keep extents in; give one for each disk (default: one in its directory)
     #[arg(long = "disk", value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     disks: Vec<PathBuf>,
 }
@@ -234,8 +239,13 @@ impl Add {
             disks: self.disks,
             ..Site::default()
         };
-        wasctl_node::create_private_directory(node.directory.path())?;
-        site.join(stamp, &node.directory).await?;
+        match &self.data {
+            Some(place) => node.make_at(place, async |directory| site.join(stamp, directory).await).await?,
+            None => {
+                wasctl_node::create_private_directory(node.directory.path())?;
+                site.join(stamp, &node.directory).await?;
+            }
+        }
         local.write_profile()?;
         start(stamp, &node).await
     }

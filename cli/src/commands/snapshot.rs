@@ -40,7 +40,8 @@ pub(crate) enum Command {
     /// Make a container, or one path in it, what it was in a snapshot
     ///
     /// What has been added there since is deleted, and what has changed is replaced. No bytes are copied. If it is
-    /// cut off, the same command goes on where it stopped.
+    /// cut off, the same command goes on where it stopped. To copy out to this machine instead, use
+    /// `wasctl cp --snapshot`.
     #[command(
         after_help = "Examples:\n  wasctl snapshot restore home/files monday --dry-run\n  wasctl snapshot restore home/files monday docs/plan.txt --yes\n  wasctl snapshot restore home/files monday docs --to docs-of-monday"
     )]
@@ -97,7 +98,7 @@ impl Command {
             Self::Restore(restoration) => Box::pin(restoration.run(session)).await,
             Self::Delete { container, name, consent } => {
                 let (client, number) = open(session, &container).await?;
-                let snapshot = client.snapshot(number, &name).await?;
+                let snapshot = find(&client, &container, number, &name).await?;
                 consent.ask(&format!("delete snapshot {name} of {container}"))?;
                 client.call(DeleteSnapshot { container: number, id: snapshot.id }).await?;
                 Ok(Output::said(format!("Snapshot {name} is deleted."), described(&container, &snapshot)))
@@ -111,7 +112,8 @@ impl Restoration {
         let Self { container, name, path, to, dry_run, verbose, consent } = self;
         let (path, (client, number)) = (path.unwrap_or_default(), open(session, &container).await?);
         let place = to.as_ref().unwrap_or(&path);
-        let (from, to, snapshot) = (names(&path)?, names(place)?, client.snapshot(number, &name).await?.id);
+        let (from, to, snapshot) = (names(&path)?, names(place)?, find(&client, &container, number, &name).await?.id);
+        let looks_local = place.is_absolute() && from != to;
         let is_destructive =
             Restore::new(client.clone(), number, snapshot, true, |_| ()).would_replace(&from, &to).await?;
         if is_destructive && !dry_run {
@@ -123,7 +125,12 @@ impl Restoration {
         let outcome =
             Restore::new(client, number, snapshot, dry_run, move |event| listener.take(event)).run(&from, &to).await;
         report.clear();
-        outcome.map(|()| report.output_as("Restored"))
+        match outcome {
+            Err(error) if looks_local && error.kind == ErrorKind::NotFound => Err(error.kind.because(format_args!(
+                "{error}; --to is a path in the container, and `wasctl cp --snapshot` copies to this machine"
+            ))),
+            outcome => outcome.map(|()| report.output_as("Restored")),
+        }
     }
 }
 
@@ -206,6 +213,14 @@ async fn open(session: &Session, container: &InAccount) -> Result<(Client, u64)>
     let client = session.account(&container.account).await?;
     let number = client.container(&container.name).await?.id.number;
     Ok((client, number))
+}
+
+/// `number` is that of the container.
+pub(super) async fn find(client: &Client, container: &InAccount, number: u64, name: &str) -> Result<Snapshot> {
+    client.snapshot(number, name).await.map_err(|error| match error.kind {
+        ErrorKind::NotFound => error.kind.because(format_args!("{error}; see `wasctl snapshot list {container}`")),
+        _ => error,
+    })
 }
 
 fn names(path: &Path) -> Result<Vec<Bytes>> {

@@ -1,5 +1,6 @@
 //! `cp` and `sync`.
 
+mod past;
 mod place;
 mod report;
 
@@ -9,15 +10,17 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use past::Past;
 use place::Place;
 pub(super) use report::Report;
 use wasctl_copy::{Disk, Excludes, Item, Listed, Options, Rehearsal, Stamp, Transfer, Tree};
 use wasctl_node::at_path;
-use wasctl_proto::front::mode;
+use wasctl_proto::front::{Client, SNAPSHOTS_DIRECTORY, mode};
 use wasctl_proto::{ErrorKind, Result};
 
+use super::snapshot;
 use crate::daemon::told_to_stop;
-use crate::input::{self, Consent};
+use crate::input::{self, Consent, InAccount};
 use crate::output::Output;
 use crate::session::Session;
 
@@ -54,6 +57,9 @@ pub(crate) struct Sync {
 
 #[derive(clap::Args)]
 struct How {
+    /// Copy out of this snapshot of the source's container
+    #[arg(long, value_name = "NAME")]
+    snapshot: Option<String>,
     /// Leave alone what matches: *.o at any depth, /build at the top, cache/ if it is a directory
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
@@ -115,10 +121,21 @@ impl Ends {
                     .because(format_args!("{typed} lies in {above}, and {reason}; use rsync for that")));
             }
         }
-        let stamp = Arc::new(Stamp::new(session.account(account).await?));
+        let client = session.account(account).await?;
+        let stamp = Arc::new(Stamp::new(client.clone()));
         let mut ends: [Arc<dyn Tree>; 2] = [Arc::new(Disk::new(guard)?), stamp.clone()];
         if destination.account.is_none() {
             ends.reverse();
+        }
+        if let Some(name) = &how.snapshot {
+            ends[0] = Arc::new(past(client, sources, name).await?);
+        } else if let Some(container) = destination.container() {
+            client.container(&container.name).await.map_err(|error| match error.kind {
+                ErrorKind::NotFound => {
+                    error.kind.because(format_args!("{error}; make it with `wasctl container create {container}`"))
+                }
+                _ => error,
+            })?;
         }
         let [source, destination] = ends.map(|end| -> Arc<dyn Tree> {
             if how.dry_run { Arc::new(Rehearsal(end)) } else { end }
@@ -130,6 +147,11 @@ impl Ends {
         match self.source.find(&place.path).await? {
             Some(Listed::Item(item)) => Ok(item),
             Some(Listed::Failed(error)) => Err(error.context(place.typed.display())),
+            _ if place.account.is_some() && place.path.iter().nth(1) == Some(SNAPSHOTS_DIRECTORY.as_ref()) => {
+                Err(ErrorKind::NotFound.because(format_args!(
+                    "only a mount has {SNAPSHOTS_DIRECTORY}; give the path as it is in the container, and --snapshot NAME"
+                )))
+            }
             _ => Err(ErrorKind::NotFound.because(format_args!("there is no {}", place.typed.display()))),
         }
     }
@@ -154,6 +176,19 @@ impl Ends {
         }
         outcome.map(|()| report.output_as("Copied"))
     }
+}
+
+async fn past(client: Client, sources: &[Place], name: &str) -> Result<Past> {
+    let mut containers: Vec<Option<InAccount>> = sources.iter().map(Place::container).collect();
+    containers.dedup();
+    let [Some(container)] = &containers[..] else {
+        return Err(ErrorKind::Invalid.because(
+            "with --snapshot, the sources have to be in one container; `wasctl snapshot create` takes a snapshot",
+        ));
+    };
+    let number = client.container(&container.name).await?.id.number;
+    let snapshot = snapshot::find(&client, container, number, name).await?.id;
+    Ok(Past::new(client, number, snapshot))
 }
 
 impl Copy {

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use wasctl_node::{NodeDirectory, at_path};
 use wasctl_proto::{Error, ErrorKind, Result};
 
+use crate::input::InAccount;
 use crate::local::LocalStamp;
 use crate::mounts::point::our_mounts;
 use crate::session::Session;
@@ -69,6 +70,11 @@ impl Place {
             self.path = resolved;
         }
         Ok(self)
+    }
+
+    /// None for a local path.
+    pub(super) fn container(&self) -> Option<InAccount> {
+        Some(InAccount { account: self.account.clone()?, name: self.path.iter().next()?.to_string_lossy().into() })
     }
 
     pub(super) fn name(&self) -> Result<OsString> {
