@@ -9,6 +9,7 @@ mod clients;
 mod commands;
 mod copying;
 mod crashes;
+mod docs;
 mod extents;
 mod faults;
 mod first_run;
