@@ -24,6 +24,11 @@ fn a_quota_stops_dd_and_the_sdks_until_something_is_deleted() {
 }
 
 #[test]
+fn stamps_that_earlier_versions_stored_open_whole() {
+    pytest("test_stored.py");
+}
+
+#[test]
 fn promtool_accepts_the_metrics_and_the_rules() {
     pytest("test_metrics.py");
 }
