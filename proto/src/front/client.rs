@@ -31,6 +31,10 @@ const THROTTLED_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_THROTTLED_PAUSE: Duration = Duration::from_secs(2);
 /// Less data than this travels with its change.
 const LEAST_STAGED_BYTES: usize = 1 << 20;
+/// How long staged data awaits its change.
+pub const TICKET_LIFETIME: Duration = Duration::from_secs(30);
+/// For this long after a rate has held a call up, no data is staged. It is longer than any one pause.
+const UNSTAGED_FOR: Duration = Duration::from_secs(10);
 
 /// Calls to the front ends under one credential, at whichever stamp serves its account. It is a cheap handle: clone
 /// it freely.
@@ -53,6 +57,8 @@ pub(super) struct State {
     seen: Timestamp,
     /// When `seen` arrived.
     heard: Option<Instant>,
+    /// When a rate last held a call up.
+    paused: Option<Instant>,
     pub(super) era: Option<u64>,
     pub(super) outlives_eras: bool,
     /// As in a request.
@@ -69,8 +75,8 @@ impl PartialEq for Client {
 /// The data of a change that is yet to be made. It may be in the stamp already.
 pub struct Staged {
     data: Bytes,
-    /// The front end that has it, and its name for it.
-    ticket: Option<(Address, u64)>,
+    /// The front end that has it, its name for it, and since when.
+    ticket: Option<(Address, u64, Instant)>,
     /// That in which it was staged. The change is made in no other.
     era: Option<u64>,
 }
@@ -118,6 +124,7 @@ impl Client {
             endpoints: Endpoints::new(endpoints),
             seen: Timestamp(0),
             heard: None,
+            paused: None,
             era: None,
             outlives_eras: false,
             secondary: None,
@@ -160,12 +167,21 @@ impl Client {
     }
 
     /// Starts the data of a change to `file` on its way, if there is enough of it for that to pay.
+    ///
+    /// It does not pay while a rate holds calls up. Uploads would get through in any order, and their tickets run out
+    /// behind earlier changes, so that the same bytes were sent and charged twice.
     pub async fn stage(&self, file: InodeId, data: Bytes) -> Result<Staged> {
         let mut staged = Staged { era: self.0.state.lock().era, ..Staged::from(data) };
-        if staged.data.len() >= LEAST_STAGED_BYTES {
-            let answered =
-                self.perform(Upload { container: file.home.container }.into_request(), false, &staged).await?;
-            staged.ticket = Some((answered.endpoint, <Upload as Call>::Answer::decode(answered.answer)?.ticket));
+        let is_held_up = || self.0.state.lock().paused.is_some_and(|paused| paused.elapsed() < UNSTAGED_FOR);
+        if staged.data.len() < LEAST_STAGED_BYTES || is_held_up() {
+            return Ok(staged);
+        }
+        match self.perform(Upload { container: file.home.container }.into_request(), false, &staged).await {
+            Ok(Answered { endpoint, answer, .. }) => {
+                staged.ticket = Some((endpoint, <Upload as Call>::Answer::decode(answer)?.ticket, Instant::now()));
+            }
+            Err(error) if error.kind == ErrorKind::Throttled => {}
+            Err(error) => return Err(error),
         }
         Ok(staged)
     }
@@ -195,7 +211,7 @@ impl Client {
     pub(super) async fn perform(&self, call: front_request::Call, changes: bool, data: &Staged) -> Result<Answered> {
         let (name, trace) = (call.name(), TraceId::new(self.0.id, self.0.traces.fetch_add(1, Ordering::Relaxed)));
         traced(Some(trace), self.carry_out(call, changes, data)).await.map_err(|error| {
-            if error.is_routine() {
+            if error.is_routine() || error.kind == ErrorKind::Throttled {
                 return error;
             }
             traced_now(Some(trace), || tracing::info!(call = name, %error, "a call to the stamp failed"));
@@ -253,12 +269,13 @@ impl Client {
         request.era = staged.era.or(request.era);
         loop {
             *tries += 1;
+            ticket.take_if(|(.., issued)| issued.elapsed() >= TICKET_LIFETIME);
             let (endpoint, data) = match &ticket {
-                Some((endpoint, _)) => (endpoint.clone(), Bytes::new()),
+                Some((endpoint, ..)) => (endpoint.clone(), Bytes::new()),
                 None => (self.preferred()?, staged.data.clone()),
             };
             if let Some(front_request::Call::Change(change)) = &mut request.call {
-                change.ticket = ticket.as_ref().map(|(_, ticket)| *ticket);
+                change.ticket = ticket.as_ref().map(|(_, ticket, _)| *ticket);
             }
             let sent = Instant::now();
             let message = Message::from_proto(&request).with_data(data);
@@ -281,13 +298,12 @@ impl Client {
                     ErrorKind::Moved.because("the account has been failed over")
                 }
                 Ok(Reply::Paused(pause)) => {
-                    sleep(pause).await;
-                    *tries -= 1;
-                    // The wait may outlast an id, which can be replaced while no try under it has been begun.
-                    if *tries == 0 && request.once.is_some() {
-                        request.once = Some(self.once_from(self.time_now()));
+                    let refusal = ErrorKind::Throttled.because("the account is over a rate limit");
+                    if matches!(request.call, Some(front_request::Call::Upload(_))) {
+                        return Err(refusal);
                     }
-                    ErrorKind::Throttled.because("the account is over a rate limit")
+                    sleep(pause).await;
+                    refusal
                 }
                 Err(error) if error.is_transient() || error.kind == ErrorKind::Throttled => error,
                 Err(error) => return Err(error),
@@ -296,6 +312,11 @@ impl Client {
                 self.make_way(&endpoint, throttled_pause).await;
                 throttled_pause = LONGEST_THROTTLED_PAUSE.min(2 * throttled_pause);
                 backoff = Backoff::within(self.0.patience);
+                *tries -= 1;
+                // The wait may outlast an id, which can be replaced while no try under it has been begun.
+                if *tries == 0 && request.once.is_some() {
+                    request.once = Some(self.once_from(self.time_now()));
+                }
                 continue;
             }
             if error.kind == ErrorKind::Busy {
@@ -365,6 +386,7 @@ impl Client {
             (state.seen, state.heard) = (Timestamp(reply.timestamp), Some(Instant::now()));
         }
         if let Some(millis) = reply.pause_millis {
+            state.paused = Some(Instant::now());
             return Ok(Reply::Paused(Duration::from_millis(millis.into())));
         }
         state.era = state.era.or(reply.era);

@@ -14,7 +14,7 @@ mod snapshots;
 
 pub use blobs::{Blob, ESCAPE, as_key, blob_changed, in_task, no_blob};
 pub use calls::Call;
-pub use client::{Client, Staged};
+pub use client::{Client, Staged, TICKET_LIFETIME};
 pub use containers::no_container;
 pub use endpoints::Learnt;
 pub use files::{

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use wasctl_objects::blobs::rides_in_log;
 use wasctl_objects::{AccountId, AccountRecord, Caller, Container, KeyChange, Payload, PolicyRead};
+use wasctl_partition::note_begun;
 use wasctl_proto::api::front_request::Call;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
@@ -175,7 +176,11 @@ impl FrontEnd {
         }
         let policy = self.policy(account, change.home().container).await?;
         let upload = match change.ticket {
-            Some(ticket) => self.uploads.redeem(account, &policy.name, ticket)?,
+            Some(ticket) => {
+                // A ticket is good once, so after a refusal the data would be sent, and billed, again.
+                note_begun();
+                self.uploads.redeem(account, &policy.name, ticket)?
+            }
             None if !rides_in_log(&policy.name, data.len()) => {
                 let _seat = self.partitions.seat_transfer(account.0, data.len()).await;
                 self.uploads.store(&policy.name, data).await?

@@ -11,13 +11,13 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep};
 use wasctl_host::Host;
 use wasctl_objects::AccountId;
+use wasctl_proto::front::TICKET_LIFETIME;
 use wasctl_proto::{Epoch, ErrorKind, NodeId, Result};
 use wasctl_stream::{DEFAULT_POLICY, Streams};
 
 use crate::upload_stream::{Upload, UploadStream};
 
 const STREAMS: &str = "upload/";
-const TICKET_LIFETIME: Duration = Duration::from_secs(30);
 const MAX_TICKETS: usize = 1 << 16;
 const TICK: Duration = Duration::from_secs(5);
 

@@ -31,6 +31,6 @@ pub use report::{Collected, PartitionReport, PartitionStats, Problem};
 pub use row::{Blob, MAX_ROW_BYTES, Row};
 pub use server::start_server;
 pub use tally::{Share, Weight};
-pub use throttle::{Busiest, BusyOwner, Calls, Counts, Demand, Rates, Seat, for_client};
+pub use throttle::{Busiest, BusyOwner, Calls, Counts, Demand, Rates, Seat, for_client, note_begun};
 pub use transaction::{MAX_TRANSACTION_BYTES, Note, Page, Procedure, TablePage, Transaction};
 pub use tuning::Tuning;
