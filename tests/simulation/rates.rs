@@ -112,6 +112,39 @@ fn a_mount_slows_to_the_rates_of_bytes_and_keeps_its_lock() {
 }
 
 #[test]
+fn a_mount_that_is_held_up_sends_its_bytes_once() {
+    simulate(5, async |stamp| {
+        let (machine, data) = (Machine::mount(&stamp, "machine").await, content(1, 20 * MIB));
+        // Each batch takes as long as a ticket lasts.
+        limit(&stamp, LimitKind::BytesIn, Some(8 * MIB)).await;
+        machine.put("a", &data[..4 * MIB]).await.unwrap();
+        machine.put("b", &data[4 * MIB..]).await.unwrap();
+        sleep(Duration::from_secs(5)).await;
+        let usage = wasctl_billing::usage(&stamp.admin(), "home", Default::default(), false).await.unwrap();
+        assert_eq!(usage.figures.bytes_in, data.len() as u64);
+    });
+}
+
+#[test]
+fn what_was_spent_under_a_higher_limit_or_none_is_not_paid_off_at_a_lower_one() {
+    simulate(6, async |stamp| {
+        let (client, data) = (stamp.client("home").await, content(1, MIB / 2));
+        // This has the front ends count.
+        limit(&stamp, LimitKind::Requests, Some(60_000)).await;
+        for earlier in [None, Some(4 * MIB)] {
+            limit(&stamp, LimitKind::BytesIn, earlier).await;
+            for _ in 0..2 {
+                client.put_blob("files", b"large", &data[..]).await.unwrap();
+            }
+            limit(&stamp, LimitKind::BytesIn, Some(10_000)).await;
+            for _ in 0..3 {
+                timeout(MINUTE / 3, client.put_blob("files", b"small", &data[..200])).await.unwrap().unwrap();
+            }
+        }
+    });
+}
+
+#[test]
 fn a_change_waits_for_as_long_as_it_takes_and_goes_on_once_the_limit_is_lifted() {
     simulate(4, async |stamp| {
         let machine = Machine::mount(&stamp, "machine").await;

@@ -31,9 +31,25 @@ pub struct Debt {
     pub owed: Flow,
     /// How much of that each second pays off. Where this is zero there is no limit, and nothing is owed.
     pub per_second: Flow,
+    /// The limits that `per_second` comes from, or zero. A group's other stamps change only that.
+    pub hard: Flow,
 }
 
 impl Debt {
+    /// A debt shrinks with its limit, or what took seconds to pay off could take days. Yields the share that is left
+    /// of each, which is nothing where there was no limit before.
+    pub fn set_limits(&mut self, hard: Flow, per_second: Flow) -> Flow {
+        let left = std::array::from_fn(|rate| match (self.hard[rate], hard[rate]) {
+            (_, 0.0) => 1.0,
+            (0.0, _) => 0.0,
+            (old, new) => (new / old).min(1.0),
+        });
+        *self = Self { owed: std::array::from_fn(|rate| self.owed[rate] * left[rate]), per_second, hard };
+        // Forgives what was owed for a limit that has been lifted.
+        self.add(Flow::default());
+        left
+    }
+
     pub fn age(&mut self, time: Duration) {
         self.add(self.per_second.map(|rate| -rate * time.as_secs_f64()));
     }
@@ -62,6 +78,7 @@ pub struct Spending {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Report {
     spent: Flow,
+    hard: Flow,
     per_second: Flow,
 }
 
@@ -83,9 +100,9 @@ impl Spender {
 }
 
 impl Objects {
-    /// Adds to what the spender owes on this stamp.
-    pub async fn report_spending(&self, spender: &Spender, spent: Flow, per_second: Flow) -> Result<Spending> {
-        let request = accounts::Request::Rates(Some(Report { spent, per_second }));
+    /// Adds to what the spender owes on this stamp, under the limits that the caller's `copy` has.
+    pub async fn report_spending(&self, spender: &Spender, spent: Flow, copy: Debt) -> Result<Spending> {
+        let request = accounts::Request::Rates(Some(Report { spent, hard: copy.hard, per_second: copy.per_second }));
         ask(&self.partitions, &spender.name(), None, &request).await
     }
 
@@ -101,8 +118,8 @@ pub(crate) async fn run(tx: &mut Transaction, report: Option<Report>) -> Result<
     let stored = tx.note(&name).await?.value;
     let mut note: Note = if stored.is_empty() { Note::default() } else { decode(&stored)? };
     note.advance(tx.timestamp().max(note.at));
-    if let Some(Report { spent, per_second }) = report {
-        note.debt.per_second = per_second;
+    if let Some(Report { spent, hard, per_second }) = report {
+        note.debt.set_limits(hard, per_second);
         note.debt.add(spent);
         note.this_minute = std::array::from_fn(|rate| note.this_minute[rate] + spent[rate]);
         let to_pay = note.debt.seconds().into_iter().fold(0.0, f64::max).min(LONGEST_KEPT.as_secs_f64());

@@ -92,12 +92,13 @@ impl Buckets {
         });
         let mut copy = bucket.copy();
         copy.limits = limits;
-        copy.debt.per_second = Measure::RATES.map(|measure| {
+        let per_second = Measure::RATES.map(|measure| {
             let left = |hard: u64| (hard as f64 - elsewhere[measure] as f64).max(LEAST_SHARE * hard.max(1) as f64);
             limits[measure].hard.map_or(0.0, left) / 60.0
         });
-        // Forgives what was owed for a limit that has been lifted.
-        copy.debt.add(Flow::default());
+        let hard = Measure::RATES.map(|measure| limits[measure].hard.unwrap_or_default() as f64);
+        let left = copy.debt.set_limits(hard, per_second);
+        copy.unreported.iter_mut().zip(left).for_each(|(unreported, left)| *unreported *= left);
         bucket.clone()
     }
 }
@@ -128,15 +129,18 @@ impl Bucket {
             if !self.is_due() {
                 return;
             }
-            let (spent, per_second) = {
+            let (spent, debt) = {
                 let mut copy = self.copy();
-                (std::mem::take(&mut copy.unreported), copy.debt.per_second)
+                (std::mem::take(&mut copy.unreported), copy.debt)
             };
-            match objects.report_spending(&self.spender, spent, per_second).await {
+            match objects.report_spending(&self.spender, spent, debt).await {
                 Ok(spending) => {
                     let copy = &mut *self.copy();
-                    copy.debt.owed = spending.owed;
-                    copy.debt.add(copy.unreported);
+                    // The answer may be of a limit that has been changed meanwhile.
+                    if copy.debt.hard == debt.hard {
+                        copy.debt.owed = spending.owed;
+                        copy.debt.add(copy.unreported);
+                    }
                 }
                 Err(error) => tracing::debug!(%error, "cannot report what has been spent of a rate"),
             }
