@@ -47,7 +47,8 @@ fn a_key_of_one_container_reaches_no_other_by_name_or_by_number() {
         let own = guest.put_blob("files", b"own", &content(1, 9 << 20)[..]).await.unwrap().id;
         let (files, top, refused) = (own.home.inode(), DirectoryId::TOP.inode(), Some(ErrorKind::NotPermitted));
 
-        let (name, key, lock) = (|| "private".to_owned(), || "secret".to_owned(), FileLock::default());
+        let (name, key) = (|| "private".to_owned(), || "secret".to_owned());
+        let lock = FileLock { kind: LockKind::Shared.into(), ..FileLock::default() };
         let view = |directory, snapshot| ViewDirectory { directory, snapshot, limit: 9, ..Default::default() };
         let put = |container: &str, file| PutBlob { container: container.into(), key: key(), near: own.home, file };
         let refusals = [
@@ -124,6 +125,28 @@ fn a_named_key_sees_the_locks_of_others_but_cannot_end_their_sessions() {
         let held = guest.call(TestLock { inode, lock: lock(LockKind::Shared, 8) }).await.unwrap().conflict;
         assert_eq!(held, Some(lock(LockKind::Exclusive, 0)));
         owner.call(RenewSession { session: 7, open: None }).await.unwrap();
+    });
+}
+
+#[test]
+fn a_key_frees_its_locks_in_a_container_that_it_has_lost() {
+    simulate(6, async |stamp| {
+        let (guest, owner) =
+            (mount(&stamp, new_key(&stamp, "one", false, Some("files")).await).await, stamp.client("home").await);
+        let file = guest.create("a", WRITE).await.unwrap();
+        file.lock(LockKind::Exclusive).await.unwrap();
+        let rename = RenameStep { name: "files".into(), to: DirectoryId::TOP, to_name: "moved".into(), replacement: 1 };
+        owner.take_steps(vec![Step::on(DirectoryId::TOP.inode(), Action::Rename(rename))], Bytes::new()).await.unwrap();
+        sleep(Duration::from_secs(2)).await;
+        assert_eq!(file.try_lock(file.whole(LockKind::Exclusive)).await, Err(Errno::PERM));
+        file.try_lock(file.whole(LockKind::None)).await.unwrap();
+
+        let inode = owner.blob("moved", b"a").await.unwrap().id;
+        let lock = FileLock { session: 1, ..FileLock::default() };
+        for flock in [false, true] {
+            let lock = FileLock { kind: LockKind::Exclusive.into(), flock, ..lock };
+            assert_eq!(owner.call(TestLock { inode, lock }).await.unwrap().conflict, None);
+        }
     });
 }
 

@@ -9,7 +9,7 @@ use wasctl_objects::NamedKey;
 use wasctl_proto::api::front_request::Call;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
-    Change, CollectionPage, DirectoryId, DirectoryView, FrontRequest, LockAnswer, ViewDirectory, Walk,
+    Change, CollectionPage, DirectoryId, DirectoryView, FrontRequest, LockAnswer, LockKind, ViewDirectory, Walk,
 };
 use wasctl_proto::{Message, Result};
 
@@ -173,6 +173,8 @@ fn containers_named(call: &Call, own: &str) -> Option<Vec<u64>> {
         Call::ListVersions(call) => return by_name(&call.container),
         Call::DeleteVersion(call) => return by_name(&call.container),
         Call::DestroyContainer(call) => return by_name(&call.name),
+        // It frees only the key's own locks, which have to go though their container is renamed or deleted.
+        Call::SetLock(call) if call.lock.kind() == LockKind::None => return Some(Vec::new()),
         Call::SetLock(call) => call.inode.home.container,
         Call::TestLock(call) => call.inode.home.container,
         Call::ViewDirectory(call) => call.directory.container,
