@@ -18,6 +18,9 @@ use wasctl_proto::{Credential, Error, ErrorKind, Handler, Message, Result, Secre
 
 const LONGEST_NAME: usize = 100;
 const LONGEST_TEXT: usize = 600;
+/// A request can take a hundred times its size once it is decoded, and the front end has not weighed one whose key
+/// it refuses. No admin's call is this long.
+const LONGEST_DENIED_BYTES: usize = 64 << 10;
 
 /// Passes calls on to the admin service or the front end, and records those that are an admin's.
 pub(crate) struct Audited {
@@ -45,9 +48,11 @@ impl Handler for Audited {
         let head = Message { head: request.head.clone(), ..Message::default() };
         let outcome = self.handler.handle(caller, service, request).await;
         let is_settled = !outcome.as_ref().is_err_and(Error::is_transient);
-        if (is_denied(&outcome) || service == Service::Admin && is_settled)
-            && let Some(mut record) = self.describe(caller, service, &head)
-        {
+        let counts = match service {
+            Service::Admin => is_settled,
+            _ => is_denied(&outcome) && head.head.len() <= LONGEST_DENIED_BYTES,
+        };
+        if counts && let Some(mut record) = self.describe(caller, service, &head) {
             if !is_denied(&outcome) {
                 record.credential = "invitation".into();
             }
