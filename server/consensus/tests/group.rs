@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
-use wasctl_consensus::{Group, GroupBuilder, Leader, Machine, Replicated, Store};
+use wasctl_consensus::{Group, GroupBuilder, Leader, Machine, Replicated, Store, points};
 use wasctl_host::Role;
 use wasctl_host::sim::{self, Weather, World};
 use wasctl_proto::{Address, Message, NodeId, Result, Service};
@@ -168,4 +169,94 @@ fn a_leader_hands_over_without_an_election_timeout() {
         groups[next].leadership().wait_for(Option::is_some).await.unwrap();
         assert!(world.elapsed() - began < Duration::from_millis(400));
     });
+}
+
+/// A count. Its frozen copy has enough bytes, which follow from it, for a snapshot of three parts.
+#[derive(Default, Serialize, Deserialize)]
+struct Bulky(u8, Bytes);
+
+impl Bulky {
+    fn at(count: u8) -> Self {
+        Self(count, vec![count; (4 << 20) + 100].into())
+    }
+}
+
+impl Machine for Bulky {
+    const SECTION: &'static str = "bulky";
+    type Command = ();
+    type Reply = u8;
+
+    fn apply(&mut self, (): ()) -> u8 {
+        self.0 += 1;
+        self.0
+    }
+
+    fn restored(&mut self) {
+        assert!(self.1 == Self::at(self.0).1, "the parts of different snapshots were mixed");
+    }
+
+    fn freeze(&self) -> Option<Self> {
+        Some(Self::at(self.0))
+    }
+}
+
+/// A follower with a slow disk stores a snapshot of its own, and is sent a later one. It loses power after
+/// `syncs` syncs. Says whether it had stored both by then.
+fn cut_a_slow_follower(syncs: u32) -> bool {
+    sim::run(1, async |world| {
+        let start = async |id| {
+            let (host, mut builder) = (world.boot(&voter(id).1), GroupBuilder::default());
+            builder.snapshot_every(8);
+            let (state, store) = (builder.machine::<Bulky>(), Store::on_disk(world.disk(&host, "raft")));
+            builder.start(&host, NodeId(id), store, &[1, 2, 3].map(voter)).await.unwrap();
+            state
+        };
+        let until = async |is_so: &dyn Fn() -> bool| {
+            let limit = world.elapsed() + Duration::from_secs(60);
+            while !is_so() {
+                assert!(world.elapsed() < limit);
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        let states = [start(1).await, start(2).await, start(3).await];
+        // The founders all stand for election, and the first to win may not last.
+        sleep(Duration::from_secs(3)).await;
+        let leading = states.iter().position(|state| state.leadership().borrow().is_some()).unwrap();
+        let (leader, follower) = (&states[leading], (leading + 1) % 3);
+        let (id, address) = voter(follower as u64 + 1);
+        let add = async |counts: std::ops::RangeInclusive<u8>| {
+            for count in counts {
+                assert_eq!(leader.propose(()).await.unwrap(), count);
+            }
+        };
+
+        add(1..=4).await;
+        let disk = world.raw_disk(&address, "raft");
+        sleep(Duration::from_millis(300)).await;
+        disk.set_slow(Some(Duration::from_secs(4)));
+        disk.cut_power_after(syncs);
+        add(5..=7).await;
+        until(&|| world.host(&address).is_none() || states[follower].peek(|state| state.0) == 7).await;
+        world.isolate(&address);
+        add(8..=20).await;
+        // The leader keeps its log until its calls to the follower have failed.
+        sleep(Duration::from_secs(2)).await;
+        world.heal();
+        let has_installed = || world.reached(points::SNAPSHOT_INSTALLED).reached > 0;
+        until(&|| world.host(&address).is_none() || has_installed()).await;
+        let installed = has_installed();
+
+        world.crash(&address);
+        disk.set_slow(None);
+        let restarted = start(id.0).await;
+        add(21..=21).await;
+        until(&|| restarted.peek(|state| state.0) == 21).await;
+        installed
+    })
+}
+
+#[test]
+fn a_power_cut_at_any_sync_leaves_a_whole_snapshot() {
+    let last = (0..20).find(|&syncs| cut_a_slow_follower(syncs));
+    assert!(last >= Some(6), "{last:?}: two snapshots take six syncs");
 }
