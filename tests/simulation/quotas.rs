@@ -9,10 +9,12 @@ use wasctl_fuse::tree::{Errno, NewAttributes};
 use wasctl_objects::blobs::{Attributes, BlobError, BlockChoice, Conditions, RulesUpdate, Versioning};
 use wasctl_objects::{Holder, Level};
 use wasctl_partition::{Change, Kind, Row, Side};
+use wasctl_proto::api::snapshot_schedule::Keep;
 use wasctl_proto::api::{
     CollectionKind, CreateSnapshot, DeleteSnapshot, DestroyContainer, EntityAction, FileStatus, GetSpace, LimitKind,
-    PutGroup, SetLevel, SetTerms, TermsEdit,
+    PutGroup, ScheduleSnapshots, SetLevel, SetTerms, SnapshotSchedule, TermsEdit,
 };
+use wasctl_proto::front::Client;
 use wasctl_proto::{ErrorKind, NodeId};
 use wasctl_rows::entity::{Value, operation, property};
 use wasctl_rows::message::claim_of;
@@ -20,8 +22,10 @@ use wasctl_rows::{Collections, Queue, Table};
 
 use crate::keys::{body, container, put};
 use crate::machine::{Machine, READ, WRITE};
+use crate::nodes::Shape;
 use crate::snapshots::take;
-use crate::stamp::{NODES, Stamp, content, simulate};
+use crate::stamp::{NODES, Stamp, content, simulate, simulate_on};
+use crate::stamps::Stamps;
 
 const QUOTA: usize = 256_000;
 
@@ -249,12 +253,91 @@ fn what_only_snapshots_keep_counts_until_they_are_deleted() {
         limit(&stamp, LimitKind::StoredBytes, 6270).await;
         file.write(0, b"in place").await.unwrap();
         assert_eq!(file.close().await, Err(Errno::DQUOT));
-        let third = client.call(CreateSnapshot { container, name: "third".into() }).await;
-        assert_eq!(third.unwrap_err().kind, ErrorKind::OverQuota);
         client.call(DeleteSnapshot { container, id: second.id }).await.unwrap();
         until_stored(&stamp, (6200, 1)).await;
         client.call(DeleteSnapshot { container, id: first.id }).await.unwrap();
         assert_eq!(stored(&stamp, "home").await, (5000, 1));
+    });
+}
+
+#[test]
+fn a_snapshot_does_not_keep_what_was_deleted_just_before_it() {
+    simulate(8, async |stamp| {
+        let (mount, client) = (Machine::mount(&stamp, "one").await, stamp.client("home").await);
+        let container = client.container("files").await.unwrap().id.number;
+        mount.put("stays", &content(1, 70)).await.unwrap();
+        mount.put("gone", &content(2, 1000)).await.unwrap();
+        remove(&mount, "gone").await;
+        take(&client, container, "after").await;
+        remove(&mount, "stays").await;
+        until_stored(&stamp, (70, 0)).await;
+    });
+}
+
+#[test]
+fn over_a_quota_snapshots_are_taken_and_a_schedule_lets_deleted_files_go() {
+    simulate(9, async |stamp| {
+        let (mount, client) = (Machine::mount(&stamp, "one").await, stamp.client("home").await);
+        let container = client.container("files").await.unwrap().id.number;
+        mount.put("file", &content(1, 1000)).await.unwrap();
+        limit(&stamp, LimitKind::StoredBytes, 500).await;
+        let by_hand = take(&client, container, "by hand").await;
+        let schedule = Some(SnapshotSchedule { every_seconds: 4, keep: Some(Keep::Count(4)) });
+        client.call(ScheduleSnapshots { container, schedule }).await.unwrap();
+        sleep(Duration::from_secs(4)).await;
+        client.call(DeleteSnapshot { container, id: by_hand.id }).await.unwrap();
+        remove(&mount, "file").await;
+        until_stored(&stamp, (1000, 0)).await;
+        until_stored(&stamp, (0, 0)).await;
+        mount.put("file", &content(2, 500)).await.unwrap();
+    });
+}
+
+#[test]
+fn writers_on_two_stamps_overshoot_the_quota_of_their_group_by_seconds_and_a_silent_stamp_still_counts() {
+    const FILE: usize = 8000;
+    const PAUSE: Duration = Duration::from_millis(500);
+    simulate_on(10, Shape { nodes: 1, racks: 1, ..Shape::default() }, async |first| {
+        let stamps = Stamps::around(&first.world, first.nodes.clone(), 2).await;
+        let put_group = async |is_new, quota| {
+            let levels = hard(LimitKind::StoredBytes, quota);
+            let put = PutGroup { nonce: stamps.nonce(), name: "team".into(), is_new, levels };
+            stamps.admin_of(0).call(put).await.unwrap();
+        };
+        put_group(true, QUOTA).await;
+        let mut clients = Vec::new();
+        for (stamp, account) in ["here", "there"].into_iter().enumerate() {
+            clients.push(stamps.connect(account, stamps.create(account, stamp).await, stamp));
+            set_terms(&first, account, TermsEdit { join: vec!["team".into()], ..TermsEdit::default() }).await;
+            clients[stamp].create_container("files").await.unwrap();
+        }
+        let put = async |client: &Client, name: &str, size| {
+            let outcome = client.put_blob("files", name.as_bytes(), &content(1, size)[..]).await;
+            outcome.inspect_err(|error| assert!(error.message.contains("group team"), "{error}")).is_ok()
+        };
+        let fill = async |client: &Client| {
+            let mut files = 0;
+            while put(client, &files.to_string(), FILE).await {
+                files += 1;
+                sleep(PAUSE).await;
+            }
+            files * FILE
+        };
+        let written = join_all(clients.iter().map(fill)).await;
+        let (all, four_seconds) = (written[0] + written[1], 8 * FILE);
+        assert!((QUOTA..=QUOTA + four_seconds + 2 * FILE).contains(&all), "{written:?}");
+
+        for file in 0..written[1] / FILE - 1 {
+            clients[1].delete_blob("files", file.to_string().as_bytes()).await.unwrap();
+        }
+        sleep(Duration::from_secs(10)).await;
+        let room = QUOTA - written[0] - FILE;
+        assert!(put(&clients[0], "rest", room).await);
+        stamps.crash(1);
+        sleep(Duration::from_secs(10)).await;
+        assert!(!put(&clients[0], "more", 1).await);
+        put_group(false, QUOTA + 1).await;
+        assert!(put(&clients[0], "more", 1).await);
     });
 }
 
@@ -307,6 +390,14 @@ fn names_and_metadata_cannot_grow_without_bound_under_a_quota() {
         };
         assert!(refusal.kind == ErrorKind::OverQuota && refusal.message.contains("metadata"), "{refusal}");
         assert_eq!((made, stored(&stamp, "home").await), (240, (0, 0)));
+
+        limit(&stamp, LimitKind::StoredBytes, 1 << 30).await;
+        client.change(directories_with(home, made, &value), &Bytes::new().into()).await.unwrap();
+        limit(&stamp, LimitKind::StoredBytes, 0).await;
+        let snapshot = client.call(CreateSnapshot { container: home.number, name: "refused".into() }).await;
+        assert_eq!(snapshot.unwrap_err().kind, ErrorKind::OverQuota);
+        let ranges = stamp.front_end().account("home").await.unwrap().id.ranges();
+        assert!(stamp.partitions.moments(&ranges, "").await.unwrap().is_empty());
         Machine::mount(&stamp, "one").await.remove("0", true).await.unwrap();
     });
 }

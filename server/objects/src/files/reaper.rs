@@ -71,10 +71,11 @@ async fn pass(partitions: &Gated) -> Result<bool> {
     }
 }
 
-/// For a write that waits for the room. It finds the account's orphans in any node's partitions, and no other account
-/// holds it up.
-pub(crate) async fn reap_now(partitions: &Gated, account: AccountId) -> Result<()> {
-    let mut names = partitions.changes(&[(TABLE, names_under(&[account.0]))], &[Kind::Mark], Side::Nothing, Side::Now);
+/// For a caller that waits. It finds the orphans of an account, or of one of its containers, in any node's partitions,
+/// and no other account holds it up. Says whether it has made more.
+pub(crate) async fn reap_now(partitions: &Gated, account: AccountId, container: Option<u64>) -> Result<bool> {
+    let names = names_under(&Vec::from_iter([account.0].into_iter().chain(container)));
+    let mut names = partitions.changes(&[(TABLE, names)], &[Kind::Mark], Side::Nothing, Side::Now);
     let (mut orphans, mut count) = (Orphans::new(), 0);
     while orphans.len() < NAMES_A_ROUND
         && count < ORPHANS_A_ROUND
@@ -88,7 +89,7 @@ pub(crate) async fn reap_now(partitions: &Gated, account: AccountId) -> Result<(
             }
         }
     }
-    reap_account(partitions, account, orphans).await.map(drop)
+    reap_account(partitions, account, orphans).await
 }
 
 async fn list(partitions: &Gated, name: &PartitionName) -> Result<Vec<(u64, Life)>> {

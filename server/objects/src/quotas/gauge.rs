@@ -17,6 +17,8 @@ const NEAR_LIFE: Duration = Duration::from_secs(1);
 const FAR_LIFE: Duration = Duration::from_secs(10);
 const FAR_BYTES: i64 = 1 << 40;
 const FAR_OBJECTS: i64 = 1 << 28;
+/// With room for those divided by this, a node waits for a look only once it has let in its share.
+const AMPLE: i64 = 64;
 /// Under a smaller quota, metadata can still take this much.
 const LEAST_METADATA: u64 = 16 << 20;
 /// A changed time or mode can make a row this much longer.
@@ -84,7 +86,8 @@ pub(super) struct Gauge {
 
 /// The part of a change that quotas apply to. One that deletes may add some metadata for that.
 pub(super) fn claim_of(growth: Figures) -> Option<Figures> {
-    let deletes = growth.objects < 0 || growth.leaving_objects > 0 || growth.leaving_trees > 0;
+    let deletes =
+        growth.objects < 0 || growth.leaving_objects > 0 || growth.leaving_bytes > 0 || growth.leaving_trees > 0;
     let metadata = if deletes || growth.metadata <= METADATA_SLACK { 0 } else { growth.metadata };
     let claim = Figures { bytes: growth.bytes.max(0), objects: growth.objects.max(0), metadata, ..Figures::default() };
     (claim != Figures::default()).then_some(claim)
@@ -132,6 +135,10 @@ impl Gauge {
             if is_younger(FAR_LIFE) { Verdict::Admit } else { Verdict::AdmitAndLook }
         } else if is_fresh || (is_younger(NEAR_LIFE) && bounds().all(is_within_share)) {
             Verdict::Admit
+        } else if self.last.is_some()
+            && bounds().all(|bound| is_within_share(bound) && bound.room() >= bound.far / AMPLE)
+        {
+            Verdict::AdmitAndLook
         } else {
             Verdict::Look { fits: true }
         }
@@ -199,6 +206,21 @@ mod tests {
         assert!(matches!(gauge.judge(QUOTA, Figures::of_bytes(100), 0, now), Verdict::Await(_)));
         assert!(matches!(gauge.judge(QUOTA, Figures::of_bytes(101), 0, now), Verdict::Refuse(_)));
         assert!(matches!(gauge.judge(QUOTA, Figures::of_bytes(100), 0, now + FREEING), Verdict::Refuse(_)));
+    }
+
+    #[test]
+    fn with_ample_room_a_write_waits_only_once_the_share_is_spent() {
+        let (now, quota) = (Instant::now(), Quota { bytes: Some(256 << 30), objects: None });
+        let (claim, later) = (Figures::of_bytes(1 << 30), now + FAR_LIFE);
+        assert_eq!(Gauge::default().judge(quota, claim, 0, now), Verdict::Look { fits: true });
+        assert_eq!(
+            looked(Figures::of_bytes(240 << 30), now).judge(quota, claim, 1, later),
+            Verdict::Look { fits: true }
+        );
+        let mut gauge = looked(Figures::of_bytes(200 << 30), now);
+        assert_eq!(gauge.judge(quota, claim, 1, later), Verdict::AdmitAndLook);
+        gauge.admit(claim);
+        assert_eq!(gauge.judge(quota, claim, 1, later), Verdict::Look { fits: true });
     }
 
     #[test]

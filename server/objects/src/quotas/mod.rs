@@ -59,7 +59,7 @@ impl Binding {
         };
         ErrorKind::OverQuota.because(format_args!(
             "quota exceeded: {owner} may store {limit} {what}, has {used}, and this needs {wanted} more; \
-             delete something, or ask the operator to raise the quota"
+             delete something, with the snapshots and versions that keep it, or ask the operator to raise the quota"
         ))
     }
 }
@@ -190,7 +190,7 @@ impl Gated {
     }
 
     async fn make_room(self, account: AccountId) {
-        if let Err(error) = Box::pin(files::reap_now(&self, account)).await {
+        if let Err(error) = Box::pin(files::reap_now(&self, account, None)).await {
             tracing::info!(%error, "cannot free deleted files for a write at its quota");
         }
         self.quotas().reaping.lock().remove(&account);

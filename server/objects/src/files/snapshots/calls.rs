@@ -1,7 +1,10 @@
 //! The front end's side of snapshots.
 
+use std::time::Duration;
+
 use rand::RngExt;
 use serde::de::DeserializeOwned;
+use tokio::time::timeout;
 use wasctl_host::Host;
 use wasctl_partition::{Anchor, Ranges};
 use wasctl_proto::api::{
@@ -17,11 +20,18 @@ use crate::files::{self, TABLE, name_of};
 use crate::{AccountId, Container, Gated, Objects, ask};
 
 const MAX_NAME_BYTES: usize = 128;
+/// How long a snapshot waits for deleted files to be freed, over all tries of its request.
+const FREEING_LIMIT: Duration = Duration::from_secs(5);
 
 impl Objects {
     pub async fn create_snapshot(&self, account: AccountId, id: RequestId, call: CreateSnapshot) -> Result<Snapshot> {
         check_name(&call.name)?;
-        take(&self.host, &self.partitions, Container { account, number: call.container }, id, Some(call.name)).await
+        let container = Container { account, number: call.container };
+        let patience = FREEING_LIMIT.saturating_sub(self.partitions.now().since(id.issued));
+        if let Ok(Err(error)) = timeout(patience, Box::pin(free_deleted(&self.partitions, container))).await {
+            tracing::info!(%error, "cannot free deleted files before a snapshot");
+        }
+        take(&self.host, &self.partitions, container, id, Some(call.name)).await
     }
 
     pub async fn snapshots(&self, account: AccountId, call: ListSnapshots) -> Result<Snapshots> {
@@ -59,6 +69,13 @@ pub(super) async fn ask_top<T: DeserializeOwned>(
     ask(partitions, &name_of(account, TOP), id, &files::Request::Snapshots(request)).await
 }
 
+/// A snapshot would keep the files that a backup has just deleted or replaced, out of sight but on the bill.
+async fn free_deleted(partitions: &Gated, Container { account, number }: Container) -> Result<()> {
+    partitions.admit(account).await?;
+    while files::reap_now(partitions, account, Some(number)).await? {}
+    Ok(())
+}
+
 /// Each try keeps a moment of its own, and lets it go again once it is certain that no row names it.
 pub(super) async fn take(
     host: &Host,
@@ -85,9 +102,9 @@ pub(super) async fn take(
     recorded.map(|recorded| recorded.snapshot.0)
 }
 
-/// Whether the error is the request's recorded outcome, so that no try of it can commit.
+/// Whether no try of the request can commit after this error. It is recorded if another may be under way.
 fn is_refusal(kind: ErrorKind) -> bool {
-    matches!(kind, ErrorKind::Exists | ErrorKind::NotFound | ErrorKind::TooLarge)
+    matches!(kind, ErrorKind::Exists | ErrorKind::NotFound | ErrorKind::TooLarge | ErrorKind::OverQuota)
 }
 
 async fn release(partitions: &Gated, container: Container, prefix: &str) {

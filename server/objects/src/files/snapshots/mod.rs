@@ -192,7 +192,6 @@ impl Tree<'_> {
         for &id in &deleted {
             self.forget_snapshot(container, id).await?;
         }
-        self.require_room();
         let snapshot = Proto(Snapshot { id, name, created: taken.0 });
         self.put(TOP, row_key(container, id), to_row(&snapshot)?);
         Ok(Recorded { snapshot, deleted })
