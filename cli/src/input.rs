@@ -93,7 +93,12 @@ pub(crate) fn name(text: &str) -> Result<String, &'static str> {
 }
 
 pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
-    text.trim().parse::<ByteSize>().map(|size| size.0).map_err(|_| "write a size such as 512KiB, 10GiB or 1.5TB")
+    match text.trim().parse() {
+        // The parser saturates.
+        Ok(ByteSize(u64::MAX)) => Err("a size has to be under 16 EiB"),
+        Ok(ByteSize(size)) => Ok(size),
+        Err(_) => Err("write a size such as 512KiB, 10GiB or 1.5TB"),
+    }
 }
 
 pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
@@ -136,7 +141,7 @@ mod tests {
             ["10GiB", "1.5 TB", "4096", "2 mib"].map(size),
             [Ok(10 << 30), Ok(1_500_000_000_000), Ok(4096), Ok(2 << 20)]
         );
-        assert!(["", "-1", "ten", "1,5 GB"].map(size).iter().all(Result::is_err));
+        assert!(["", "-1", "ten", "1,5 GB", "20EB"].map(size).iter().all(Result::is_err));
         let seconds = ["90s", "30d", "1h 30m", "2 weeks"].map(|text| duration(text).unwrap().as_secs());
         assert_eq!(seconds, [90, 30 * 86_400, 5400, 14 * 86_400]);
         assert!(["", "90", "-5s", "1 month"].map(duration).iter().all(Result::is_err));
