@@ -18,6 +18,7 @@ use crate::session::{Session, Stamp};
 use crate::token::Grant;
 
 const RETURN_LIMIT: Duration = Duration::from_secs(30);
+const SAFE_VOTERS: usize = 3;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -246,8 +247,28 @@ impl Add {
                 site.join(stamp, &node.directory).await?;
             }
         }
+        // The node that enrolled it may have named the voters of some seconds ago, which can all be gone.
+        let voters = nodes.iter().filter(|node| node.voter).map(|node| Address::new(&node.address)).collect();
+        node.directory.save(&wasctl_node::NodeConfig { voters, ..node.directory.config()? })?;
         local.write_profile()?;
-        start(stamp, &node).await
+        let started = start(stamp, &node).await?;
+        wait_for_voters(stamp).await.map(|()| started)
+    }
+}
+
+/// Seats are given out a moment after nodes join. Until three have one, the stamp cannot do without any voter.
+async fn wait_for_voters(stamp: &Stamp) -> Result<()> {
+    let mut backoff = Backoff::within(RETURN_LIMIT);
+    loop {
+        let nodes = stamp.nodes().await?;
+        let able = nodes.iter().filter(|node| node.up && !node.draining).count();
+        if able < SAFE_VOTERS || nodes.iter().filter(|node| node.voter).count() >= SAFE_VOTERS {
+            return Ok(());
+        }
+        if !backoff.wait().await {
+            note("warning: fewer than three nodes vote so far; see `wasctl status` before you stop one");
+            return Ok(());
+        }
     }
 }
 

@@ -117,7 +117,7 @@ fn a_home_is_backed_up_and_restored_and_outlasts_its_disks() {
 
     reader.try_sh("wasctl node add --data /mnt/b").failed(4, &["name a new directory"]);
     reader.try_sh("wasctl node add --data /mnt/z/wasctl").failed(3, &["mount that disk"]);
-    assert!(follow("More disks").contains("4 of 4 nodes up"));
+    assert!(follow("More disks").contains("the quorum 1 more node failure"));
     reader.sh("wasctl node stop node-2 --force; rm -r /mnt/b/wasctl");
     follow("When a disk dies");
     assert!(follow("In scripts").starts_with("ok\n"));
