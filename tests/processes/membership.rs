@@ -113,6 +113,17 @@ fn disks_are_added_drained_removed_and_never_silently_reused() {
 }
 
 #[test]
+fn a_disk_that_is_emptied_under_its_node_is_noticed_and_replaced() {
+    let stamp = Stamp::up();
+    let disk = stamp.path("home/local/local/node-2/disk").display().to_string();
+    stamp.sh(&format!("echo kept | wasctl blob put - home/files/a; rm -rf {disk}/*"));
+    wait_until("the disk is down", || column(&stamp.list("disk list node-2"), "state") != ["up"]);
+    stamp.sh(&format!("wasctl disk add node-2 new; wasctl disk remove node-2 {disk} --yes; wasctl repair"));
+    stamp.wait_for_health("ok");
+    assert_eq!(stamp.ok("blob get home/files/a"), "kept\n");
+}
+
+#[test]
 fn swapped_disks_are_noticed_and_work_again_once_they_are_back() {
     let stamp = Stamp::up();
     let swap = "wasctl down; cd home/local/local; mv node-1/disk aside; mv node-2/disk node-1; mv aside node-2/disk";

@@ -6,7 +6,8 @@ use futures::future::join;
 use tokio::time::sleep;
 use wasctl_fuse::PATIENCE;
 use wasctl_fuse::tree::{Errno, InodeBounds, Lock, NewNode, Write};
-use wasctl_proto::api::{LockKind, Replacement};
+use wasctl_proto::ErrorKind;
+use wasctl_proto::api::{BeginSession, LockKind, OpenFiles, RenewSession, Replacement};
 use wasctl_proto::front::mode;
 
 use crate::machine::{Machine, READ, WRITE};
@@ -109,5 +110,21 @@ fn a_lookup_in_a_directory_that_has_moved_is_refused_only_if_a_fresh_path_would_
         assert_eq!(look().await, Err(Errno::NOENT));
         one.put("old/inner/name", b"").await.unwrap();
         assert_eq!(look().await, Err(Errno::STALE));
+    });
+}
+
+#[test]
+fn the_open_files_of_an_account_are_bounded_over_all_its_sessions() {
+    simulate(21, async |stamp| {
+        let client = stamp.client("home").await;
+        let renew = async |session, count| {
+            let open = Some(OpenFiles { census: 0, numbers: vec![1; count] });
+            client.call(RenewSession { session, open }).await.map(drop).map_err(|error| error.kind)
+        };
+        for session in 1..=3 {
+            client.call(BeginSession { session }).await.unwrap();
+        }
+        assert_eq!((renew(1, 1 << 20).await, renew(2, 1 << 20).await), (Ok(()), Ok(())));
+        assert_eq!((renew(3, 2000).await, renew(3, 10).await), (Err(ErrorKind::TooLarge), Ok(())));
     });
 }

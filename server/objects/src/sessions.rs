@@ -18,6 +18,10 @@ use crate::{AccountId, Gated, Objects, accounts, ask};
 
 const MAX_SESSIONS: usize = 4096;
 const MAX_OPEN_FILES: usize = 1 << 20;
+/// Over all of an account's sessions, since their notes are in one server's memory.
+const MAX_OPEN_FILES_IN_ALL: usize = 2 * MAX_OPEN_FILES;
+/// An answer with no more than these is taken without adding up the others.
+const FEW_OPEN_FILES: usize = 1 << 10;
 const ROW: u8 = b's';
 const CENSUS_LIFETIME: Duration = Duration::from_secs(60);
 /// How long one call waits for sessions to answer a census, and how many such calls are made.
@@ -122,6 +126,13 @@ async fn renew(tx: &mut Transaction, account: AccountId, session: u64, new: Opti
     let name = note_name(account, session);
     let old = tx.note(&name).await?.value;
     let old = if old.is_empty() { Answer::default() } else { decode(&old)? };
+    if let Some(more) = new.as_ref().map(|new| new.open.len()).filter(|count| *count > FEW_OPEN_FILES) {
+        let held: usize = living(tx, account).await?.iter().map(|answer| answer.open.len()).sum();
+        if held + more > MAX_OPEN_FILES_IN_ALL + old.open.len() {
+            return Err(ErrorKind::TooLarge
+                .because(format_args!("an account's mounts have at most {MAX_OPEN_FILES_IN_ALL} files open in all")));
+        }
+    }
     let answer = new.filter(|new| new.census >= old.census).unwrap_or(old);
     tx.set_note(&name, encode(&answer)?, SESSION_LEASE);
     Ok(current_census(tx, account).await?.filter(|&census| census > answer.census))

@@ -108,9 +108,9 @@ fn activities(survey: &Survey, jobs: &[Job]) -> Vec<String> {
         let trouble = survey.last_error.as_ref().map(|error| format!(" (last error: {error})")).unwrap_or_default();
         activities.push(format!("repairing or converting {}{trouble}", counted(survey.backlog, "extent")));
     } else if survey.degraded_extents > 0 {
-        activities.push(
-            "waiting for what is down to return; `wasctl repair` rebuilds now, where there is a node for it".into(),
-        );
+        let is_all_up = survey.nodes.iter().all(|node| node.up && node.disks.iter().all(|disk| disk.usage.is_some()));
+        let waiting = if is_all_up { "about to make the missing copies" } else { "waiting for what is down to return" };
+        activities.push(format!("{waiting}; `wasctl repair` rebuilds now, where there is a node for it"));
     }
     activities
 }

@@ -129,7 +129,8 @@ impl Streams {
     }
 
     async fn order(&self, order: Order) -> Result<()> {
-        self.ask(ManagerRequest::Order(order), QUESTION_LIMIT).await
+        let limit = if matches!(order, Order::Remove(_)) { WORK_LIMIT } else { QUESTION_LIMIT };
+        self.ask(ManagerRequest::Order(order), limit).await
     }
 
     /// The manager wraps its answer, so that a failure of the work is not taken for the lack of a leader.

@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep};
 use wasctl_consensus::Leader;
 use wasctl_proto::{ErrorKind, ExtentId, Message, Result, Service};
 
+use super::label::Label;
 use super::scrub::Scrubber;
 use super::volume::Volume;
 use crate::points;
@@ -17,17 +18,19 @@ const LOOK_PERIOD: Duration = Duration::from_secs(1);
 const AUDIT_PERIOD: Duration = Duration::from_secs(30);
 const INVENTORY_LIMIT: Duration = Duration::from_secs(2);
 
-/// Looks at the free space often, and audits at the start, after replicas were dropped, and now and then.
+/// Looks at the label and the free space often, and audits at the start, after replicas were dropped, and now and then.
 pub(super) async fn keep_watch(volume: Arc<Volume>, leader: Leader) {
     let mut drops = volume.drops.subscribe();
     let mut due = Instant::now();
     // The first audit waits out a random part of the gap, so that disks which start together do not ask together.
     let (mut audited, mut part) = (due, volume.id.0 as f64 / u64::MAX as f64);
-    let mut scrubber = Scrubber::start(volume.clone());
+    let (mut scrubber, id) = (Scrubber::start(volume.clone()), volume.id);
     loop {
         sleep(LOOK_PERIOD).await;
-        let space = volume.disk.run(|directory| Ok(directory.space()?)).await;
-        *volume.space.lock() = space.ok();
+        let space =
+            volume.disk.run(move |directory| Ok((!Label::is_gone(directory, id)).then_some(directory.space()?)));
+        let space = space.await.ok().flatten();
+        *volume.space.lock() = space;
         let (accepted, dropped) = {
             let drops = drops.borrow_and_update();
             (drops.is_some(), drops.has_changed())
@@ -36,7 +39,7 @@ pub(super) async fn keep_watch(volume: Arc<Volume>, leader: Leader) {
             due = Instant::now();
         }
         let gap = volume.audit_gap.lock().mul_f64(part);
-        if accepted && due.max(audited + gap) <= Instant::now() {
+        if accepted && space.is_some() && due.max(audited + gap) <= Instant::now() {
             match audit(&volume, &leader).await {
                 Ok(settled) => {
                     scrubber.consider(&settled);

@@ -44,6 +44,14 @@ impl Label {
         Ok(Some(label))
     }
 
+    /// Whether the directory has been removed, emptied, unmounted or swapped since it was the disk `id`.
+    pub(super) fn is_gone(directory: &dyn Directory, id: DiskId) -> bool {
+        match directory.open(NAME).and_then(|file| file.read_at(0, LENGTH)) {
+            Ok(bytes) => Self::decode(&bytes).is_ok_and(|label| label.id != id),
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        }
+    }
+
     fn decode(bytes: &[u8]) -> Result<Self> {
         let damaged =
             || ErrorKind::Damaged.because("its label is damaged; empty the directory and add it as a new disk");
