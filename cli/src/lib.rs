@@ -2,9 +2,9 @@
 
 mod commands;
 mod completions;
+mod contacts;
 #[cfg(target_arch = "x86_64")]
 mod cpu;
-mod contacts;
 mod daemon;
 mod directory;
 mod exit;

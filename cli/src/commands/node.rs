@@ -247,9 +247,6 @@ impl Add {
                 site.join(stamp, &node.directory).await?;
             }
         }
-        // The node that enrolled it may have named the voters of some seconds ago, which can all be gone.
-        let voters = nodes.iter().filter(|node| node.voter).map(|node| Address::new(&node.address)).collect();
-        node.directory.save(&wasctl_node::NodeConfig { voters, ..node.directory.config()? })?;
         local.write_profile()?;
         let started = start(stamp, &node).await?;
         wait_for_voters(stamp).await.map(|()| started)

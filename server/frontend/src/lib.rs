@@ -26,7 +26,9 @@ use wasctl_host::Host;
 pub use wasctl_objects::{Alone, Locator, Place};
 use wasctl_objects::{Gated, Objects};
 use wasctl_proto::api::{FrontRequest, Space};
-use wasctl_proto::{Credential, ErrorKind, Handler, Message, NodeId, RequestId, Result, Secret, Service, Timestamp, TraceId, traced};
+use wasctl_proto::{
+    Credential, ErrorKind, Handler, Message, NodeId, RequestId, Result, Secret, Service, Timestamp, TraceId, traced,
+};
 use wasctl_stream::{DEFAULT_POLICY, Streams};
 
 use crate::access::Access;
@@ -37,8 +39,8 @@ use crate::relay::Relay;
 pub use crate::steering::{Destination, Steerable, steered};
 pub use crate::tenancy::Reading;
 use crate::uploads::Uploads;
-pub use crate::visits::{Ask, Class, Entrance, Holder, HttpVisit, Outcome, Report, Resource};
 use crate::visits::Buckets;
+pub use crate::visits::{Ask, Class, Entrance, Holder, HttpVisit, Outcome, Report, Resource};
 
 /// A client's timestamp moves the node's clock at most this far past its calendar.
 const GREATEST_LEAD: Duration = Duration::from_secs(60);

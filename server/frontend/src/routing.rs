@@ -83,7 +83,9 @@ impl FrontEnd {
         let demand = gate::demand(call);
         let answer = match is_reader {
             true => for_client(demand, Box::pin(self.answer_reader(&holder.account, pass.is_none(), request))).await,
-            false => for_client(demand, std::pin::pin!(self.answer(Identity::Account(id), request, message.data))).await,
+            false => {
+                for_client(demand, std::pin::pin!(self.answer(Identity::Account(id), request, message.data))).await
+            }
         };
         let answer = answer.and_then(|answer| confinement.apply(answer));
         visit.carry_out(cargo, answer.as_ref().ok()).await;

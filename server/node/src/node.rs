@@ -112,7 +112,8 @@ impl Node {
         };
         host.serve(Service::NodeControl, Control::new(node.clone(), premises, faults));
         let admin_key = stamp.admin_key.clone();
-        let audited = |handler| Arc::new(Audited { handler, scribe: node.scribe.clone(), admin_key: admin_key.clone() });
+        let audited =
+            |handler| Arc::new(Audited { handler, scribe: node.scribe.clone(), admin_key: admin_key.clone() });
         host.serve_clients(Service::FrontEnd, audited(node.front_end.clone()));
         host.serve_clients(Service::Admin, audited(Arc::new(Admin { node: node.clone(), stamp })));
         host.spawn(node.clone().while_leading());

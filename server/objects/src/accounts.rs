@@ -349,7 +349,17 @@ async fn describe(tx: &mut Transaction, id: AccountId, entry: Entry, random: Ran
     };
     let terms = terms::current(tx, id).await?.terms.unwrap_or_default();
     let groups = terms::groups_of(tx, &terms).await?;
-    Ok(AccountRecord { name: entry.name, id, keys, named_keys, created: Timestamp(id.0), standing: entry.standing, era, terms, groups })
+    Ok(AccountRecord {
+        name: entry.name,
+        id,
+        keys,
+        named_keys,
+        created: Timestamp(id.0),
+        standing: entry.standing,
+        era,
+        terms,
+        groups,
+    })
 }
 
 async fn list(tx: &mut Transaction, after: &str, random: Random) -> Result<Vec<AccountRecord>> {

@@ -18,9 +18,9 @@ mod roles;
 mod sessions;
 mod tables;
 mod tally;
+pub mod terms;
 mod titles;
 pub mod usage;
-pub mod terms;
 
 use std::sync::Arc;
 

@@ -126,7 +126,10 @@ pub(super) async fn enrol(node: &Node, stamp: &StampIdentity, call: JoinStamp) -
             node.host.address()
         )));
     }
-    let voters = node.leader.voters().borrow().iter().map(Address::to_string).collect();
+    // This node's own list of the voters can be seconds old, and name only nodes that are about to go.
+    let seated = node.registry.quorum().await?.voters;
+    let voters = members.iter().filter(|member| seated.contains(&member.id));
+    let voters = voters.map(|member| member.address.to_string()).collect();
     Ok(stamp.enrolment(node.registry.apply(Command::Enrol).await?, voters))
 }
 

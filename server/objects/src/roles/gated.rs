@@ -60,7 +60,14 @@ impl Deref for Gated {
 
 impl Gated {
     pub fn new(host: &Host, partitions: Partitions, locator: Arc<dyn Locator>) -> Self {
-        Self(Arc::new(Shared { host: host.clone(), partitions, locator, copies: RwLock::default(), hearsay: Hearsay::default(), quotas: Quotas::default() }))
+        Self(Arc::new(Shared {
+            host: host.clone(),
+            partitions,
+            locator,
+            copies: RwLock::default(),
+            hearsay: Hearsay::default(),
+            quotas: Quotas::default(),
+        }))
     }
 
     pub(crate) fn host(&self) -> &Host {
