@@ -10,9 +10,11 @@ use wasctl_objects::blobs::{Attributes, BlobError, BlockChoice, Conditions, Rule
 use wasctl_objects::{Holder, Level};
 use wasctl_partition::{Change, Kind, Row, Side};
 use wasctl_proto::api::snapshot_schedule::Keep;
+use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
     CollectionKind, CreateSnapshot, DeleteSnapshot, DestroyContainer, EntityAction, FileStatus, GetSpace, LimitKind,
-    PutGroup, ScheduleSnapshots, SetLevel, SetTerms, SnapshotSchedule, TermsEdit,
+    PutGroup, Removal, RemoveStep, ResizeStep, ScheduleSnapshots, SetLevel, SetTerms, SnapshotSchedule, Step,
+    TermsEdit, WriteStep,
 };
 use wasctl_proto::front::Client;
 use wasctl_proto::{ErrorKind, NodeId};
@@ -261,6 +263,30 @@ fn what_only_snapshots_keep_counts_until_they_are_deleted() {
 }
 
 #[test]
+fn a_write_needs_room_even_if_its_commit_truncates_too() {
+    simulate(11, async |stamp| {
+        let client = stamp.client("home").await;
+        client.put_blob("files", b"file", &content(1, 1000)[..]).await.unwrap();
+        take(&client, client.container("files").await.unwrap().id.number, "kept").await;
+        let file = client.blob("files", b"file").await.unwrap().id;
+        limit(&stamp, LimitKind::StoredBytes, 1000).await;
+        let change = async |actions: Vec<Action>, length| {
+            let steps = actions.into_iter().map(|action| Step::on(file, action)).collect();
+            let data = client.stage(file, content(2, length).into()).await.unwrap();
+            client.change(wasctl_proto::api::Change { steps, ..Default::default() }, &data).await.map(drop)
+        };
+        let write = |length| Action::Write(WriteStep { offset: Some(0), length });
+        let cut = |size| Action::Resize(ResizeStep { size });
+        for (actions, length) in [(vec![write(999), cut(999)], 999), (vec![cut(0), write(1000)], 1000)] {
+            assert_eq!(change(actions, length).await.unwrap_err().kind, ErrorKind::OverQuota);
+        }
+        change(vec![cut(999)], 0).await.unwrap();
+        limit(&stamp, LimitKind::StoredBytes, 2000).await;
+        change(vec![cut(0), write(1000)], 1000).await.unwrap();
+    });
+}
+
+#[test]
 fn a_snapshot_does_not_keep_what_was_deleted_just_before_it() {
     simulate(8, async |stamp| {
         let (mount, client) = (Machine::mount(&stamp, "one").await, stamp.client("home").await);
@@ -390,6 +416,10 @@ fn names_and_metadata_cannot_grow_without_bound_under_a_quota() {
         };
         assert!(refusal.kind == ErrorKind::OverQuota && refusal.message.contains("metadata"), "{refusal}");
         assert_eq!((made, stored(&stamp, "home").await), (240, (0, 0)));
+        let mut mixed = directories_with(home, made, &value);
+        let remove = RemoveStep { name: "1".into(), removal: Removal::Tree.into() };
+        mixed.steps.push(Step::on(home, Action::Remove(remove)));
+        assert_eq!(client.change(mixed, &Bytes::new().into()).await.unwrap_err().kind, ErrorKind::OverQuota);
 
         limit(&stamp, LimitKind::StoredBytes, 1 << 30).await;
         client.change(directories_with(home, made, &value), &Bytes::new().into()).await.unwrap();
@@ -404,8 +434,7 @@ fn names_and_metadata_cannot_grow_without_bound_under_a_quota() {
 
 /// Makes 40 directories, each with an attribute.
 fn directories_with(parent: wasctl_proto::api::InodeId, first: u32, value: &Bytes) -> wasctl_proto::api::Change {
-    use wasctl_proto::api::step::Action;
-    use wasctl_proto::api::{CreateStep, SetAttributeStep, Step};
+    use wasctl_proto::api::{CreateStep, SetAttributeStep};
     let steps = (first..first + 40).flat_map(|number| {
         let (name, mode) = (Some(number.to_string().into()), wasctl_proto::front::mode::DIRECTORY | 0o755);
         let set = SetAttributeStep { name: "user.x".into(), value: Some(value.clone()), ..SetAttributeStep::default() };

@@ -18,6 +18,9 @@ impl Tree<'_> {
         let malformed = |why| ErrorKind::Invalid.because(why).context("malformed change");
         (self.now, self.keeper.numbers) = (check_time(change.now)?, numbers);
         let (home, mut subject, mut progress) = (change.home(), None, 0);
+        let actions = || change.steps.iter().filter_map(|step| step.action.as_ref());
+        let is_mixed = change.steps.len() > 1 && actions().any(adds);
+        let writes = actions().any(|action| matches!(action, Action::Write(write) if write.length > 0));
         for step in change.steps {
             let mut id = step.inode.or(subject).ok_or_else(|| malformed("the first step names no inode"))?;
             let unknown = || ErrorKind::Unsupported.because("this node does not know a step of the change");
@@ -58,7 +61,19 @@ impl Tree<'_> {
             return Err(malformed("it brings more bytes than it writes"));
         }
         let inode = self.node(subject.ok_or_else(|| malformed("it has no steps"))?).await?.inode;
-        Ok(Changed { inode, deltas: self.finish().await?, progress })
+        let deltas = self.finish().await?;
+        if is_mixed {
+            self.forgo_excuses(writes);
+        }
+        Ok(Changed { inode, deltas, progress })
+    }
+}
+
+/// Whether the step brings content, a name or an attribute.
+fn adds(action: &Action) -> bool {
+    match action {
+        Action::SetAttribute(attribute) => attribute.value.is_some(),
+        _ => matches!(action, Action::Create(_) | Action::Link(_) | Action::Write(_) | Action::Copy(_)),
     }
 }
 

@@ -56,6 +56,14 @@ impl Tree<'_> {
     pub(super) fn require_room(&mut self) {
         self.tx.spare(Figures { bytes: -1, ..Figures::default() }.into());
     }
+
+    /// For a change that adds something, once all its rows are written. It needs room for its net growth even if it
+    /// deletes too. If it writes content it needs some room whatever it cuts off, since snapshots may keep that.
+    pub(super) fn forgo_excuses(&mut self, writes: bool) {
+        let growth = Figures::from(self.tx.growth());
+        let bytes = if writes { (growth.bytes - 1).min(0) } else { 0 };
+        self.tx.spare(Figures { bytes, objects: growth.objects.min(0), metadata: 0, ..growth }.into());
+    }
 }
 
 impl Objects {
