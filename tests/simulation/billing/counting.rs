@@ -5,11 +5,15 @@ use std::time::Duration;
 use tokio::time::sleep;
 use wasctl_billing::{Payer, Period};
 use wasctl_host::sim::{Weather, seeds};
-use wasctl_proto::ErrorKind;
+use wasctl_objects::ACCOUNT_TABLE;
+use wasctl_partition::Side;
 use wasctl_proto::api::move_account::Kind;
+use wasctl_proto::api::{CollectionKind, FileStatus};
+use wasctl_proto::{ErrorKind, NodeId};
+use wasctl_rows::{Collections, Queue};
 
 use super::{SETTLING, look_at, simulate, time};
-use crate::stamp::simulate as simulate_alone;
+use crate::stamp::{NODES, simulate as simulate_alone};
 
 #[test]
 fn batches_that_are_lost_late_or_repeated_count_once() {
@@ -55,6 +59,50 @@ fn usage_is_by_container_and_names_that_are_only_tried_get_no_meter() {
         assert_eq!(parts.collect::<Vec<_>>(), [("", 0, 0), ("files", 100, 100), ("gone", 0, 20)]);
         assert_eq!(usage.containers[0].figures.reads, 50);
         assert_eq!(usage.containers.iter().map(|part| part.figures.requests).sum::<u64>(), usage.figures.requests);
+    });
+}
+
+#[test]
+fn an_emptying_that_a_node_could_not_enter_before_it_died_is_entered_when_it_returns() {
+    simulate_alone(4, async |stamp| {
+        let (client, partitions) = (stamp.client("home").await, &stamp.partitions);
+        let account = stamp.front_end().account("home").await.unwrap().id;
+        // A client's `usage` would take a sample.
+        let entered = async || {
+            let (front_end, now) = (stamp.front_end(), stamp.front_end().now());
+            front_end.objects().usage(account, now..now.plus(SETTLING), None).await.unwrap().total.level.bytes
+        };
+        let queues = Collections::new(&client, CollectionKind::Queue);
+        queues.create("jobs", FileStatus::default()).await.unwrap();
+        Queue::new(&client, "jobs").send(&["four".into()]).await.unwrap();
+        // Loading the partition of the account's files would have it sampled too.
+        let node = stamp.blob_partitions().await[0].server.id.0 % NODES + 1;
+        let (table, _) = account.ranges().pop().unwrap();
+        let partition = partitions.list().await.unwrap().into_iter().find(|part| part.table == table).unwrap();
+        if partition.server.id != NodeId(node) {
+            partitions.move_to(partition.id, NodeId(node)).await.unwrap();
+        }
+        stamp.until("the message is entered", async || entered().await == 4).await;
+        let mut ranges = account.ranges();
+        ranges.retain(|(table, _)| *table == ACCOUNT_TABLE);
+        let mut rows = partitions.changes(&ranges, wasctl_partition::Kind::ROWS, Side::Nothing, Side::Now);
+        let mut ledger = rows.next().await.unwrap().unwrap();
+        ledger.retain(|row| row.key.starts_with(b"u"));
+
+        queues.delete("jobs", true).await.unwrap();
+        stamp.until("the queue is freed", async || entered().await == 0).await;
+        sleep(Duration::from_secs(35)).await;
+        // A checkpoint needs something to save.
+        let other = stamp.admin().create_account("other").await.map(|_| stamp.client("other")).unwrap().await;
+        Collections::new(&other, CollectionKind::Queue).create("jobs", FileStatus::default()).await.unwrap();
+        partitions.checkpoint(partition.id).await.unwrap();
+        // The ledger is as if it had taken no entry meanwhile.
+        partitions.apply(ledger, None).await.unwrap();
+        sleep(SETTLING).await;
+        assert_eq!(entered().await, 4);
+        stamp.crash(node);
+        stamp.restart_the_dead().await;
+        stamp.until("the ledger has the account as empty", async || entered().await == 0).await;
     });
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use wasctl_host::metrics::{Counter, Metric};
 use wasctl_objects::AccountId;
 use wasctl_proto::ErrorKind;
@@ -42,6 +42,15 @@ impl FrontEnd {
 
     pub(super) async fn keep_sampling(self: Arc<Self>) {
         keep_visiting(|| self.objects.take_unsampled(), |account| Box::pin(self.sample(account))).await;
+    }
+
+    /// Once, since what the node's last run had yet to sample has gone with it.
+    pub(super) async fn check_levels(self: Arc<Self>) {
+        sleep(PERIOD).await;
+        while let Err(error) = Box::pin(self.objects.note_misstated()).await {
+            tracing::debug!(%error, "levels are not checked");
+            sleep(TRY_LIMIT).await;
+        }
     }
 
     async fn sample(&self, account: AccountId) -> Duration {

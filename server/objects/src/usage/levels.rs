@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use wasctl_partition::RowRange;
 use wasctl_proto::{Result, Timestamp, encode};
 
-use super::ledger::{Ledger, Reading};
+use super::ledger::{self, Ledger, PRESENT, Reading};
 use super::{Operation, Subject};
 use crate::encoding::{from_row, to_row};
 use crate::tally::{Holder, Level, StoredWatch};
@@ -107,6 +107,30 @@ impl Objects {
     /// For when the ledger may be behind though none of the account's rows has changed here.
     pub fn note_unsampled(&self, account: AccountId) {
         self.unsampled.0.lock().1.insert(account);
+    }
+
+    /// Notes the accounts whose ledgers differ from what they store. A tally that has come to nothing is soon forgotten,
+    /// so only this finds an account that was emptied while an earlier run of the node could not enter that.
+    pub async fn note_misstated(&self) -> Result<()> {
+        let (mut entered, mut after) = (Vec::new(), String::new());
+        loop {
+            let mut page = self.accounts(after).await?;
+            let Some(last) = page.last() else { break };
+            after = last.name.clone();
+            page.retain(|account| account.standing.holds_latest());
+            let present = ledger::key(PRESENT, None)?;
+            let keys: Vec<_> = page.iter().map(|account| (account.id.name(), present.clone())).collect();
+            for (account, row) in page.iter().zip(self.partitions.rows(&keys, None).await?) {
+                let level = row.as_ref().map(from_row::<Reading>).transpose()?.unwrap_or_default().level;
+                entered.extend((level != Level::default()).then_some((account.id, level)));
+            }
+        }
+        if !entered.is_empty() {
+            let stored = self.stored_by_account().await?;
+            entered.retain(|(account, level)| stored.get(account) != Some(level));
+        }
+        self.unsampled.0.lock().1.extend(entered.into_iter().map(|(account, _)| account));
+        Ok(())
     }
 
     /// There is nothing to do for an account that has been deleted, or that another stamp serves.
