@@ -80,6 +80,12 @@ impl Remove {
         let doomed = places.iter().filter(|place| place.stamp == *name && place.secondaries.is_empty());
         let doomed = doomed.filter(|place| place.former_stamps.is_empty());
         let doomed: Vec<_> = doomed.map(|place| place.name.as_str()).collect();
+        if self.lost {
+            note(format!(
+                "note: without stamp {name}, bills lack every account that was deleted on it or that it alone has, even \
+                 for closed periods; groups' bills leave those out and do not say so"
+            ));
+        }
         match directory.info(name) {
             Some(_) if self.lost && !doomed.is_empty() => self.consent.ask(&format!(
                 "remove stamp {name} for good, and forget {} that it alone has: {}",

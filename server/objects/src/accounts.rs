@@ -39,7 +39,7 @@ pub const TABLE: Table = Table::new("account");
 const ENTRY: u8 = b'#';
 const ERA: &str = "e";
 const KEYS: &str = "k";
-const NEXT_NUMBER: &str = "n";
+pub(crate) const NEXT_NUMBER: &str = "n";
 const PAGE_ACCOUNTS: usize = 250;
 /// How many inode numbers a front end takes at a time.
 const NUMBERS_RESERVED: u64 = 1 << 14;

@@ -107,6 +107,11 @@ pub async fn busy(partitions: &Partitions) -> Result<Vec<AccountId>> {
     }
 }
 
+/// Whether the account has a fence, behind which its rows may be written or discarded.
+pub(crate) async fn is_busy(tx: &mut Transaction, account: AccountId) -> Result<bool> {
+    Ok(tx.get(&name(account), FENCE).await?.is_some())
+}
+
 impl Objects {
     /// As [`shown_in`].
     pub async fn shown(&self, account: AccountId) -> Result<Option<Shown>> {

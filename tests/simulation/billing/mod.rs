@@ -2,6 +2,7 @@
 
 mod counting;
 mod month;
+mod removal;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! Finds the stamp that has an account's ledger: its primary, or that on which it was deleted.
+//! Finds the stamp that has an account's ledger: its primary, or that on which it was deleted, or that one's heir.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use wasctl_billing::Span;
 use wasctl_objects::AccountId;
-use wasctl_objects::usage::Counted;
+use wasctl_objects::usage::{Counted, Estate, EstatePage};
 use wasctl_proto::{ErrorKind, Message, RequestId, Result, Service, Timestamp, decode};
 
 use crate::FrontEnd;
@@ -43,6 +43,12 @@ pub(super) enum Question {
         name: String,
         before: Timestamp,
     },
+    Estates(Option<Estate>),
+    ReadEstate {
+        account: AccountId,
+        from: Bytes,
+    },
+    Inherit(Estate, EstatePage),
 }
 
 /// Answers other stamps.
@@ -71,6 +77,9 @@ impl FrontEnd {
             },
             Question::Members { group, after } => Message::pack(&self.partitions.page_of_members(&group, after).await?),
             Question::Deleted { name, before } => Message::pack(&self.objects.deleted_account(&name, before).await?),
+            Question::Estates(after) => Message::pack(&self.objects.estates(after).await?),
+            Question::ReadEstate { account, from } => Message::pack(&self.objects.read_estate(account, from).await?),
+            Question::Inherit(estate, page) => Message::pack(&self.objects.inherit(estate, page).await?),
         }
     }
 
@@ -88,7 +97,11 @@ impl FrontEnd {
         }
     }
 
-    async fn ask_stamp_about_usage<T: DeserializeOwned>(&self, stamp: &str, question: &Question) -> Result<T> {
+    pub(super) async fn ask_stamp_about_usage<T: DeserializeOwned>(
+        &self,
+        stamp: &str,
+        question: &Question,
+    ) -> Result<T> {
         if stamp == self.partitions.locator().stamp() {
             return Box::pin(self.answer_question(question.clone())).await?.unpack();
         }
@@ -103,7 +116,7 @@ impl FrontEnd {
         try_join_all(stamps.iter().map(|stamp| self.ask_stamp_about_usage(stamp, question))).await
     }
 
-    /// `NotFound` means that the account has been deleted, on a stamp that has been removed.
+    /// `NotFound` means that the account has been deleted, on a stamp that has been lost.
     pub(super) async fn at_ledger<T: DeserializeOwned>(
         &self,
         account: AccountId,

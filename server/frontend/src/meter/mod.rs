@@ -1,5 +1,6 @@
 //! Counts what clients use, takes that to each account's ledger, and answers for usage, plans and bills.
 
+mod bequest;
 mod counts;
 mod errands;
 mod plans;
@@ -18,4 +19,5 @@ pub(crate) fn start(front_end: &Arc<FrontEnd>) {
     host.serve(Service::Meter, errands::Errands(front_end.clone()));
     host.spawn(front_end.clone().keep_entering());
     host.spawn(front_end.clone().keep_sampling());
+    host.spawn(front_end.clone().check_levels());
 }

@@ -3,7 +3,7 @@
 use wasctl_proto::{Address, ErrorKind, NodeId, Result};
 
 use super::{Atlas, MOST_ACCOUNTS};
-use crate::{Account, Job, Phase, Seat, Stamp, Verdict};
+use crate::{Account, Chart, Job, Phase, Seat, Stamp, Verdict};
 
 const MOST_STAMPS: usize = 64;
 const MOST_NAMED: usize = 5;
@@ -59,10 +59,6 @@ impl Atlas {
         }
     }
 
-    fn names(&self, wanted: impl Fn(&Account) -> bool) -> Vec<String> {
-        self.chart.accounts.iter().filter(|(_, account)| wanted(account)).map(|(name, _)| name.clone()).collect()
-    }
-
     pub(super) fn adopt(&mut self, stamp: &str, accounts: Vec<(String, u64)>) {
         if !self.chart.roster.stamp(stamp).is_ok_and(|stamp| matches!(stamp.phase, Phase::Enrolled | Phase::Unlisted)) {
             return;
@@ -86,8 +82,8 @@ impl Atlas {
     }
 
     pub(super) fn leave(&mut self, stamp: &str, lost: bool) -> Result<()> {
-        self.check_leaving(stamp, lost).map_err(|error| error.context(format_args!("cannot remove stamp {stamp}")))?;
-        for name in self.names(|account| account.stamps().contains(stamp)) {
+        self.chart.check_removal(stamp, lost)?;
+        for name in self.chart.names(|account| account.stamps().contains(stamp)) {
             let Some(before) = self.chart.accounts.get(&name) else { continue };
             let mut account = before.clone();
             if account.lose(stamp) {
@@ -103,9 +99,20 @@ impl Atlas {
         self.edit_stamp(stamp, |stamp| stamp.phase = Phase::Leaving);
         Ok(())
     }
+}
+
+impl Chart {
+    fn names(&self, wanted: impl Fn(&Account) -> bool) -> Vec<String> {
+        self.accounts.iter().filter(|(_, account)| wanted(account)).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Fails as the stamp's removal would.
+    pub fn check_removal(&self, stamp: &str, lost: bool) -> Result<()> {
+        self.check_leaving(stamp, lost).map_err(|error| error.context(format_args!("cannot remove stamp {stamp}")))
+    }
 
     fn check_leaving(&self, stamp: &str, lost: bool) -> Result<()> {
-        let roster = &self.chart.roster;
+        let roster = &self.roster;
         let refuse = |cause: String| Err(ErrorKind::Conflict.because(cause));
         if roster.stamp(stamp)?.is_up() && lost {
             return refuse("it still answers; stop it, or leave out --lost".into());

@@ -120,7 +120,7 @@ impl Admin {
             Call::SetStampLimit(call) => {
                 done(node.joined().await?.set_limit(call.name, call.migrate_above_percent).await)
             }
-            Call::RemoveStamp(call) => done(node.joined().await?.remove(&call.name, call.lost).await),
+            Call::RemoveStamp(call) => done(Box::pin(stamps::remove(node, &call.name, call.lost)).await),
             Call::TakeOver(_) => done(Box::pin(node.joined().await?.take_over()).await),
             Call::OpenAccount(call) => reply(Box::pin(stamps::open(node, call)).await),
             Call::CloseAccount(call) => done(node.joined().await?.close(call.nonce, call.name).await),

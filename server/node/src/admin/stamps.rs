@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use wasctl_location::{Account, Chart, JobReport, Migration, Order, Phase, Verdict};
+use wasctl_location::{Account, Chart, JobReport, Migration, Order, Phase, Stamp, Verdict};
 use wasctl_objects::{Role, check_account_name};
 use wasctl_proto::api::move_account::Kind;
 use wasctl_proto::api::{
@@ -91,6 +91,37 @@ pub(super) async fn list(node: &Node) -> Result<StampList> {
         }
     });
     Ok(StampList { stamps: stamps.collect(), current, settled: current && guide.chart(Chart::is_settled) })
+}
+
+pub(super) async fn remove(node: &Node, name: &str, lost: bool) -> Result<()> {
+    let location = node.joined().await?;
+    if !lost {
+        hand_over_ledgers(node, name).await?;
+    }
+    location.remove(name, lost).await
+}
+
+/// The stamp has to be empty first, or an account could be deleted there after the others have been handed over.
+async fn hand_over_ledgers(node: &Node, name: &str) -> Result<()> {
+    let guide = node.location.guide();
+    if !guide.refresh_patiently().await {
+        return Err(ErrorKind::Unavailable.because("the location service does not answer; see `wasctl status`"));
+    }
+    guide.chart(|chart| chart.check_removal(name, false))?;
+    let roster = guide.roster();
+    let has_served = |stamp: &&Stamp| matches!(stamp.phase, Phase::Serving | Phase::Unlisted);
+    let Some(leaving) = roster.stamps.get(name).filter(has_served) else { return Ok(()) };
+    if !leaving.is_up() {
+        return Err(ErrorKind::Conflict.because(format_args!(
+            "cannot remove stamp {name}: it does not answer, and has to hand over the ledgers of the accounts that were \
+             deleted on it; start it, or add --lost, and bills will lack those accounts"
+        )));
+    }
+    let staying = roster.stamps.iter().filter(|(other, stamp)| *other != name && has_served(stamp) && stamp.is_up());
+    let alone = || ErrorKind::Unavailable.because(format_args!("no stamp is up to take the ledgers of stamp {name}"));
+    let (heir, _) = staying.max_by_key(|(other, _)| *other == guide.stamp()).ok_or_else(alone)?;
+    let handed = node.front_end.bequeath_ledgers(name, heir).await;
+    handed.map_err(|error| error.context(format_args!("stamp {name} stays until stamp {heir} has its ledgers")))
 }
 
 pub(super) async fn open(node: &Node, call: OpenAccount) -> Result<AccountPlace> {

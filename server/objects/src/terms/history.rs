@@ -8,7 +8,7 @@ use super::{Terms, TermsChange, rolls};
 use crate::encoding::{from_row, key, to_row};
 use crate::{AccountId, usage};
 
-const PRESENT: &str = "t";
+pub(crate) const PRESENT: &str = "t";
 const EARLIER: u8 = b'h';
 const PAGE_PERIODS: usize = 1000;
 

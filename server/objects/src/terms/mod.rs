@@ -27,7 +27,7 @@ pub use catalogue::{Article, Digest, Edit, Group, Plan, PlanVersion, check_name}
 pub(crate) use catalogue::{groups_of, plan};
 pub use change::TermsChange;
 pub use history::Period;
-pub(crate) use history::{current, end, history};
+pub(crate) use history::{PRESENT as PRESENT_TERMS, current, end, history};
 pub use limits::{Amounts, LevelChange, Limit, Limits, Measure, Measured};
 pub(crate) use rolls::enlist_arrival;
 pub use rolls::{Member, Roll};

@@ -6,19 +6,21 @@
 //!                 "ue" meter !time    an earlier one: the last before some minute, hour, or change of terms or prices
 //!                 "ul" holder         what a container, a table or a queue held when that was last entered
 //!                 "us"                when the latest levels were sampled
-//! "x"             name 0 !id          the id of an account of that name that was deleted on this stamp
-//!                 "#" id              nothing: that account was
+//! "x"             name 0 !id          the id of an account of that name that was deleted on this stamp, or inherited
+//!                 "#" id              nothing: that account was, or is being inherited; see `estates`
 //! ```
 //!
 //! An entry counts at the time that it commits, so no earlier reading ever changes. What was used in a period is the
 //! difference of two readings, at a cost that does not grow with its length. An account's rows travel with it, and
 //! outlive it.
 
+mod estates;
 mod ledger;
 mod levels;
 mod statements;
 
 use bytes::Bytes;
+pub use estates::{Estate, EstatePage, Inherited};
 pub(crate) use ledger::last_entry;
 pub use ledger::{Counted, Subject};
 pub use levels::Sampled;
@@ -41,6 +43,9 @@ const DELETED: u8 = b'#';
 pub(crate) enum Request {
     Ledger(AccountId, Operation),
     Deleted { name: String, before: Timestamp },
+    Estates(Option<Estate>),
+    ReadEstate { account: AccountId, from: Bytes },
+    Inherit(Estate, EstatePage),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,6 +61,9 @@ pub(crate) async fn run(tx: &mut Transaction, request: Request) -> Result<Messag
     let (account, operation) = match request {
         Request::Ledger(account, operation) => (account, operation),
         Request::Deleted { name, before } => return Message::pack(&find_deleted(tx, &name, before).await?),
+        Request::Estates(after) => return Message::pack(&estates::list(tx, after).await?),
+        Request::ReadEstate { account, from } => return Message::pack(&estates::read(tx, account, from).await?),
+        Request::Inherit(estate, page) => return Message::pack(&Box::pin(estates::inherit(tx, estate, page)).await?),
     };
     let mut ledger = Ledger::open(tx, account).await?;
     match operation {
