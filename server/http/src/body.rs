@@ -1,4 +1,6 @@
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 
 use bytes::{Bytes, BytesMut};
@@ -28,6 +30,27 @@ pub fn streamed(chunks: impl Stream<Item = Result<Bytes>> + Send + 'static) -> R
     StreamBody::new(chunks.map_ok(Frame::data)).boxed_unsync()
 }
 
+/// Whether the client holds its body back, as it does after `Expect` until the body is first asked for.
+#[derive(Clone, Default)]
+pub(crate) struct AwaitsLeave(Option<Arc<AtomicBool>>);
+
+impl AwaitsLeave {
+    pub(crate) fn of(request: &http::Request<Incoming>) -> Self {
+        let waits = request.headers().contains_key(http::header::EXPECT) && !request.body().is_end_stream();
+        Self(waits.then(|| Arc::new(true.into())))
+    }
+
+    pub(crate) fn holds(&self) -> bool {
+        self.0.as_ref().is_some_and(|waits| waits.load(Ordering::Relaxed))
+    }
+
+    fn end(&mut self) {
+        if let Some(waits) = self.0.take() {
+            waits.store(false, Ordering::Relaxed);
+        }
+    }
+}
+
 /// Fails with `Expired` if the client is too slow, and with `Invalid` if it breaks off.
 pub struct RequestBody {
     /// Absent after its end or its failure.
@@ -36,15 +59,14 @@ pub struct RequestBody {
     peeked: Bytes,
     failure: Option<Error>,
     pace: Pace,
-    /// The client sends nothing until the body is first asked for.
-    awaits_leave: bool,
+    awaits_leave: AwaitsLeave,
     /// Where to discard what is left unread.
     host: Option<Host>,
     booth: Option<Booth>,
 }
 
 impl RequestBody {
-    pub(crate) fn new(host: &Host, incoming: Incoming, awaits_leave: bool) -> Self {
+    pub(crate) fn new(host: &Host, incoming: Incoming, awaits_leave: AwaitsLeave) -> Self {
         let incoming = Some(incoming).filter(|incoming| !incoming.is_end_stream());
         Self {
             host: incoming.as_ref().map(|_| host.clone()),
@@ -108,7 +130,7 @@ impl RequestBody {
 
 impl Drop for RequestBody {
     fn drop(&mut self) {
-        let incoming = self.incoming.take().filter(|incoming| !incoming.is_end_stream() && !self.awaits_leave);
+        let incoming = self.incoming.take().filter(|incoming| !incoming.is_end_stream() && !self.awaits_leave.holds());
         if let (Some(host), Some(_)) = (self.host.take(), &incoming) {
             host.spawn(
                 Self {
@@ -116,7 +138,7 @@ impl Drop for RequestBody {
                     peeked: Bytes::new(),
                     failure: None,
                     pace: Pace::new(),
-                    awaits_leave: false,
+                    awaits_leave: AwaitsLeave::default(),
                     host: None,
                     booth: None,
                 }
@@ -131,7 +153,7 @@ impl Stream for RequestBody {
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Bytes>>> {
         let body = self.get_mut();
-        body.awaits_leave = false;
+        body.awaits_leave.end();
         if !body.peeked.is_empty() {
             return Poll::Ready(Some(Ok(std::mem::take(&mut body.peeked))));
         }

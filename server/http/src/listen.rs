@@ -2,7 +2,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::EXPECT;
+use http::HeaderValue;
+use http::header::CONNECTION;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -14,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use wasctl_host::Host;
 
+use crate::body::AwaitsLeave;
 use crate::pace::{PATIENCE, Paced};
 use crate::{Peer, RequestBody, Service};
 
@@ -82,10 +84,15 @@ impl Server {
 
     async fn converse(&self, stream: impl Connection, peer: Peer, service: &dyn Service, is_busy: bool) {
         let answer = |mut request: http::Request<Incoming>| async move {
-            let awaits_leave = request.headers().contains_key(EXPECT);
+            let awaits_leave = AwaitsLeave::of(&request);
             request.extensions_mut().insert(peer);
-            let request = request.map(|incoming| RequestBody::new(&self.host, incoming, awaits_leave));
-            Ok::<_, Infallible>(if is_busy { service.busy() } else { service.answer(request).await })
+            let request = request.map(|incoming| RequestBody::new(&self.host, incoming, awaits_leave.clone()));
+            let mut response = if is_busy { service.busy() } else { service.answer(request).await };
+            // What comes next could be that body or a new request, and one must not be taken for the other.
+            if awaits_leave.holds() {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(response)
         };
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_header_size(MAX_HEAD_BYTES);

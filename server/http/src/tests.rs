@@ -124,3 +124,14 @@ fn the_case_of_header_names_can_be_read_and_set() {
         assert!(until_closed(site.send("GET /spelt HTTP/1.0\r\n\r\n").await).await.contains("\r\nx-MiXed: 1\r\n"));
     });
 }
+
+#[test]
+fn an_answer_to_a_body_that_was_never_asked_for_says_that_the_connection_ends() {
+    with_site(async |site| {
+        for (path, ends) in [("/unread", true), ("/read", false)] {
+            let head = format!("PUT {path} HTTP/1.1\r\nexpect: 100-continue\r\ncontent-length: 4\r\n\r\nbody");
+            let answer = until_closed(site.send(&head).await).await.to_lowercase();
+            assert_eq!(answer.contains("connection: close"), ends, "{answer}");
+        }
+    });
+}
