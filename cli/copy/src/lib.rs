@@ -20,4 +20,4 @@ pub use rehearsal::Rehearsal;
 pub use restore::Restore;
 pub use stamp::Stamp;
 pub use transfer::{Deed, Event, Options, Transfer};
-pub use tree::{Action, Edit, Item, LargeFile, Listed, Pieces, Tree};
+pub use tree::{Action, Edit, Item, LargeFile, Listed, Pieces, READS_AT_ONCE, Tree};

@@ -7,10 +7,13 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use wasctl_proto::api::Inode;
 use wasctl_proto::front::mode;
 use wasctl_proto::{Error, ErrorKind, Result};
 
+/// How many reads of files, or of one file's ranges, are sent together.
+pub const READS_AT_ONCE: usize = 16;
 /// The most content that is read or written at once. A file of this size or less travels in one piece.
 pub(crate) const CHUNK_BYTES: u64 = 4 << 20;
 pub(crate) const CHUNKS_IN_FLIGHT: usize = 4;
@@ -83,7 +86,15 @@ pub trait Tree: Send + Sync {
     async fn read(&self, file: &Item, ranges: Vec<Range<u64>>) -> Result<Pieces>;
 
     /// [`Tree::read`] of all the ranges of each file.
-    async fn read_whole(&self, files: Vec<Item>) -> Result<Vec<Result<Pieces>>>;
+    async fn read_whole(&self, files: Vec<Item>) -> Result<Vec<Result<Pieces>>> {
+        let read = |file: Item| async move { self.read(&file, self.ranges(&file).await?).await }.boxed();
+        let reads: Vec<_> = files.into_iter().map(read).collect();
+        let survive = |read: Result<Pieces>| match read {
+            Err(error) if error.is_transient() => Err(error),
+            read => Ok(read),
+        };
+        stream::iter(reads).buffered(READS_AT_ONCE).map(survive).try_collect().await
+    }
 
     /// Leaves out of an inode what this tree cannot keep.
     fn adapt(&self, _inode: &mut Inode) {}

@@ -20,9 +20,7 @@ use wasctl_proto::api::{Change, Changed, Inode, ReadFile, Walk};
 use wasctl_proto::front::{Blob, Client, Session, mode, no_container};
 use wasctl_proto::{ErrorKind, Result};
 
-use crate::tree::{Action, Edit, Item, LargeFile, Listed, Pieces, Tree, changed_meanwhile};
-
-const READS_AT_ONCE: usize = 16;
+use crate::tree::{Action, Edit, Item, LargeFile, Listed, Pieces, READS_AT_ONCE, Tree, changed_meanwhile};
 
 pub struct Stamp {
     client: Client,
@@ -166,16 +164,6 @@ impl Tree for Stamp {
     async fn read(&self, file: &Item, ranges: Vec<Range<u64>>) -> Result<Pieces> {
         let reads: Vec<_> = ranges.into_iter().map(|range| self.read_range(&file.inode, range).boxed()).collect();
         stream::iter(reads).buffered(READS_AT_ONCE).try_collect().await
-    }
-
-    async fn read_whole(&self, files: Vec<Item>) -> Result<Vec<Result<Pieces>>> {
-        let read = |file: Item| async move { self.read(&file, self.ranges(&file).await?).await }.boxed();
-        let reads: Vec<_> = files.into_iter().map(read).collect();
-        let survive = |read: Result<Pieces>| match read {
-            Err(error) if error.is_transient() => Err(error),
-            read => Ok(read),
-        };
-        stream::iter(reads).buffered(READS_AT_ONCE).map(survive).try_collect().await
     }
 
     async fn apply(&self, directory: &Item, edits: Vec<Edit>) -> Result<Vec<Result<Option<Item>>>> {

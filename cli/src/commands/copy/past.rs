@@ -8,12 +8,10 @@ use std::path::Path;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-use wasctl_copy::{Edit, Item, LargeFile, Listed, Pieces, Tree};
+use wasctl_copy::{Edit, Item, LargeFile, Listed, Pieces, READS_AT_ONCE, Tree};
 use wasctl_proto::api::{DirectoryId, Inode, MapFile, ReadFile};
 use wasctl_proto::front::{Blob, Client};
 use wasctl_proto::{ErrorKind, Result};
-
-const READS_AT_ONCE: usize = 16;
 
 pub(super) struct Past {
     client: Client,
@@ -86,16 +84,6 @@ impl Tree for Past {
     async fn read(&self, file: &Item, ranges: Vec<Range<u64>>) -> Result<Pieces> {
         let reads: Vec<_> = ranges.into_iter().map(|range| self.read_range(&file.inode, range).boxed()).collect();
         stream::iter(reads).buffered(READS_AT_ONCE).try_collect().await
-    }
-
-    async fn read_whole(&self, files: Vec<Item>) -> Result<Vec<Result<Pieces>>> {
-        let read = |file: Item| async move { self.read(&file, self.ranges(&file).await?).await }.boxed();
-        let reads: Vec<_> = files.into_iter().map(read).collect();
-        let survive = |read: Result<Pieces>| match read {
-            Err(error) if error.is_transient() => Err(error),
-            read => Ok(read),
-        };
-        stream::iter(reads).buffered(READS_AT_ONCE).map(survive).try_collect().await
     }
 
     async fn make_path(&self, _: &Path) -> Result<Item> {
