@@ -20,12 +20,16 @@ use wasctl_proto::front::{Client, mode};
 
 use crate::blobs::{Blobs, Snapshots};
 use crate::rows::Rows;
-use crate::tree::{Attributes, Caller, Context, Errno, Ino, LOCAL_BITS, Listed, Position, Result, Sink, Tree, errno};
+use crate::tree::{
+    Attributes, Caller, Content, Context, DOTS, Errno, Files, Ino, LOCAL_BITS, Listed, Listings, Locks, Names,
+    Position, Result, Sink, Status, Tree, errno, list_dots,
+};
 
 const SLOT_SHIFT: u32 = LOCAL_BITS + 2;
 const SLOTS: u64 = 511;
 /// The directory of all accounts, in slot zero.
 const ACCOUNTS: Ino = 2;
+const TREES: [&str; 3] = ["blobs", "tables", "queues"];
 
 /// Gives a client for each account whose key the user holds now: the same one for as long as the key is the same.
 pub type Keyring = Arc<dyn Fn() -> wasctl_proto::Result<BTreeMap<String, Client>> + Send + Sync>;
@@ -58,7 +62,7 @@ impl FileSystem {
             Root::Account(name) => {
                 let account = find(name)?;
                 account.client.call(Hello {}).await?;
-                account.attributes.ino
+                account.ino
             }
             Root::Container(name, container) => {
                 let account = find(name)?;
@@ -73,20 +77,11 @@ impl FileSystem {
     }
 
     pub fn tree(&self, ino: Ino) -> Result<Arc<dyn Tree>> {
-        if ino == ACCOUNTS {
-            return Ok(self.accounts.clone());
-        }
-        let slots = self.accounts.slots.read();
-        let account = slots.get(&(ino >> SLOT_SHIFT)).ok_or(Errno::STALE)?;
-        match (ino >> LOCAL_BITS & 3).checked_sub(1) {
-            None if ino == account.attributes.ino => Ok(account.clone()),
-            None => Ok(account.snapshots.clone()),
-            Some(index) => account.trees.get(index as usize).map(|(_, tree)| tree.clone()).ok_or(Errno::STALE),
-        }
+        Ok(self.accounts.subtree(ino)?.unwrap_or_else(|| self.accounts.clone()))
     }
 
     /// The tree of two inodes that one call names.
-    pub fn common_tree(&self, one: Ino, other: Ino) -> Result<Arc<dyn Tree>> {
+    pub(crate) fn common_tree(&self, one: Ino, other: Ino) -> Result<Arc<dyn Tree>> {
         if one >> LOCAL_BITS == other >> LOCAL_BITS { self.tree(one) } else { Err(Errno::XDEV) }
     }
 
@@ -112,10 +107,11 @@ impl FileSystem {
     pub async fn shut_down(&self) -> Result<()> {
         let accounts: Vec<_> = self.accounts.slots.read().values().cloned().collect();
         let trees = accounts.iter().flat_map(|account| &account.trees);
-        join_all(trees.map(|(_, tree)| tree.shut_down())).await.into_iter().collect()
+        join_all(trees.map(|tree| tree.shut_down())).await.into_iter().collect()
     }
 }
 
+/// The tree of the directory of all accounts, and of each account's own.
 struct Accounts {
     context: Arc<Context>,
     keyring: Keyring,
@@ -126,10 +122,11 @@ struct Accounts {
 struct Account {
     name: String,
     client: Client,
-    attributes: Attributes,
+    ino: Ino,
     blobs: Blobs,
     snapshots: Arc<Snapshots>,
-    trees: Vec<(&'static str, Arc<dyn Tree>)>,
+    /// In the order of [`TREES`].
+    trees: [Arc<dyn Tree>; 3],
 }
 
 impl Accounts {
@@ -158,12 +155,35 @@ impl Accounts {
     fn open_account(&self, name: &str, client: &Client, ino: Ino) -> Account {
         let snapshots = Arc::new(Snapshots::new(self.context.clone(), client.clone(), ino));
         let blobs = Blobs::new(self.context.clone(), client.clone(), tree_root(ino, 0), snapshots.clone());
-        let trees: Vec<(_, Arc<dyn Tree>)> = vec![
-            ("blobs", Arc::new(blobs.clone())),
-            ("tables", Arc::new(Rows::tables(self.context.clone(), client, tree_root(ino, 1)))),
-            ("queues", Arc::new(Rows::queues(self.context.clone(), client, tree_root(ino, 2)))),
+        let trees: [Arc<dyn Tree>; 3] = [
+            Arc::new(blobs.clone()),
+            Arc::new(Rows::tables(self.context.clone(), client, tree_root(ino, 1))),
+            Arc::new(Rows::queues(self.context.clone(), client, tree_root(ino, 2))),
         ];
-        Account { name: name.into(), client: client.clone(), attributes: self.directory(ino), blobs, snapshots, trees }
+        Account { name: name.into(), client: client.clone(), ino, blobs, snapshots, trees }
+    }
+
+    /// None for the directories that are this tree's own.
+    fn subtree(&self, ino: Ino) -> Result<Option<Arc<dyn Tree>>> {
+        if ino == ACCOUNTS {
+            return Ok(None);
+        }
+        let slots = self.slots.read();
+        let account = slots.get(&(ino >> SLOT_SHIFT)).ok_or(Errno::STALE)?;
+        Ok(match (ino >> LOCAL_BITS & 3).checked_sub(1) {
+            None if ino == account.ino => None,
+            None => Some(account.snapshots.clone()),
+            Some(index) => Some(account.trees.get(index as usize).ok_or(Errno::STALE)?.clone()),
+        })
+    }
+
+    fn children(&self, directory: Ino) -> Result<Vec<(String, Ino)>> {
+        Ok(match directory {
+            ACCOUNTS => {
+                self.refresh().map_err(errno)?.iter().map(|account| (account.name.clone(), account.ino)).collect()
+            }
+            account => (0..).zip(TREES).map(|(index, name)| (name.into(), tree_root(account, index))).collect(),
+        })
     }
 
     fn directory(&self, ino: Ino) -> Attributes {
@@ -189,50 +209,41 @@ fn tree_root(account: Ino, index: usize) -> Ino {
 }
 
 #[async_trait]
-impl Tree for Accounts {
-    async fn lookup(&self, _: Caller, _: Ino, name: Bytes) -> Result<Attributes> {
-        let held = self.refresh().map_err(errno)?;
-        held.iter().find(|account| account.name == name).map(|account| account.attributes).ok_or(Errno::NOENT)
-    }
-
-    async fn attributes(&self, ino: Ino) -> Result<Attributes> {
-        Ok(self.directory(ino))
-    }
-
-    async fn list(&self, at: Position, _: bool, sink: Sink<'_>) -> Result<()> {
-        let accounts = self.refresh().map_err(errno)?;
-        list_directories(at, accounts.iter().map(|account| (&account.name[..], account.attributes)), sink);
-        Ok(())
+impl Names for Accounts {
+    async fn lookup(&self, _: Caller, parent: Ino, name: Bytes) -> Result<Attributes> {
+        let (_, ino) = self.children(parent)?.into_iter().find(|(child, _)| *child == name).ok_or(Errno::NOENT)?;
+        self.attributes(ino).await
     }
 }
 
 #[async_trait]
-impl Tree for Account {
-    async fn lookup(&self, _: Caller, parent: Ino, name: Bytes) -> Result<Attributes> {
-        let index = self.trees.iter().position(|(tree, _)| *tree == name).ok_or(Errno::NOENT)?;
-        self.trees[index].1.attributes(tree_root(parent, index)).await
-    }
-
-    async fn attributes(&self, _: Ino) -> Result<Attributes> {
-        Ok(self.attributes)
-    }
-
-    async fn list(&self, at: Position, _: bool, sink: Sink<'_>) -> Result<()> {
-        let mut children = Vec::new();
-        for (index, (name, tree)) in self.trees.iter().enumerate() {
-            children.push((*name, tree.attributes(tree_root(at.ino, index)).await?));
+impl Status for Accounts {
+    /// It answers for its children too.
+    async fn attributes(&self, ino: Ino) -> Result<Attributes> {
+        match self.subtree(ino)? {
+            Some(tree) => tree.attributes(ino).await,
+            None => Ok(self.directory(ino)),
         }
-        list_directories(at, children.into_iter(), sink);
+    }
+}
+
+#[async_trait]
+impl Listings for Accounts {
+    async fn list(&self, at: Position, _: bool, sink: Sink<'_>) -> Result<()> {
+        let children = (DOTS + 1..).zip(self.children(at.ino)?);
+        if !list_dots(at, ACCOUNTS, sink) {
+            return Ok(());
+        }
+        for (next, (name, ino)) in children.filter(|(next, _)| *next > at.offset) {
+            let attributes = Some(self.attributes(ino).await?);
+            if !sink(Listed { next, name: name.as_bytes(), ino, file_type: mode::DIRECTORY, attributes }) {
+                break;
+            }
+        }
         Ok(())
     }
 }
 
-fn list_directories<'a>(at: Position, children: impl Iterator<Item = (&'a str, Attributes)>, sink: Sink<'_>) {
-    let children = children.map(|(name, attributes)| (name, attributes.ino, Some(attributes)));
-    let entries = [(".", at.ino, None), ("..", ACCOUNTS, None)].into_iter().chain(children);
-    for (next, (name, ino, attributes)) in (1..).zip(entries).skip(at.offset as usize) {
-        if !sink(Listed { next, name: name.as_bytes(), ino, file_type: mode::DIRECTORY, attributes }) {
-            break;
-        }
-    }
-}
+impl Files for Accounts {}
+impl Content for Accounts {}
+impl Locks for Accounts {}

@@ -1,20 +1,19 @@
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+//! A mount's life: it is attached to a directory, serves, and commits what it holds when it is unmounted.
+
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use bytes::Bytes;
-use fuser::{Config, INodeNo, MountOption, Notifier, Session, SessionACL, SessionUnmounter};
+use fuser::{Config, MountOption, Session, SessionACL, SessionUnmounter};
 use rustix::process::{getegid, geteuid};
 use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use wasctl_host::SystemClock;
 use wasctl_proto::{Error, ErrorKind, Result};
 
-use crate::adapter::{Adapter, callers, occupied};
-use crate::tree::{Caller, Context, Ino, InodeBounds, Kernel, Surplus};
+use crate::adapter::{Adapter, Notices};
+use crate::tree::{Context, InodeBounds};
 use crate::{FileSystem, Keyring, Root};
 
 /// How long a call on a mount waits for a stamp that is away, before it fails with `EIO`. It has to
@@ -35,11 +34,13 @@ pub struct Options {
     pub exec: bool,
 }
 
-/// A mount that is serving.
+/// A mount that is serving. If it is dropped, or [`Mount::serve_until`] is, it stays in the tree and fails every call:
+/// with `EIO`, and with `ENOTCONN` once the process has ended.
 pub struct Mount {
     file_system: Arc<FileSystem>,
     unmounter: SessionUnmounter,
     ended: oneshot::Receiver<std::io::Result<()>>,
+    serving: DropGuard,
 }
 
 /// Returns once the mount serves.
@@ -48,21 +49,22 @@ pub async fn mount(keyring: Keyring, root: Root, directory: &Path, options: Opti
     let owner = (geteuid().as_raw(), getegid().as_raw());
     let context = Context::new(Arc::new(SystemClock), kernel.clone(), owner, InodeBounds::default());
     let file_system = Arc::new(FileSystem::new(context.clone(), keyring, &root).await?);
-    let (adapter, directory) = (Adapter::new(file_system.clone(), context), directory.to_owned());
+    let dropped = CancellationToken::new();
+    let (adapter, directory) = (Adapter::new(file_system.clone(), context, dropped.clone()), directory.to_owned());
     let mut session =
         spawn_blocking(move || Session::new(adapter, directory, &options.config())).await.map_err(broken)??;
-    kernel.0.set((session.notifier(), file_system.root())).ok();
+    kernel.connect(session.notifier(), file_system.root());
     let (unmounter, (end, ended)) = (session.unmount_callable(), oneshot::channel());
     // Not a blocking task, since a runtime cannot shut down while one of those runs.
     std::thread::Builder::new().name("fuse".into()).spawn(move || end.send(session.run()))?;
-    Ok(Mount { file_system, unmounter, ended })
+    Ok(Mount { file_system, unmounter, ended, serving: dropped.drop_guard() })
 }
 
 impl Mount {
     /// Serves until someone unmounts, or until `stop`, which unmounts. Either way it then commits all
     /// that is buffered, and fails if some of that is lost.
     pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let Self { file_system, mut unmounter, ended } = self;
+        let Self { file_system, mut unmounter, ended, serving: _serving } = self;
         let served = tokio::select! {
             ended = ended => ended.map_err(broken).and_then(|ended| Ok(ended?)),
             () = stop => spawn_blocking(move || unmounter.unmount()).await.map_err(broken).and_then(|done| Ok(done?)),
@@ -94,59 +96,5 @@ impl Options {
             choose(self.exec, MountOption::Exec, MountOption::NoExec),
         ];
         config
-    }
-}
-
-/// The real kernel, once there is a connection to it, and the inode that it knows as the root.
-/// A notice fails only when the mount is gone, and its caches with it; but Linux before 6.2 cannot expire names.
-#[derive(Default)]
-struct Notices(OnceLock<(Notifier, Ino)>);
-
-fn node(ino: Ino, root: Ino) -> INodeNo {
-    if ino == root { INodeNo::ROOT } else { INodeNo(ino) }
-}
-
-impl Notices {
-    async fn about_names(
-        &self,
-        names: Vec<(Ino, Bytes)>,
-        notify: fn(&Notifier, INodeNo, &OsStr) -> std::io::Result<()>,
-    ) {
-        let Some((notifier, root)) = self.0.get().cloned() else { return };
-        let notify_all = move || {
-            for (parent, name) in names {
-                notify(&notifier, node(parent, root), OsStr::from_bytes(&name)).ok();
-            }
-        };
-        spawn_blocking(notify_all).await.ok();
-    }
-}
-
-#[async_trait]
-impl Kernel for Notices {
-    fn drop_attributes(&self, ino: Ino) {
-        if let Some((notifier, root)) = self.0.get() {
-            notifier.inval_inode(node(ino, *root), -1, 0).ok();
-        }
-    }
-
-    async fn drop_pages(&self, ino: Ino) {
-        if let Some((notifier, root)) = self.0.get().cloned() {
-            spawn_blocking(move || notifier.inval_inode(node(ino, root), 0, 0)).await.ok();
-        }
-    }
-
-    async fn drop_names(&self, names: Vec<Surplus>) {
-        let Ok(names) = spawn_blocking(move || occupied::leave_out(names)).await else { return };
-        let names = names.into_iter().map(|surplus| (surplus.parent, surplus.name)).collect();
-        self.about_names(names, Notifier::inval_entry).await;
-    }
-
-    async fn expire_names(&self, names: Vec<(Ino, Bytes)>) {
-        self.about_names(names, Notifier::expire_entry).await;
-    }
-
-    fn is_in_group(&self, caller: Caller, gid: u32) -> bool {
-        caller.gid == gid || callers::groups(caller.pid).contains(&gid)
     }
 }

@@ -29,6 +29,6 @@ fn is_killed(pid: u32) -> procfs::ProcResult<bool> {
     Ok(is_pending || (stat.flags & EXITING != 0 && stat.exit_code.is_some_and(|code| libc::WIFSIGNALED(code))))
 }
 
-pub(crate) fn groups(pid: u32) -> Vec<u32> {
+pub(super) fn groups(pid: u32) -> Vec<u32> {
     Process::new(pid.cast_signed()).and_then(|thread| thread.status()).map(|status| status.groups).unwrap_or_default()
 }

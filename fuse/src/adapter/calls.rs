@@ -1,19 +1,18 @@
-//! From the kernel's arguments to those of a tree.
+//! Each of the kernel's calls, and the call of a tree that answers it. The signatures are `fuser`'s, and nothing is
+//! decided here.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::SystemTime;
 
 use bytes::Bytes;
 use fuser::*;
-use tokio_util::sync::CancellationToken;
-use wasctl_proto::api::{LockKind, Replacement};
 use wasctl_proto::front::mode;
 
 use super::Adapter;
+use super::arguments::{self, bytes, lock, open_mode};
 use super::replies::{Reply, from_time};
-use crate::tree::{Allocation, Errno, Lock, NewAttributes, NewNode, OpenMode, Opened, Write};
+use crate::tree::{NewAttributes, NewNode, Opened};
 
 /// Each that the kernel has is taken. Its writeback cache stays off: with it the kernel would own
 /// sizes and times, and other clients' changes would be lost.
@@ -30,38 +29,10 @@ const CAPABILITIES: [InitFlags; 11] = [
     InitFlags::FUSE_POSIX_LOCKS,
     InitFlags::FUSE_READDIRPLUS_AUTO,
 ];
-/// The kernel's own flag, among those of an open by `execve`.
-const FMODE_EXEC: i32 = 0x20;
 const MAX_WRITE_BYTES: u32 = 1 << 20;
 const MAX_BACKGROUND_CALLS: u16 = 64;
 /// The reply counts the bytes in 32 bits.
 const MAX_COPY_BYTES: u64 = 1 << 31;
-
-fn bytes(name: impl AsRef<OsStr>) -> Bytes {
-    Bytes::copy_from_slice(name.as_ref().as_bytes())
-}
-
-fn open_mode(flags: i32, clear_set_id: bool) -> OpenMode {
-    let has = |flag| flags & flag != 0;
-    let writable = flags & libc::O_ACCMODE != libc::O_RDONLY;
-    OpenMode {
-        writable,
-        execute: has(FMODE_EXEC),
-        append: has(libc::O_APPEND),
-        truncate: has(libc::O_TRUNC),
-        exclusive: has(libc::O_EXCL),
-        clear_set_id,
-    }
-}
-
-fn lock(owner: LockOwner, flock: bool, kind: i32, (first, last): (u64, u64), pid: u32) -> Lock {
-    let kind = match kind {
-        libc::F_RDLCK => LockKind::Shared,
-        libc::F_WRLCK => LockKind::Exclusive,
-        _ => LockKind::None,
-    };
-    Lock { owner: owner.0, flock, kind, first, last, pid }
-}
 
 impl Adapter {
     fn make(&self, request: &Request, parent: INodeNo, name: &OsStr, new: NewNode, reply: ReplyEntry) {
@@ -75,26 +46,6 @@ impl Adapter {
         let name = bytes(name);
         self.answer(request, parent, reply, async move |tree, parent, caller| {
             tree.remove(caller, parent, name, is_directory).await
-        });
-    }
-
-    fn set_lock(
-        &self,
-        request: &Request,
-        node: INodeNo,
-        handle: FileHandle,
-        lock: Lock,
-        sleep: bool,
-        reply: ReplyEmpty,
-    ) {
-        let (id, waits, wait) = (request.request_id(), self.waits.clone(), sleep.then(CancellationToken::new));
-        if let Some(wait) = &wait {
-            waits.lock().insert(id, wait.clone());
-        }
-        self.answer_to_end(request, node, reply, async move |tree, ino| {
-            let outcome = tree.set_lock(ino, handle.0, lock, wait).await;
-            waits.lock().remove(&id);
-            outcome
         });
     }
 }
@@ -269,15 +220,9 @@ impl Filesystem for Adapter {
         _: Option<Owner>,
         reply: ReplyEmpty,
     ) {
-        let replacement = match flags {
-            RenameFlags::RENAME_NOREPLACE => Replacement::Refuse,
-            RenameFlags::RENAME_EXCHANGE => Replacement::Exchange,
-            _ if flags.is_empty() => Replacement::Allow,
-            _ => return reply.send(Err(Errno::INVAL)),
-        };
         let (name, to_name) = (bytes(name), bytes(to_name));
         self.answer_across(request, [from, to], reply, async move |tree, [from, to], caller| {
-            tree.rename(caller, (from, name), (to, to_name), replacement).await
+            tree.rename(caller, (from, name), (to, to_name), arguments::replacement(flags)?).await
         });
     }
 
@@ -313,11 +258,7 @@ impl Filesystem for Adapter {
         owner: Option<LockOwner>,
         reply: ReplyWrite,
     ) {
-        // A page that was changed through mmap comes with any handle of the file, whose flags are not its own.
-        let has = |flag| flags.0 & flag != 0 && !origin.contains(WriteFlags::FUSE_WRITE_CACHE);
-        let (length, clear_set_id) = (data.len() as u32, origin.contains(WriteFlags::FUSE_WRITE_KILL_SUIDGID));
-        let (data, owner) = (Bytes::copy_from_slice(data), owner.map(|owner| owner.0));
-        let write = Write { offset, data, append: has(libc::O_APPEND), sync: has(libc::O_DSYNC), owner, clear_set_id };
+        let (length, write) = (data.len() as u32, arguments::write(offset, data, origin, flags, owner));
         self.answer(request, node, reply, async move |tree, ino, _| {
             tree.write(ino, handle.0, write).await.map(|()| length)
         });
@@ -421,10 +362,8 @@ impl Filesystem for Adapter {
         reply: ReplyEmpty,
     ) {
         let (name, value) = (bytes(name), Some(Bytes::copy_from_slice(value)));
-        let exists =
-            (flags & (libc::XATTR_CREATE | libc::XATTR_REPLACE) != 0).then_some(flags & libc::XATTR_REPLACE != 0);
         self.answer(request, node, reply, async move |tree, ino, caller| {
-            tree.set_extended(caller, ino, name, value, exists).await
+            tree.set_extended(caller, ino, name, value, arguments::must_exist(flags)).await
         });
     }
 
@@ -491,14 +430,8 @@ impl Filesystem for Adapter {
         mode: i32,
         reply: ReplyEmpty,
     ) {
-        let punches = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_ZERO_RANGE;
-        if mode & !(punches | libc::FALLOC_FL_KEEP_SIZE) != 0 {
-            return reply.send(Err(Errno::OPNOTSUPP));
-        }
-        let allocation =
-            Allocation { offset, length, punch: mode & punches != 0, grow: mode & libc::FALLOC_FL_KEEP_SIZE == 0 };
         self.answer(request, node, reply, async move |tree, ino, caller| {
-            tree.allocate(caller, ino, handle.0, allocation).await
+            tree.allocate(caller, ino, handle.0, arguments::allocation(offset, length, mode)?).await
         });
     }
 

@@ -1,26 +1,30 @@
-//! Passes the kernel's calls to the trees.
+//! Passes the kernel's calls to the trees: [`calls`] has a few lines for each, which read its [`arguments`] and hand
+//! the outcome to [`replies`]. [`notices`] is the way back.
 //!
 //! Each call starts on the thread that read it, so one that the caches can answer costs no switch of
 //! threads, and calls start in the order in which the kernel sent them. Only a call that has to wait
 //! becomes a task. The kernel bounds their number: one for each calling thread, and its background limit.
 
-pub(crate) mod callers;
+mod arguments;
+mod callers;
 mod calls;
 mod eager;
-pub(crate) mod occupied;
+mod notices;
+mod occupied;
 mod replies;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use fuser::{FileHandle, INodeNo, Request, RequestId};
+use fuser::{FileHandle, INodeNo, ReplyEmpty, Request, RequestId};
+pub(crate) use notices::Notices;
 use parking_lot::Mutex;
 use replies::{Listing, Reply};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::FileSystem;
-use crate::tree::{Caller, Context, Errno, Ino, Listed, Position, Result, Tree};
+use crate::tree::{Caller, Context, Errno, Ino, Listed, Lock, Position, Result, Tree};
 
 pub(crate) struct Adapter {
     file_system: Arc<FileSystem>,
@@ -28,11 +32,13 @@ pub(crate) struct Adapter {
     runtime: Handle,
     /// The waits for locks, which any signal interrupts.
     waits: Arc<Mutex<HashMap<RequestId, CancellationToken>>>,
+    /// Nobody serves the mount any more, and the runtime may be gone.
+    dropped: CancellationToken,
 }
 
 impl Adapter {
-    pub(crate) fn new(file_system: Arc<FileSystem>, context: Arc<Context>) -> Self {
-        Self { file_system, context, runtime: Handle::current(), waits: Arc::default() }
+    pub(crate) fn new(file_system: Arc<FileSystem>, context: Arc<Context>, dropped: CancellationToken) -> Self {
+        Self { file_system, context, runtime: Handle::current(), waits: Arc::default(), dropped }
     }
 
     fn ino(&self, node: INodeNo) -> Ino {
@@ -43,8 +49,11 @@ impl Adapter {
         Position { ino: self.ino(node), handle: handle.0, offset }
     }
 
+    /// A reply that is dropped tells the kernel `EIO`.
     fn start(&self, work: impl Future<Output = ()> + Send + 'static) {
-        eager::start(&self.runtime, Box::pin(work));
+        if !self.dropped.is_cancelled() {
+            eager::start(&self.runtime, Box::pin(work));
+        }
     }
 
     /// Answers with what `call` makes of the inode and its tree, unless the caller is killed first.
@@ -100,6 +109,26 @@ impl Adapter {
                 () = callers::killed(pid) => reply.send(Err(Errno::INTR)),
             }
             work.await.ok();
+        });
+    }
+
+    fn set_lock(
+        &self,
+        request: &Request,
+        node: INodeNo,
+        handle: FileHandle,
+        lock: Lock,
+        sleep: bool,
+        reply: ReplyEmpty,
+    ) {
+        let (id, waits, wait) = (request.request_id(), self.waits.clone(), sleep.then(CancellationToken::new));
+        if let Some(wait) = &wait {
+            waits.lock().insert(id, wait.clone());
+        }
+        self.answer_to_end(request, node, reply, async move |tree, ino| {
+            let outcome = tree.set_lock(ino, handle.0, lock, wait).await;
+            waits.lock().remove(&id);
+            outcome
         });
     }
 

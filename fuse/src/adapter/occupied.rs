@@ -13,7 +13,7 @@ use crate::OUR_TYPE;
 use crate::tree::{Ino, Surplus};
 
 /// The names that nobody will miss.
-pub(crate) fn leave_out(mut names: Vec<Surplus>) -> Vec<Surplus> {
+pub(super) fn leave_out(mut names: Vec<Surplus>) -> Vec<Surplus> {
     if names.iter().any(|name| name.is_directory) {
         let occupied = occupied();
         names.retain(|name| !name.is_directory || occupied.as_ref().is_some_and(|inodes| !inodes.contains(&name.ino)));

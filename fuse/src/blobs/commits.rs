@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::time::{Instant, timeout_at};
+use wasctl_proto::Error;
 use wasctl_proto::api::step::Action;
-use wasctl_proto::api::{Change, Changed, FileTime, Inode, Step};
+use wasctl_proto::api::{Change, Changed, FileTime, Inode, InodeId, Step};
 use wasctl_proto::front::Staged;
 
 use super::{Blobs, State};
+use crate::tree::{Errno, Result};
 
 /// How long an outcome waits for that of an earlier change of the same directory, which it overtook.
 const REORDER_WAIT: Duration = Duration::from_millis(5);
@@ -40,6 +42,22 @@ impl Blobs {
         then: impl FnOnce(&mut State, Outcome) -> T + Send,
     ) -> wasctl_proto::Result<T> {
         self.commit(self.context.now(), steps, &Bytes::new().into(), then).await
+    }
+
+    /// Takes steps on one inode, after its buffered writes and under any lock that this mount holds on it.
+    pub(super) async fn edit<T>(
+        &self,
+        id: InodeId,
+        actions: Vec<Action>,
+        to_errno: fn(Error) -> Errno,
+        then: impl FnOnce(&mut State, Outcome) -> T + Send,
+    ) -> Result<T> {
+        self.drain(id.number).await?;
+        let turn = self.turn(id.number).unwrap_or_default();
+        let _turn = turn.lock().await;
+        let fence = self.state.lock().files.get(&id.number).and_then(|file| file.fence());
+        let steps = fence.into_iter().chain(actions).map(|action| Step::on(id, action)).collect();
+        self.change(steps, then).await.map_err(to_errno)
     }
 
     /// `then` runs in the moment in which the outcome enters the cache.

@@ -3,17 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use wasctl_proto::api::{DirectoryEntry, DirectoryId, Inode, InodeId};
-use wasctl_proto::front::mode;
+use wasctl_proto::api::{DirectoryEntry, DirectoryId, Inode};
 
 use super::cache::successor;
 use super::{Blobs, Moment};
-use crate::tree::{Caller, Errno, Listed, Position, Result, Sink};
+use crate::tree::{Caller, DOTS, Errno, Ino, Listed, Listings, Position, Result, Sink, list_dots};
 
-/// The offsets of "." and "..".
-const DOTS: u64 = 2;
 /// The names of this many of the latest offsets are kept, and of the older ones each so-manieth.
 const EXACT_OFFSETS: u64 = 1 << 16;
 const LANDMARK_EVERY: u64 = 256;
@@ -41,24 +39,27 @@ impl Listing {
     }
 }
 
-impl Blobs {
-    pub(super) async fn open_listing(&self, caller: Caller, id: InodeId) -> Result<u64> {
-        self.check_paths(caller, &[id.number], self.moment()).await?;
-        let mut state = self.state.lock();
-        let handle = state.new_handle();
-        state.listings.insert(handle, Listing { number: id.number, keys: BTreeMap::new() });
-        Ok(handle)
+#[async_trait]
+impl Listings for Blobs {
+    async fn open_directory(&self, caller: Caller, ino: Ino) -> Result<u64> {
+        let id = self.id(ino)?;
+        self.by_path(caller, async {
+            self.check_paths(caller, &[id.number], self.moment()).await?;
+            let mut state = self.state.lock();
+            let handle = state.new_handle();
+            state.listings.insert(handle, Listing { number: id.number, keys: BTreeMap::new() });
+            Ok(handle)
+        })
+        .await
     }
 
-    pub(super) async fn read_listing(
-        &self,
-        id: InodeId,
-        at: Position,
-        with_attributes: bool,
-        sink: Sink<'_>,
-    ) -> Result<()> {
+    async fn list(&self, at: Position, with_attributes: bool, sink: Sink<'_>) -> Result<()> {
+        let id = self.id(at.ino)?;
         let since = self.moment();
-        let dots = if at.offset < DOTS { self.dots(id, since).await? } else { Vec::new() };
+        let mut parent = id.home;
+        if at.offset < DOTS {
+            parent = self.find_inode(id, since, Vec::new).await?.ok_or(Errno::NOENT)?.parent.unwrap_or(parent);
+        }
         let batch = if with_attributes { BATCH_WITH_ATTRIBUTES } else { PLAIN_BATCH };
         let (mut offset, mut from) = self.state.lock().listings.get(&at.handle).ok_or(Errno::BADF)?.resume(at.offset);
         let (entries, inodes) = loop {
@@ -77,10 +78,8 @@ impl Blobs {
             }
         };
 
-        for (next, (name, number)) in (1..).zip(dots).skip(at.offset as usize) {
-            if !sink(Listed { next, name, ino: self.ino(number), file_type: mode::DIRECTORY, attributes: None }) {
-                return Ok(());
-            }
+        if !list_dots(at, self.ino(parent.number), sink) {
+            return Ok(());
         }
         let mut state = self.state.lock();
         for (next, entry) in (offset + 1..).zip(entries) {
@@ -99,11 +98,12 @@ impl Blobs {
         Ok(())
     }
 
-    async fn dots(&self, id: InodeId, since: Moment) -> Result<Vec<(&'static [u8], u64)>> {
-        let parent = self.find_inode(id, since, Vec::new).await?.ok_or(Errno::NOENT)?.parent.unwrap_or(id.home);
-        Ok(vec![(b".", id.number), (b"..", parent.number)])
+    fn release_directory(&self, _: Ino, handle: u64) {
+        self.state.lock().listings.remove(&handle);
     }
+}
 
+impl Blobs {
     async fn inodes_of(&self, entries: &[DirectoryEntry], since: Moment) -> Result<BTreeMap<u64, Arc<Inode>>> {
         let mut homes = BTreeMap::<DirectoryId, Vec<u64>>::new();
         for entry in entries {

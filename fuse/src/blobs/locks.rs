@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use wasctl_proto::ErrorKind;
@@ -11,8 +12,8 @@ use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{FileLock, InodeId, LockAnswer, LockKind, RequireLockStep, SetLock, TestLock};
 
 use super::Blobs;
-use super::files::{OpenFile, handle_errno};
-use crate::tree::{Errno, Lock, Result};
+use super::files::OpenFile;
+use crate::tree::{Errno, Ino, Lock, Locks, Result, handle_errno};
 
 const FIRST_POLL: Duration = Duration::from_millis(1);
 const LONGEST_POLL: Duration = Duration::from_millis(50);
@@ -54,33 +55,18 @@ fn whole(owner: u64, flock: bool) -> Lock {
     Lock { owner, flock, kind: LockKind::None, first: 0, last: u64::MAX, pid: 0 }
 }
 
-impl Blobs {
-    pub(super) fn turn(&self, number: u64) -> Result<Arc<tokio::sync::Mutex<()>>> {
-        self.state.lock().files.get(&number).map(|file| file.turn.clone()).ok_or(Errno::IO)
+#[async_trait]
+impl Locks for Blobs {
+    async fn test_lock(&self, ino: Ino, lock: Lock) -> Result<Option<Lock>> {
+        self.find_conflict(self.id(ino)?, lock).await
     }
 
-    pub(super) async fn find_conflict(&self, id: InodeId, lock: Lock) -> Result<Option<Lock>> {
-        let session = self.session().await?.id();
-        let answer =
-            self.client.call(TestLock { inode: id, lock: to_api(lock, session) }).await.map_err(handle_errno)?;
-        Ok(answer.conflict.map(|held| {
-            // A process of another mount may well be on another machine.
-            let pid = if held.session == session { held.pid } else { 0 };
-            Lock { owner: held.owner, flock: held.flock, kind: held.kind(), first: held.first, last: held.last, pid }
-        }))
-    }
-
-    pub(super) async fn lock(
-        &self,
-        id: InodeId,
-        handle: u64,
-        lock: Lock,
-        wait: Option<CancellationToken>,
-    ) -> Result<()> {
+    async fn set_lock(&self, ino: Ino, handle: u64, lock: Lock, wait: Option<CancellationToken>) -> Result<()> {
+        let id = self.id(ino)?;
         if lock.kind == LockKind::None {
             return self.try_lock(id, handle, lock).await.map(drop);
         }
-        self.with_handle(id.number, handle, |_| ())?;
+        self.check_handle(id.number, handle)?;
         while !self.try_lock(id, handle, lock).await? {
             if lock.flock {
                 // As on Linux, a conversion that has to wait gives the old lock up, so that two cannot wait for each other.
@@ -90,6 +76,23 @@ impl Blobs {
             wait.run_until_cancelled(self.await_free(id, lock)).await.ok_or(Errno::INTR)??;
         }
         self.revalidate(id).await
+    }
+}
+
+impl Blobs {
+    pub(super) fn turn(&self, number: u64) -> Result<Arc<tokio::sync::Mutex<()>>> {
+        self.state.lock().files.get(&number).map(|file| file.turn.clone()).ok_or(Errno::IO)
+    }
+
+    async fn find_conflict(&self, id: InodeId, lock: Lock) -> Result<Option<Lock>> {
+        let session = self.session().await?.id();
+        let answer =
+            self.client.call(TestLock { inode: id, lock: to_api(lock, session) }).await.map_err(handle_errno)?;
+        Ok(answer.conflict.map(|held| {
+            // A process of another mount may well be on another machine.
+            let pid = if held.session == session { held.pid } else { 0 };
+            Lock { owner: held.owner, flock: held.flock, kind: held.kind(), first: held.first, last: held.last, pid }
+        }))
     }
 
     async fn await_free(&self, id: InodeId, lock: Lock) -> Result<()> {

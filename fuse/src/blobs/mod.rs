@@ -1,11 +1,21 @@
 //! The tree `ACCOUNT/blobs`: a POSIX file system over the Blob table.
 //!
+//! | Part | Modules |
+//! |---|---|
+//! | The kernel's calls, by subject | [`names`], [`status`], [`listing`], [`files`], [`content`], [`locks`] |
+//! | Their bytes | [`writes`] gathers them, and [`reads`] reads ahead |
+//! | The stamp | [`fetch`] asks it and [`commits`] changes it; both keep the [`cache`] |
+//! | The kernel's caches | [`nodes`] knows what is in them, and [`stale_names`] when they have misled a call |
+//! | A container's and an account's past | [`versions`], [`snapshots`], [`eras`] |
+//!
+//! A write goes from [`content`] into a batch in [`writes`], and at `close` through [`commits`] to the front end.
+//!
 //! All that it remembers is in one [`State`] under one lock, which is never held across a wait. So
 //! a commit's outcome enters the cache in the same moment as its writes stop being pending.
 
 mod cache;
-mod calls;
 mod commits;
+mod content;
 mod eras;
 mod fetch;
 mod files;
@@ -13,9 +23,9 @@ mod listing;
 mod locks;
 mod names;
 mod nodes;
-mod paths;
 mod reads;
 mod snapshots;
+mod stale_names;
 mod status;
 mod versions;
 mod writes;
@@ -66,8 +76,8 @@ struct State {
     latest: Moment,
     cache: cache::Cache,
     nodes: nodes::Nodes,
-    retries: paths::Retries,
-    stall: paths::Stall,
+    retries: stale_names::Retries,
+    stall: stale_names::Stall,
     files: BTreeMap<u64, files::OpenFile>,
     listings: BTreeMap<u64, listing::Listing>,
     last_handle: u64,
@@ -89,10 +99,10 @@ impl Blobs {
     pub(crate) fn new(context: Arc<Context>, client: Client, root: Ino, snapshots: Arc<Snapshots>) -> Self {
         let mut state = State {
             latest: Moment::ZERO,
-            stall: paths::Stall::default(),
+            stall: stale_names::Stall::default(),
             cache: cache::Cache::default(),
             nodes: nodes::Nodes::default(),
-            retries: paths::Retries::default(),
+            retries: stale_names::Retries::default(),
             files: BTreeMap::new(),
             listings: BTreeMap::new(),
             last_handle: 0,

@@ -1,4 +1,4 @@
-//! Reads, with read-ahead that grows for as long as a handle reads in order.
+//! Reads of files and of their snapshots, with read-ahead that grows for as long as a handle reads in order.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,9 +12,8 @@ use tokio_util::task::AbortOnDropHandle;
 use wasctl_proto::api::{Inode, InodeId, MapFile, ReadFile};
 use wasctl_proto::front::Client;
 
-use super::files::handle_errno;
-use super::{Blobs, Moment};
-use crate::tree::{Context, Errno, Result};
+use super::Moment;
+use crate::tree::{Context, Errno, Result, handle_errno};
 
 const MAX_CHUNK_BYTES: u64 = 1 << 20;
 const MAX_WINDOW_BYTES: u64 = 8 << 20;
@@ -101,36 +100,6 @@ impl ReadAhead {
     }
 }
 
-impl Blobs {
-    pub(super) async fn read_file(&self, id: InodeId, handle: u64, offset: u64, length: u32) -> Result<Bytes> {
-        // If that fails, the writers hear of it, and this reads what is left.
-        self.drain(id.number).await.ok();
-        let (source, now) = (self.source(id), self.moment());
-        let size = self.find_inode(id, Moment::ZERO, Vec::new).await?.ok_or(Errno::IO)?.size;
-        let (seen, ahead) = {
-            let mut state = self.state.lock();
-            let seen = state.nodes.get(id.number).map_or(u64::MAX, |node| node.seen);
-            (seen, self.usable(&mut state, id.number, handle)?.reads.take(&source, offset, length, size, now))
-        };
-        if !ahead.chunks.is_empty() {
-            match ahead.join(seen).await {
-                Some(data) => return Ok(data),
-                None => self.with_handle(id.number, handle, |handle| handle.reads = ReadAhead::default())?,
-            }
-        }
-        source.read(offset, length).await
-    }
-
-    pub(super) async fn seek_file(&self, id: InodeId, offset: u64, hole: bool) -> Result<u64> {
-        self.drain(id.number).await.ok();
-        self.source(id).seek(&*self.inode(id).await?, offset, hole).await
-    }
-
-    fn source(&self, id: InodeId) -> Source<'_> {
-        Source { context: &self.context, client: &self.client, id, snapshot: None }
-    }
-}
-
 impl Source<'_> {
     pub(super) async fn read(&self, offset: u64, length: u32) -> Result<Bytes> {
         Ok(self.fetch(offset, length).await.map_err(handle_errno)?.1)
@@ -174,6 +143,10 @@ impl Source<'_> {
 }
 
 impl Ahead {
+    pub(super) fn is_empty(&self) -> bool {
+        self.chunks.is_empty()
+    }
+
     /// The range's bytes, unless a chunk failed, is older than the version `seen`, or differs from the others in its version.
     pub(super) async fn join(&self, seen: u64) -> Option<Bytes> {
         let &Self { ref chunks, offset, end, .. } = self;

@@ -5,8 +5,7 @@ use wasctl_proto::api::{DirectoryId, InodeId, ReopenStep};
 
 use super::Blobs;
 use super::nodes::NAME_IN_USE;
-use super::status::inode_errno;
-use crate::tree::Result;
+use crate::tree::{Result, inode_errno};
 
 impl Blobs {
     /// For an open for writing, and a truncation by path. A protected file fails here, and not only at `close`, where
@@ -26,6 +25,6 @@ impl Blobs {
             let name = nodes.get(id.number).and_then(|node| node.names.last());
             name.and_then(|name| Some((nodes.get(name.parent)?.id.home, name.name.clone()))).unzip()
         };
-        self.edit(id, vec![Action::Reopen(ReopenStep { directory, name })], |_, _| ()).await?.map_err(inode_errno)
+        self.edit(id, vec![Action::Reopen(ReopenStep { directory, name })], inode_errno, |_, _| ()).await
     }
 }

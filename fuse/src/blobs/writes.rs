@@ -9,11 +9,11 @@ use tokio::sync::OwnedSemaphorePermit;
 use wasctl_proto::ErrorKind;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{FileTime, Inode, InodeId, SetStatusStep, Step, WriteStep};
-use wasctl_proto::front::{MAX_FILE_BYTES, Staged, mode};
+use wasctl_proto::front::{Staged, mode};
 
-use super::files::{OpenFile, handle_errno};
+use super::files::OpenFile;
 use super::{Blobs, Moment, State};
-use crate::tree::{Errno, Result, Write};
+use crate::tree::{Errno, Result, Write, handle_errno};
 
 const BATCH_BYTES: usize = 4 << 20;
 const BATCH_WRITES: usize = 512;
@@ -152,13 +152,8 @@ impl State {
 }
 
 impl Blobs {
-    pub(super) async fn buffer(&self, id: InodeId, handle: u64, write: Write) -> Result<()> {
-        if write.offset.checked_add(write.data.len() as u64).is_none_or(|end| end > MAX_FILE_BYTES) {
-            return Err(Errno::FBIG);
-        }
-        if write.data.is_empty() {
-            return Ok(());
-        }
+    /// Adds a write that is not empty to the file's batch.
+    pub(super) async fn buffer(&self, id: InodeId, handle: u64, write: &Write) -> Result<()> {
         let budget = self.reserve(write.data.len() as u32).await?;
         // Any state that the mount has seen will do: the server decides where an append lands.
         let inode = self.find_inode(id, Moment::ZERO, Vec::new).await?.ok_or(Errno::IO)?;
@@ -170,7 +165,7 @@ impl Blobs {
             if !file.writes.has_room(write.data.len()) {
                 self.seal(file);
             }
-            file.writes.add(state.cache.latest(&inode), &write, now, moment, budget);
+            file.writes.add(state.cache.latest(&inode), write, now, moment, budget);
             if !file.writes.has_room(1) {
                 self.seal(file);
             }
@@ -178,7 +173,7 @@ impl Blobs {
         if write.clear_set_id && inode.mode & (mode::SET_USER | mode::SET_GROUP) != 0 {
             self.context.kernel.drop_attributes(self.ino(id.number));
         }
-        if write.sync { self.sync_file(id, handle).await } else { Ok(()) }
+        Ok(())
     }
 
     /// Waits for room in the mount's buffers. Batches that are only gathering must not hold it all.
@@ -191,12 +186,6 @@ impl Blobs {
             self.seal_batches(Moment::MAX);
         }
         budget.clone().acquire_many_owned(bytes).await.map_err(|_| Errno::IO)
-    }
-
-    /// Commits what any handle has written to the file.
-    pub(super) async fn sync_file(&self, id: InodeId, handle: u64) -> Result<()> {
-        let drained = self.drain(id.number).await;
-        self.with_handle(id.number, handle, |_| ()).and(drained)
     }
 
     /// Commits the file's writes so far.

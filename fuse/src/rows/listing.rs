@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use async_trait::async_trait;
 use wasctl_proto::front::mode;
 
 use super::Rows;
 use super::store::{Found, Path};
-use crate::tree::{Errno, Listed, Position, Result, Sink};
+use crate::tree::{Caller, DOTS, Errno, Ino, Listed, Listings, Position, Result, Sink, list_dots};
 
 /// About as many as one of the kernel's buffers takes.
 const PLAIN_BATCH: u32 = 128;
@@ -21,8 +22,16 @@ pub(super) struct Listing {
     places: BTreeMap<u64, String>,
 }
 
-impl Rows {
-    pub(super) async fn read_listing(&self, at: Position, with_attributes: bool, sink: Sink<'_>) -> Result<()> {
+#[async_trait]
+impl Listings for Rows {
+    async fn open_directory(&self, _: Caller, _: Ino) -> Result<u64> {
+        let state = &mut *self.state.lock();
+        state.last_handle += 1;
+        state.listings.insert(state.last_handle, Listing::default());
+        Ok(state.last_handle)
+    }
+
+    async fn list(&self, at: Position, with_attributes: bool, sink: Sink<'_>) -> Result<()> {
         let (directory, parent) = self.with_node(at.ino, |node| (node.path.clone(), node.parent))?;
         let directory = directory.ok_or(Errno::NOENT)?;
         let (temporaries, place) = {
@@ -34,8 +43,7 @@ impl Rows {
             let place = listing.places.range(..=at.offset).next_back().map(|(&offset, from)| (offset, from.clone()));
             (listing.temporaries.clone(), place)
         };
-        let dots = [(".", at.ino), ("..", parent)];
-        let (mut offset, mut from) = place.unwrap_or(((dots.len() + temporaries.len()) as u64, String::new()));
+        let (mut offset, mut from) = place.unwrap_or((DOTS + temporaries.len() as u64, String::new()));
         let batch = if with_attributes { BATCH_WITH_ATTRIBUTES } else { PLAIN_BATCH };
         let entries = loop {
             let mut entries = self.store.list(&directory, from, batch, with_attributes).await?;
@@ -48,10 +56,8 @@ impl Rows {
             }
         };
 
-        for (next, (name, ino)) in (1..).zip(dots).skip(at.offset as usize) {
-            if !sink(Listed { next, name: name.as_bytes(), ino, file_type: mode::DIRECTORY, attributes: None }) {
-                return Ok(());
-            }
+        if !list_dots(at, parent, sink) {
+            return Ok(());
         }
         let mut give = |next, path: Path, found: Option<Found>| {
             let file_type = if found.is_some_and(|found| found.is_directory) { mode::DIRECTORY } else { mode::REGULAR };
@@ -64,7 +70,7 @@ impl Rows {
             }
             fits
         };
-        for (next, path) in (dots.len() as u64 + 1..).zip(temporaries).filter(|(next, _)| *next > at.offset) {
+        for (next, path) in (DOTS + 1..).zip(temporaries).filter(|(next, _)| *next > at.offset) {
             let is_there = self.state.lock().nodes.at(&path).is_some();
             if is_there && !give(next, path, None) {
                 return Ok(());
@@ -83,5 +89,9 @@ impl Rows {
             }
         }
         Ok(())
+    }
+
+    fn release_directory(&self, _: Ino, handle: u64) {
+        self.state.lock().listings.remove(&handle);
     }
 }

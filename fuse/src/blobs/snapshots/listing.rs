@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use bytes::Bytes;
 use futures::future::try_join_all;
 use wasctl_proto::api::ListSnapshots;
-use wasctl_proto::front::mode;
 
+use super::Snapshots;
 use super::state::{Entry, Handle};
-use super::{Snapshots, snapshot_errno};
 use crate::blobs::attributes_of;
-use crate::tree::{Errno, Ino, Listed, Position, Result, Sink, errno};
+use crate::tree::{Caller, DOTS, Errno, Ino, Listed, Listings, Position, Result, Sink, errno, inode_errno, list_dots};
 
-/// The offsets of "." and "..".
-const DOTS: u64 = 2;
 const PAGE_SNAPSHOTS: usize = 64;
 
 #[derive(Default)]
@@ -37,17 +35,20 @@ impl Page {
     }
 }
 
-impl Snapshots {
-    pub(super) async fn read_listing(&self, at: Position, with_attributes: bool, sink: Sink<'_>) -> Result<()> {
+#[async_trait]
+impl Listings for Snapshots {
+    async fn open_directory(&self, _: Caller, ino: Ino) -> Result<u64> {
+        Ok(self.state.lock().open(ino, Handle::Directory(Listing::default())))
+    }
+
+    async fn list(&self, at: Position, with_attributes: bool, sink: Sink<'_>) -> Result<()> {
         if at.offset == 0 {
             self.with_listing(at, |listing| *listing = Listing::default())?;
         }
         let (offset, parent) = (at.offset.max(DOTS), self.state.lock().parent(at.ino)?);
         let page = self.page_at(at, offset).await?;
-        for (next, (name, ino)) in (1..).zip([(&b"."[..], at.ino), (b"..", parent)]).skip(at.offset as usize) {
-            if !sink(Listed { next, name, ino, file_type: mode::DIRECTORY, attributes: None }) {
-                return Ok(());
-            }
+        if !list_dots(at, parent, sink) {
+            return Ok(());
         }
         for (next, entry) in (page.offset + 1..).zip(&page.entries).skip((offset - page.offset) as usize) {
             let ino = self.state.lock().ino(entry)?;
@@ -62,6 +63,12 @@ impl Snapshots {
         Ok(())
     }
 
+    fn release_directory(&self, _: Ino, handle: u64) {
+        self.state.lock().close(handle);
+    }
+}
+
+impl Snapshots {
     fn with_listing<T>(&self, at: Position, look: impl FnOnce(&mut Listing) -> T) -> Result<T> {
         match self.state.lock().handle(at.handle)? {
             Handle::Directory(listing) => Ok(look(listing)),
@@ -93,7 +100,8 @@ impl Snapshots {
         let Entry { snapshot, inode: directory, .. } = self.entry(ino)?;
         if snapshot.is_some() {
             let page = self.client.clone().directory_page(snapshot, directory.id.home, from).await;
-            let (found, next) = page.map_err(snapshot_errno)?;
+            // With `ENOENT`, a directory of a snapshot that has been deleted would look empty.
+            let (found, next) = page.map_err(inode_errno)?;
             let entries =
                 Vec::from_iter(found.into_iter().map(|found| Entry::detached(&found.name, snapshot, found.inode)));
             let mut state = self.state.lock();

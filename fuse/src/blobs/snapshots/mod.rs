@@ -9,16 +9,16 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
+use wasctl_proto::ErrorKind;
 use wasctl_proto::api::{CopyStep, Inode, Replacement};
 use wasctl_proto::front::{Client, SNAPSHOTS_DIRECTORY, mode};
-use wasctl_proto::{Error, ErrorKind};
 
 use self::state::{Entry, Handle, State};
 use super::reads::{ReadAhead, Source};
 use super::{Moment, attributes_of, status};
 use crate::tree::{
-    Attributes, Caller, Context, Errno, Ino, Lock, NewAttributes, NewNode, OpenMode, Opened, Position, Result, Sink,
-    Surplus, Tree, errno,
+    Attributes, Caller, Content, Context, Errno, Files, Ino, Lock, Locks, Names, NewAttributes, NewNode, OpenMode,
+    Opened, Position, Result, Status, Surplus, errno, inode_errno,
 };
 
 pub(crate) struct Snapshots {
@@ -79,7 +79,7 @@ impl Snapshots {
         if let Some(entry) = self.state.lock().recall(parent, &name) {
             return Ok(Some(entry));
         }
-        let found = self.client.look_up(snapshot, directory.id.home, name.clone()).await.map_err(snapshot_errno)?;
+        let found = self.client.look_up(snapshot, directory.id.home, name.clone()).await.map_err(inode_errno)?;
         let entry = found.map(|inode| Entry::detached(&name, snapshot, inode));
         entry.iter().for_each(|entry| self.state.lock().remember(parent, entry.clone()));
         Ok(entry)
@@ -90,13 +90,8 @@ impl Snapshots {
     }
 }
 
-/// With `ENOENT`, a directory of a snapshot that has been deleted would look empty.
-fn snapshot_errno(error: Error) -> Errno {
-    if error.kind == ErrorKind::NotFound { Errno::STALE } else { errno(error) }
-}
-
 #[async_trait]
-impl Tree for Snapshots {
+impl Names for Snapshots {
     async fn lookup(&self, _: Caller, parent: Ino, name: Bytes) -> Result<Attributes> {
         self.tell(parent, &self.find(parent, name).await?.ok_or(Errno::NOENT)?)
     }
@@ -105,12 +100,61 @@ impl Tree for Snapshots {
         self.state.lock().forget(ino, lookups);
     }
 
+    async fn make(&self, _: Caller, _: Ino, _: Bytes, _: NewNode) -> Result<Attributes> {
+        Err(Errno::ROFS)
+    }
+
+    async fn link(&self, _: Caller, _: Ino, _: Ino, _: Bytes) -> Result<Attributes> {
+        Err(Errno::ROFS)
+    }
+
+    async fn remove(&self, _: Caller, _: Ino, _: Bytes, _: bool) -> Result<()> {
+        Err(Errno::ROFS)
+    }
+
+    async fn rename(&self, _: Caller, _: (Ino, Bytes), _: (Ino, Bytes), _: Replacement) -> Result<()> {
+        Err(Errno::ROFS)
+    }
+}
+
+#[async_trait]
+impl Status for Snapshots {
     async fn attributes(&self, ino: Ino) -> Result<Attributes> {
         Ok(attributes_of(&self.context, ino, &self.entry(ino)?.inode))
     }
 
+    async fn set_attributes(&self, _: Caller, _: Ino, _: Option<u64>, _: NewAttributes) -> Result<Attributes> {
+        Err(Errno::ROFS)
+    }
+
     async fn read_link(&self, ino: Ino) -> Result<Bytes> {
         self.entry(ino)?.inode.target.clone().ok_or(Errno::INVAL)
+    }
+
+    async fn get_extended(&self, ino: Ino, name: Bytes) -> Result<Bytes> {
+        self.entry(ino)?.inode.attribute(&name).cloned().ok_or(Errno::NODATA)
+    }
+
+    async fn list_extended(&self, caller: Caller, ino: Ino) -> Result<Vec<Bytes>> {
+        Ok(status::visible_attributes(caller, &self.entry(ino)?.inode))
+    }
+
+    async fn set_extended(&self, _: Caller, _: Ino, _: Bytes, _: Option<Bytes>, _: Option<bool>) -> Result<()> {
+        Err(Errno::ROFS)
+    }
+}
+
+#[async_trait]
+impl Files for Snapshots {
+    async fn create(
+        &self,
+        _: Caller,
+        _: Ino,
+        _: Option<Bytes>,
+        _: NewNode,
+        _: OpenMode,
+    ) -> Result<(Attributes, Opened)> {
+        Err(Errno::ROFS)
     }
 
     async fn open(&self, _: Caller, ino: Ino, mode: OpenMode) -> Result<Opened> {
@@ -121,6 +165,13 @@ impl Tree for Snapshots {
         Ok(Opened { handle, direct: false, keep_pages: true })
     }
 
+    async fn release(&self, _: Ino, handle: u64) {
+        self.state.lock().close(handle);
+    }
+}
+
+#[async_trait]
+impl Content for Snapshots {
     async fn read(&self, at: Position, length: u32) -> Result<Bytes> {
         let (entry, now) = (self.entry(at.ino)?, self.context.clock.lease_time());
         let source = self.source(&entry);
@@ -138,31 +189,10 @@ impl Tree for Snapshots {
         let entry = self.entry(from.ino)?;
         self.source(&entry).seek(&entry.inode, from.offset, hole).await
     }
+}
 
-    async fn release(&self, _: Ino, handle: u64) {
-        self.state.lock().close(handle);
-    }
-
-    async fn open_directory(&self, _: Caller, ino: Ino) -> Result<u64> {
-        Ok(self.state.lock().open(ino, Handle::Directory(listing::Listing::default())))
-    }
-
-    async fn list(&self, at: Position, with_attributes: bool, sink: Sink<'_>) -> Result<()> {
-        self.read_listing(at, with_attributes, sink).await
-    }
-
-    fn release_directory(&self, _: Ino, handle: u64) {
-        self.state.lock().close(handle);
-    }
-
-    async fn get_extended(&self, ino: Ino, name: Bytes) -> Result<Bytes> {
-        self.entry(ino)?.inode.attribute(&name).cloned().ok_or(Errno::NODATA)
-    }
-
-    async fn list_extended(&self, caller: Caller, ino: Ino) -> Result<Vec<Bytes>> {
-        Ok(status::visible_attributes(caller, &self.entry(ino)?.inode))
-    }
-
+#[async_trait]
+impl Locks for Snapshots {
     /// There is no writer to keep out, so every lock is granted. Databases take them even to read.
     async fn test_lock(&self, _: Ino, _: Lock) -> Result<Option<Lock>> {
         Ok(None)
@@ -170,40 +200,5 @@ impl Tree for Snapshots {
 
     async fn set_lock(&self, _: Ino, _: u64, _: Lock, _: Option<CancellationToken>) -> Result<()> {
         Ok(())
-    }
-
-    async fn set_attributes(&self, _: Caller, _: Ino, _: Option<u64>, _: NewAttributes) -> Result<Attributes> {
-        Err(Errno::ROFS)
-    }
-
-    async fn set_extended(&self, _: Caller, _: Ino, _: Bytes, _: Option<Bytes>, _: Option<bool>) -> Result<()> {
-        Err(Errno::ROFS)
-    }
-
-    async fn make(&self, _: Caller, _: Ino, _: Bytes, _: NewNode) -> Result<Attributes> {
-        Err(Errno::ROFS)
-    }
-
-    async fn create(
-        &self,
-        _: Caller,
-        _: Ino,
-        _: Option<Bytes>,
-        _: NewNode,
-        _: OpenMode,
-    ) -> Result<(Attributes, Opened)> {
-        Err(Errno::ROFS)
-    }
-
-    async fn link(&self, _: Caller, _: Ino, _: Ino, _: Bytes) -> Result<Attributes> {
-        Err(Errno::ROFS)
-    }
-
-    async fn remove(&self, _: Caller, _: Ino, _: Bytes, _: bool) -> Result<()> {
-        Err(Errno::ROFS)
-    }
-
-    async fn rename(&self, _: Caller, _: (Ino, Bytes), _: (Ino, Bytes), _: Replacement) -> Result<()> {
-        Err(Errno::ROFS)
     }
 }

@@ -4,14 +4,16 @@
 //! another client has since moved or replaced. So the names that it was lately given, for the inode
 //! and the directories above, are checked. `ESTALE` makes it look the whole path up again, once.
 //!
-//! A second `ESTALE` would reach the program, so the second try is excused from the checks of what
-//! it has looked up, and of what it was refused for. It can end in the kernel, unseen, and its excuses
-//! must not then let the thread's next call through by a stale name. So the kernel is told to expire the
-//! old names of what is excused, and may cache no new name for a while. If it has all the same, during a
-//! stall, the excuse for that inode is void.
+//! A second `ESTALE` would reach the program. So the thread's second try is **excused**: the inodes that it has
+//! just looked up, and those that it was refused for, are not checked again.
 //!
-//! A stall stretches the checks and the excuses alike: an excuse stands for as long as any name from before
-//! its refusal counts as in use.
+//! The second try can also end inside the kernel, where the mount does not see it, and leave its excuses to the
+//! thread's next call. That call must not come by a stale name either. So the kernel is told to expire the old names
+//! of what is excused, and may cache no new name for a while. An inode whose name it has cached all the same loses
+//! its excuse.
+//!
+//! A long wait for the stamp is a **stall**. A call that arrives during one may have walked its path before it, so
+//! both names and excuses then count from the start of the stall.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
