@@ -1,7 +1,9 @@
+//! Starts the layers of one node, from the bottom up, and hands each the ones below it.
+
 use std::sync::Arc;
 
 use wasctl_consensus::{Group, GroupBuilder, Leader, Store};
-use wasctl_frontend::{FrontEnd, Locator};
+use wasctl_frontend::FrontEnd;
 use wasctl_geo::Geo;
 use wasctl_host::Host;
 use wasctl_location::{Guide, Location};
@@ -10,14 +12,15 @@ use wasctl_proto::{Address, ErrorKind, Result, Service};
 use wasctl_stream::{ExtentNode, Member, NodeSetup, StreamState, Streams, start_extent_node, start_stream_manager};
 
 use crate::admin::Admin;
-use crate::alarms::{self, Alarms};
 use crate::audit::{Audited, Scribe};
 use crate::control::Control;
-use crate::faults::Faults;
+use crate::control::faults::Faults;
+use crate::joined::{Compass, OwnStamp};
+use crate::leading::alarms::Alarms;
+use crate::leading::work_while_leading;
 use crate::monitor::Monitor;
 use crate::registry::Registry;
-use crate::site::{Compass, OwnStamp};
-use crate::{Premises, StampIdentity, first_voters, jobs, voters};
+use crate::{Premises, StampIdentity, first_voters};
 
 pub struct Setup {
     pub stamp: StampIdentity,
@@ -50,7 +53,7 @@ pub struct Node {
     pub(crate) scribe: Scribe,
     pub(crate) alarms: Alarms,
     pub location: Location,
-    compass: Arc<Compass>,
+    pub(crate) compass: Arc<Compass>,
     pub(crate) monitor: Arc<Monitor>,
 }
 
@@ -66,14 +69,16 @@ impl Node {
 
         // Any node may be made a voter later, so each has the machines and their managers.
         let mut builder = GroupBuilder::default();
-        entries_a_snapshot.into_iter().for_each(|entries| builder.snapshot_every(entries));
-        let (stream_state, map, ledger) =
+        if let Some(entries) = entries_a_snapshot {
+            builder.snapshot_every(entries);
+        }
+        let (stream_state, map, agenda) =
             (builder.machine::<StreamState>(), builder.machine::<PartitionMap>(), builder.machine());
         let (charter, trail) = (builder.machine(), builder.machine());
         let group = builder.start(host, me.id, store, &first_voters(&founders)).await?;
         start_stream_manager(host, stream_state, founders);
         start_manager(host, map, streams.clone(), partitions.clone());
-        let registry = Registry::start(host, &leader, &group, ledger, me.id);
+        let registry = Registry::start(host, &leader, &group, agenda, me.id);
         let alarms = Alarms::start(host);
         let scribe = Scribe::start(host, &leader, &me.name, trail, alarms.news.clone());
 
@@ -116,25 +121,8 @@ impl Node {
             |handler| Arc::new(Audited { handler, scribe: node.scribe.clone(), admin_key: admin_key.clone() });
         host.serve_clients(Service::FrontEnd, audited(node.front_end.clone()));
         host.serve_clients(Service::Admin, audited(Arc::new(Admin { node: node.clone(), stamp })));
-        host.spawn(node.clone().while_leading());
+        host.spawn(work_while_leading(node.clone()));
         Ok(node)
-    }
-
-    /// A change of term drops whatever was under way. It is all safe to start again, here or elsewhere.
-    async fn while_leading(self) {
-        let mut leadership = self.group.leadership();
-        loop {
-            let leading = leadership.borrow_and_update().is_some();
-            tokio::select! {
-                biased;
-                changed = leadership.changed() => if changed.is_err() { return },
-                _ = async { tokio::join!(jobs::run_all(&self), voters::keep_in_step(&self), alarms::keep_watch(&self)) }, if leading => {}
-            }
-        }
-    }
-
-    pub(crate) async fn is_joined(&self) -> Result<bool> {
-        self.compass.is_joined().await
     }
 
     pub(crate) async fn member(&self, name: &str) -> Result<Member> {

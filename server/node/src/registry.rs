@@ -22,8 +22,9 @@ const FIRST_JOINED_ID: u64 = 1024;
 const EACH_TRY: Duration = Duration::from_secs(2);
 const LIMIT: Duration = Duration::from_secs(5);
 
+/// The state itself. The [`Registry`] is the way to it.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Ledger {
+pub(crate) struct Agenda {
     pub(crate) jobs: BTreeMap<u64, Job>,
     /// Nodes that are drained or being drained, and so are not to vote.
     pub(crate) retiring: BTreeSet<NodeId>,
@@ -44,7 +45,7 @@ pub(crate) enum Command {
     Enrol,
 }
 
-impl Machine for Ledger {
+impl Machine for Agenda {
     const SECTION: &'static str = "registry";
     type Command = Command;
     type Reply = Result<u64>;
@@ -72,7 +73,7 @@ impl Machine for Ledger {
     }
 }
 
-impl Ledger {
+impl Agenda {
     fn submit(&mut self, job: Job) -> Result<u64> {
         if let Some(repeated) = self.jobs.values().find(|other| other.nonce == job.nonce) {
             return Ok(repeated.id);
@@ -121,10 +122,10 @@ enum Request {
     Quorum,
 }
 
-/// Reaches the ledger on whichever node leads, and answers for it when this one does.
+/// Reaches the agenda on whichever node leads, and answers for it when this one does.
 #[derive(Clone)]
 pub(crate) struct Registry {
-    pub(crate) ledger: Replicated<Ledger>,
+    pub(crate) agenda: Replicated<Agenda>,
     /// Wakes the runner of jobs.
     pub(crate) news: Arc<Notify>,
     host: Host,
@@ -134,9 +135,9 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    pub(crate) fn start(host: &Host, leader: &Leader, group: &Group, ledger: Replicated<Ledger>, me: NodeId) -> Self {
+    pub(crate) fn start(host: &Host, leader: &Leader, group: &Group, agenda: Replicated<Agenda>, me: NodeId) -> Self {
         let registry =
-            Self { ledger, news: Arc::default(), host: host.clone(), leader: leader.clone(), group: group.clone(), me };
+            Self { agenda, news: Arc::default(), host: host.clone(), leader: leader.clone(), group: group.clone(), me };
         host.serve(Service::Registry, registry.clone());
         registry
     }
@@ -172,23 +173,23 @@ impl Role for Registry {
     async fn answer(&self, request: Message) -> Result<Message> {
         match request.unpack()? {
             Request::Apply(command) => {
-                let reply = self.ledger.propose(command).await;
+                let reply = self.agenda.propose(command).await;
                 self.news.notify_one();
                 Message::pack(&reply??)
             }
             Request::Jobs => Message::pack(
-                &self.ledger.read(|ledger| ledger.jobs.values().map(Job::brief).collect::<Vec<_>>()).await?,
+                &self.agenda.read(|agenda| agenda.jobs.values().map(Job::brief).collect::<Vec<_>>()).await?,
             ),
             Request::Job(id) => Message::pack(
-                &self.ledger.read(|ledger| ledger.jobs.get(&id).cloned()).await?.ok_or_else(|| no_job(id))?,
+                &self.agenda.read(|agenda| agenda.jobs.get(&id).cloned()).await?.ok_or_else(|| no_job(id))?,
             ),
             Request::IsInvited(key) => {
                 let now = self.host.wall_time();
                 let good = |(invited, expires): &(Secret, Timestamp)| *invited == key && now < *expires;
-                Message::pack(&self.ledger.read(|ledger| ledger.invitations.iter().any(good)).await?)
+                Message::pack(&self.agenda.read(|agenda| agenda.invitations.iter().any(good)).await?)
             }
             Request::Quorum => {
-                let retiring = self.ledger.read(|ledger| ledger.retiring.clone()).await?;
+                let retiring = self.agenda.read(|agenda| agenda.retiring.clone()).await?;
                 Message::pack(&Quorum { leader: self.me, voters: self.group.voters(), retiring })
             }
         }
@@ -200,34 +201,34 @@ mod tests {
     use super::*;
     use crate::jobs::Work;
 
-    fn submit(ledger: &mut Ledger, nonce: u64) -> Result<u64> {
-        ledger.apply(Command::Submit(Box::new(Job::new(nonce, Work::Collect, "gc".into(), None, Timestamp(1)))))
+    fn submit(agenda: &mut Agenda, nonce: u64) -> Result<u64> {
+        agenda.apply(Command::Submit(Box::new(Job::new(nonce, Work::Collect, "gc".into(), None, Timestamp(1)))))
     }
 
-    fn end(ledger: &mut Ledger, id: u64) {
-        ledger.apply(Command::End(id, Progress::default(), State::Done, Timestamp(2))).unwrap();
+    fn end(agenda: &mut Agenda, id: u64) {
+        agenda.apply(Command::End(id, Progress::default(), State::Done, Timestamp(2))).unwrap();
     }
 
     #[test]
     fn a_repeated_submission_is_one_job_and_an_ended_job_stays_ended() {
-        let mut ledger = Ledger::default();
-        assert_eq!([7, 7, 8].map(|nonce| submit(&mut ledger, nonce).unwrap()), [1, 1, 2]);
-        end(&mut ledger, 1);
-        ledger.apply(Command::Cancel(1)).unwrap();
-        assert_eq!(ledger.jobs[&1].state, State::Done);
+        let mut agenda = Agenda::default();
+        assert_eq!([7, 7, 8].map(|nonce| submit(&mut agenda, nonce).unwrap()), [1, 1, 2]);
+        end(&mut agenda, 1);
+        agenda.apply(Command::Cancel(1)).unwrap();
+        assert_eq!(agenda.jobs[&1].state, State::Done);
     }
 
     #[test]
     fn old_jobs_are_forgotten_but_never_an_unfinished_one() {
-        let mut ledger = Ledger::default();
-        submit(&mut ledger, 0).unwrap();
+        let mut agenda = Agenda::default();
+        submit(&mut agenda, 0).unwrap();
         for nonce in 1..3 * KEPT_JOBS as u64 {
-            let id = submit(&mut ledger, nonce).unwrap();
+            let id = submit(&mut agenda, nonce).unwrap();
             assert_eq!(id, nonce + 1);
-            end(&mut ledger, id);
+            end(&mut agenda, id);
         }
-        assert_eq!((ledger.jobs.len(), ledger.jobs[&1].state), (KEPT_JOBS, State::Running));
-        let admitted = (1000..2000).take_while(|&nonce| submit(&mut ledger, nonce).is_ok()).count();
+        assert_eq!((agenda.jobs.len(), agenda.jobs[&1].state), (KEPT_JOBS, State::Running));
+        let admitted = (1000..2000).take_while(|&nonce| submit(&mut agenda, nonce).is_ok()).count();
         assert_eq!(admitted, MOST_UNFINISHED_JOBS - 1);
     }
 }

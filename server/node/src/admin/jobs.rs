@@ -13,6 +13,7 @@ use super::{nodes, stamps};
 use crate::Node;
 use crate::jobs::{Conversion, Job, State, Work};
 use crate::registry::Command;
+use crate::wording::names;
 
 const MOST_STEPS: usize = 10_000;
 
@@ -70,12 +71,9 @@ pub(super) async fn plan(node: &Node, order: WorkOrder) -> Result<WorkPlan> {
             steps.extend(partitions.iter().map(|partition| plain(format!("move partition {}", partition.id))));
             steps.extend(planned(node, Chore::Drain(target)).await?);
         }
-        Work::Upgrade => steps.extend(node.plan_upgrade().await?.iter().map(|domain| {
-            plain(format!(
-                "restart {}",
-                domain.iter().map(|member| member.name.as_str()).collect::<Vec<_>>().join(", ")
-            ))
-        })),
+        Work::Upgrade => {
+            steps.extend(node.plan_upgrade().await?.iter().map(|domain| plain(format!("restart {}", names(domain)))))
+        }
         Work::Convert(conversion) => {
             let action = format!("copy into policy {}", conversion.policy);
             let step =

@@ -5,18 +5,16 @@ mod jobs;
 mod nodes;
 mod policies;
 mod stamps;
-mod status;
 mod top;
 
 use async_trait::async_trait;
-pub use status::NO_LOCATION_SERVICE;
-pub(crate) use status::{gather as gather_status, is_drained};
 use wasctl_location::FIRST_JOB;
 use wasctl_proto::api::admin_request::Call;
 use wasctl_proto::api::{AdminRequest, Done};
 use wasctl_proto::{Credential, ErrorKind, ExtentId, Handler, Message, PartitionId, Result, Service};
 
-use crate::{Node, StampIdentity, faults};
+use crate::control::faults;
+use crate::{Node, StampIdentity, status};
 
 pub(crate) struct Admin {
     pub(crate) node: Node,
@@ -141,13 +139,4 @@ fn reply(answer: Result<impl prost::Message>) -> Result<Message> {
 
 fn done(outcome: Result<()>) -> Result<Message> {
     reply(outcome.map(|()| Done {}))
-}
-
-/// "1 node", "3 nodes", "2 copies".
-pub fn counted(count: impl TryInto<u64>, thing: &str) -> String {
-    match (count.try_into().unwrap_or(u64::MAX), thing.strip_suffix("copy")) {
-        (1, _) => format!("1 {thing}"),
-        (count, Some(kind)) => format!("{count} {kind}copies"),
-        (count, None) => format!("{count} {thing}s"),
-    }
 }

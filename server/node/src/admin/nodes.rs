@@ -4,27 +4,21 @@ use std::path::Path;
 use std::time::Duration;
 
 use rand::RngExt;
-use wasctl_proto::api::{
-    AddDisk, DiskInfo, DiskSpace, Enrolment, InviteNode, JoinStamp, NodeInfo, NodeInvitation, NodeList, Part,
-    ProcessInfo, RemoveDisk,
-};
+use wasctl_proto::api::{AddDisk, Enrolment, InviteNode, JoinStamp, NodeInvitation, NodeList, Part, RemoveDisk};
 use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Address, Backoff, ErrorKind, Result, Secret};
-use wasctl_stream::{DiskReport, NodeReport, Survey, Target};
+use wasctl_stream::{DiskReport, NodeReport, Target};
 
 use crate::control::{Process, Request};
 use crate::node::no_node;
 use crate::registry::Command;
+use crate::status::describe_nodes;
 use crate::{Node, StampIdentity};
 
 /// How long a change on a node takes, at most, to reach the manager with its heartbeats.
 const REPORT_LIMIT: Duration = Duration::from_secs(10);
 
 impl Node {
-    pub(crate) async fn stored_bytes(&self) -> Result<u64> {
-        Ok(stored_bytes(&self.streams.survey().await?))
-    }
-
     async fn report(&self, name: &str) -> Result<NodeReport> {
         self.streams
             .survey()
@@ -49,60 +43,8 @@ impl Node {
     }
 }
 
-pub(super) fn stored_bytes(survey: &Survey) -> u64 {
-    survey.nodes.iter().flat_map(|node| &node.disks).filter_map(|disk| disk.usage).map(|usage| usage.stored_bytes).sum()
-}
-
 pub(super) async fn list(node: &Node) -> Result<NodeList> {
-    Ok(NodeList { nodes: describe(node, &node.streams.survey().await?).await? })
-}
-
-pub(super) async fn describe(node: &Node, survey: &Survey) -> Result<Vec<NodeInfo>> {
-    let members: Vec<_> = survey.nodes.iter().map(|report| report.member.clone()).collect();
-    let (quorum, processes) = tokio::join!(node.registry.quorum(), node.processes(&members));
-    let quorum = quorum?;
-    let nodes = survey.nodes.iter().zip(members).zip(processes).map(|((report, member), process)| NodeInfo {
-        address: member.address.to_string(),
-        up: report.up && process.is_some(),
-        recovering: report.recovering,
-        draining: report.draining,
-        voter: quorum.voters.contains(&member.id),
-        leader: quorum.leader == member.id,
-        process: process.map(|process| ProcessInfo {
-            pid: process.pid,
-            version: process.version,
-            started: process.started.0,
-        }),
-        disks: disks(report),
-        name: member.name,
-        data_centre: member.data_centre,
-        rack: member.rack,
-        upgrade_domain: member.upgrade_domain,
-    });
-    Ok(nodes.collect())
-}
-
-fn disks(node: &NodeReport) -> Vec<DiskInfo> {
-    let fault_at = |path: &Path| node.faults.iter().find(|fault| fault.path == path).map(|fault| fault.cause.clone());
-    let known = node.disks.iter().map(|disk| DiskInfo {
-        id: Some(disk.id.to_string()),
-        path: disk.path.display().to_string(),
-        draining: disk.draining,
-        pieces: disk.replicas,
-        space: disk.usage.map(|usage| DiskSpace {
-            total_bytes: usage.total_bytes,
-            free_bytes: usage.free_bytes,
-            stored_bytes: usage.stored_bytes,
-        }),
-        fault: fault_at(&disk.path),
-    });
-    let strangers = node.faults.iter().filter(|fault| node.disks.iter().all(|disk| disk.path != fault.path));
-    let unknown = |fault: &wasctl_stream::DiskFault| DiskInfo {
-        path: fault.path.display().to_string(),
-        fault: Some(fault.cause.clone()),
-        ..DiskInfo::default()
-    };
-    known.chain(strangers.map(unknown)).collect()
+    Ok(NodeList { nodes: describe_nodes(node, &node.streams.survey().await?).await? })
 }
 
 pub(super) async fn invite(node: &Node, call: InviteNode) -> Result<NodeInvitation> {

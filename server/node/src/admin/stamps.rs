@@ -18,19 +18,6 @@ const PAGE_ACCOUNTS: usize = 2000;
 const MOST_FIRST_NODES: usize = 64;
 const LONGEST_NAME: usize = 63;
 
-impl Node {
-    /// The location service, on a stamp that has one.
-    pub(super) async fn joined(&self) -> Result<&wasctl_location::Location> {
-        if self.is_joined().await? {
-            return Ok(&self.location);
-        }
-        Err(ErrorKind::NotFound.because(format_args!(
-            "stamp {} is joined to no other; add one with `wasctl stamp create`",
-            self.location.guide().stamp()
-        )))
-    }
-}
-
 pub(super) async fn enrol(node: &Node, own: &StampIdentity, call: EnrolStamp) -> Result<Enrolment> {
     let nodes: Vec<_> = call.nodes.iter().map(Address::new).collect();
     if !(1..=MOST_FIRST_NODES).contains(&nodes.len()) || !(1..=LONGEST_NAME).contains(&call.name.len()) {

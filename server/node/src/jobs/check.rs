@@ -1,18 +1,20 @@
 //! `fsck`: each layer's invariants, from the bottom up.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use wasctl_objects::{Damage, Level, Recount};
 use wasctl_partition::Problem;
-use wasctl_proto::{ExtentId, Result};
+use wasctl_proto::{ErrorKind, Result};
 use wasctl_stream::{Chore, CopyHealth, ExtentReport};
 
 use super::chores;
 use super::runner::Run;
-use crate::admin::counted;
+use crate::wording::counted;
 
 /// The accounts whose counts the job keeps.
 const MOST_COUNTED: usize = 1000;
+const MOST_ROUNDS: usize = 20;
 
 pub(super) async fn run(run: &Run<'_>, read_all: bool) -> Result<String> {
     if read_all {
@@ -40,23 +42,19 @@ pub(super) async fn run(run: &Run<'_>, read_all: bool) -> Result<String> {
 
 async fn check_extents(run: &Run<'_>) -> Result<u64> {
     run.stage("checking extents");
-    let (mut after, mut count) = (ExtentId(0), 0);
-    loop {
-        let page = run.node.streams.extents(after).await?;
-        for extent in &page {
-            run.progress(|progress| {
-                if extent.margin.is_none() {
-                    progress.note_damaged(extent.id);
-                }
-                fault_of(extent).into_iter().for_each(|fault| progress.find(format!("extent {} {fault}", extent.id)));
-            });
+    let mut count = 0;
+    let check = |extent: &ExtentReport| {
+        count += 1;
+        if extent.margin.is_none() {
+            run.progress(|progress| progress.note_damaged(extent.id));
         }
-        count += page.len() as u64;
-        match page.last() {
-            Some(last) => after = last.id,
-            None => return Ok(count),
+        if let Some(fault) = fault_of(extent) {
+            run.progress(|progress| progress.find(format!("extent {} {fault}", extent.id)));
         }
-    }
+        Ok(())
+    };
+    run.node.streams.for_each_extent(check).await?;
+    Ok(count)
 }
 
 fn fault_of(extent: &ExtentReport) -> Option<String> {
@@ -78,28 +76,35 @@ fn in_words(problem: &Problem) -> String {
 }
 
 /// The faults in the rows of files are left in `damage`, to be told by name.
+///
+/// A partition that is not found has been split or merged meanwhile, and a further round checks what took its place.
+/// In the last round, that is a finding like any other error.
 async fn check_partitions(run: &Run<'_>, damage: &mut Damage) -> Result<u64> {
     run.stage("checking partitions");
-    let partitions = run.node.partitions.list().await?;
-    for partition in &partitions {
-        let findings: Vec<String> = match run.node.partitions.check(partition.id).await {
-            Ok(mut problems) => {
-                problems.retain(|found| {
-                    !found.row.as_ref().is_some_and(|(name, key)| damage.note(name, key, &found.fault))
-                });
-                problems.iter().map(in_words).collect()
+    let (mut checked, mut round) = (BTreeSet::new(), 0);
+    loop {
+        round += 1;
+        let ids: BTreeSet<_> = run.node.partitions.list().await?.iter().map(|partition| partition.id).collect();
+        for id in &ids - &checked {
+            let findings: Vec<String> = match run.node.partitions.check(id).await {
+                Ok(mut problems) => {
+                    problems.retain(|found| {
+                        !found.row.as_ref().is_some_and(|(name, key)| damage.note(name, key, &found.fault))
+                    });
+                    problems.iter().map(in_words).collect()
+                }
+                Err(error) if error.kind == ErrorKind::NotFound && round < MOST_ROUNDS => continue,
+                Err(error) => vec![error.to_string()],
+            };
+            checked.insert(id);
+            for finding in findings {
+                run.progress(|progress| progress.find(format!("partition {id}: {finding}")));
             }
-            // It has been split or merged meanwhile.
-            Err(error) if error.kind == wasctl_proto::ErrorKind::NotFound => {
-                return Box::pin(check_partitions(run, damage)).await;
-            }
-            Err(error) => vec![error.to_string()],
-        };
-        run.progress(|progress| {
-            findings.iter().for_each(|finding| progress.find(format!("partition {}: {finding}", partition.id)))
-        });
+        }
+        if ids.is_subset(&checked) {
+            return Ok(ids.len() as u64);
+        }
     }
-    Ok(partitions.len() as u64)
 }
 
 /// Yields what the stamp's own accounts store.

@@ -9,8 +9,8 @@ use wasctl_proto::{ErrorKind, ExtentId, Result};
 use wasctl_stream::{Action, Chore, Task};
 
 use super::runner::Run;
-use crate::admin::counted;
 use crate::control::Request;
+use crate::wording::counted;
 
 const TASKS_AT_ONCE: usize = 4;
 /// The pause before each further try, which lets the manager notice a node that has just died.
@@ -120,18 +120,19 @@ async fn attempt(run: &Run<'_>, task: &Task) -> Result<u64> {
 /// Garbage is let go from the top layer down: files, then the extents that they were in, then disk space.
 pub(super) async fn collect(run: &Run<'_>) -> Result<String> {
     let node = run.node;
-    let before = node.stored_bytes().await?;
+    let before = node.streams.survey().await?.stored_bytes();
     run.stage("letting go of deleted files");
     let members = node.streams.members().await?;
-    let answering = members.iter().zip(node.processes(&members).await).filter(|(_, process)| process.is_some());
-    let reaps: Vec<_> = answering.map(|(member, _)| node.tell::<()>(member, Request::Reap)).collect();
+    let processes = node.processes(&members).await;
+    let answering = members.iter().filter(|member| processes.contains_key(&member.id));
+    let reaps: Vec<_> = answering.map(|member| node.tell::<()>(member, Request::Reap)).collect();
     join_all(reaps).await.into_iter().collect::<Result<()>>()?;
     node.front_end.release_for_removed_nodes().await?;
     run.stage("rewriting extents that are mostly garbage");
     node.partitions.collect_garbage_at(run.job.bytes_a_second).await?;
     run.stage("deleting extents");
     node.streams.sweep().await?;
-    let freed = before.saturating_sub(node.stored_bytes().await?);
+    let freed = before.saturating_sub(node.streams.survey().await?.stored_bytes());
     run.progress(|progress| progress.bytes = freed);
     Ok(format!("freed {} on disk", bytesize::ByteSize(freed).display().iec()))
 }

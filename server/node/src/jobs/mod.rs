@@ -1,10 +1,11 @@
-//! Long work. The leader runs each job from its record in the ledger, and the next leader starts it
+//! Long work. The leader runs each job from its record in the agenda, and the next leader starts it
 //! again from there, so every step has to be safe to repeat.
 
 mod check;
 mod chores;
 mod convert;
 mod drain;
+mod outage;
 mod runner;
 mod upgrade;
 

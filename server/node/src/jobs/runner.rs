@@ -1,3 +1,5 @@
+//! Runs jobs on the leader: in turn where they would clash, with their progress recorded, until they end or are cancelled.
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -9,7 +11,7 @@ use wasctl_proto::{Backoff, Result};
 
 use super::{Job, Progress, State, Work, check, chores, convert, drain, upgrade};
 use crate::Node;
-use crate::registry::{Command, Ledger};
+use crate::registry::{Agenda, Command};
 
 /// How often progress is recorded, and a cancellation looked for.
 const TICK: Duration = Duration::from_millis(250);
@@ -21,11 +23,11 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub(crate) async fn run_all(node: &Node) {
     let (mut runs, mut running) = (FuturesUnordered::new(), BTreeSet::new());
     // Only after this does the node's own copy hold all that earlier leaders recorded.
-    while node.registry.ledger.read(|_| ()).await.is_err() {
+    while node.registry.agenda.read(|_| ()).await.is_err() {
         sleep(TICK).await;
     }
     loop {
-        for job in node.registry.ledger.peek(|ledger| ready(ledger, &running)) {
+        for job in node.registry.agenda.peek(|agenda| ready(agenda, &running)) {
             running.insert(job.id);
             runs.push(Run { node, progress: Mutex::new(job.progress.clone()), job }.see_through());
         }
@@ -38,8 +40,8 @@ pub(crate) async fn run_all(node: &Node) {
     }
 }
 
-fn ready(ledger: &Ledger, running: &BTreeSet<u64>) -> Vec<Job> {
-    let unfinished = || ledger.jobs.values().filter(|job| job.ended.is_none());
+fn ready(agenda: &Agenda, running: &BTreeSet<u64>) -> Vec<Job> {
+    let unfinished = || agenda.jobs.values().filter(|job| job.ended.is_none());
     let has_turn = |job: &Job| !unfinished().any(|other| other.id < job.id && other.work.excludes(&job.work));
     let startable = |job: &&Job| !running.contains(&job.id) && (job.state == State::Cancelling || has_turn(job));
     unfinished().filter(startable).cloned().collect()
@@ -64,7 +66,7 @@ impl Run<'_> {
     /// Records the progress now, for a step that must not come before that.
     pub(super) async fn save(&self) -> Result<()> {
         let progress = self.progress(|progress| progress.clone());
-        self.node.registry.ledger.propose(Command::Advance(self.job.id, progress)).await?.map(drop)
+        self.node.registry.agenda.propose(Command::Advance(self.job.id, progress)).await?.map(drop)
     }
 
     /// If the end cannot be recorded, the job is still unfinished, and is run again.
@@ -86,7 +88,7 @@ impl Run<'_> {
         tracing::info!(job = self.job.id, title = self.job.title, ?state, stage, "a job has ended");
         let progress = Progress { stage, ..self.progress(|progress| progress.clone()) };
         let end = Command::End(self.job.id, progress, state, self.node.host.wall_time());
-        if self.node.registry.ledger.propose(end).await.is_err() {
+        if self.node.registry.agenda.propose(end).await.is_err() {
             sleep(TICK).await;
         }
         self.job.id
@@ -95,7 +97,7 @@ impl Run<'_> {
     /// Records progress, until the job is cancelled.
     async fn watch(&self) {
         loop {
-            let recorded = self.node.registry.ledger.peek(|ledger| ledger.jobs.get(&self.job.id).cloned());
+            let recorded = self.node.registry.agenda.peek(|agenda| agenda.jobs.get(&self.job.id).cloned());
             let Some(recorded) = recorded.filter(|job| job.state == State::Running) else { return };
             if self.progress(|progress| *progress != recorded.progress) {
                 self.save().await.ok();
@@ -140,7 +142,7 @@ impl Run<'_> {
     /// another job of the same work relies on.
     async fn undo(&self, state: State) -> Result<()> {
         let is_twin = |job: &Job| job.id != self.job.id && job.state == State::Running && job.work == self.job.work;
-        if self.node.registry.ledger.peek(|ledger| ledger.jobs.values().any(is_twin)) {
+        if self.node.registry.agenda.peek(|agenda| agenda.jobs.values().any(is_twin)) {
             return Ok(());
         }
         match (&self.job.work, state) {

@@ -1,18 +1,17 @@
 //! A rolling restart, one upgrade domain at a time.
 
 use std::collections::BTreeMap;
-use std::future::pending;
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use tokio::time::timeout;
+use tokio::time::sleep;
 use wasctl_proto::{Backoff, ErrorKind, Result};
 use wasctl_stream::{Chore, Member};
 
 use super::runner::Run;
 use crate::Node;
-use crate::admin::counted;
 use crate::control::Request;
+use crate::wording::{counted, names};
 
 const RETURN_LIMIT: Duration = Duration::from_secs(120);
 const HAND_OVER_LIMIT: Duration = Duration::from_secs(3);
@@ -21,9 +20,8 @@ impl Node {
     /// The upgrade domains in the order that they would restart, unless the stamp cannot spare one of them.
     pub(crate) async fn plan_upgrade(&self) -> Result<Vec<Vec<Member>>> {
         let members = self.streams.members().await?;
-        if let Some((silent, _)) =
-            members.iter().zip(self.processes(&members).await).find(|(_, process)| process.is_none())
-        {
+        let processes = self.processes(&members).await;
+        if let Some(silent) = members.iter().find(|member| !processes.contains_key(&member.id)) {
             return Err(
                 ErrorKind::Conflict.because(format_args!("{} is down; start it or remove it first", silent.name))
             );
@@ -47,20 +45,22 @@ fn domains(members: Vec<Member>) -> Vec<Vec<Member>> {
 pub(super) async fn run(run: &Run<'_>) -> Result<String> {
     let (node, members) = (run.node, run.node.streams.members().await?);
     if run.progress(|progress| progress.old_runs.is_empty()) {
-        let answers = members.iter().zip(node.processes(&members).await);
-        let runs = answers.map(|(member, process)| Some((member.id, process?.run))).collect::<Option<_>>();
-        let runs = runs.ok_or_else(|| ErrorKind::Unavailable.because("a node is down; start it or remove it first"))?;
-        run.progress(|progress| progress.old_runs = runs);
+        let processes = node.processes(&members).await;
+        if processes.len() < members.len() {
+            return Err(ErrorKind::Unavailable.because("a node is down; start it or remove it first"));
+        }
+        run.progress(|progress| progress.old_runs = processes.iter().map(|(id, process)| (*id, process.run)).collect());
     }
     run.save().await?;
     let (domains, old_runs) = (domains(members.clone()), run.progress(|progress| progress.old_runs.clone()));
     for (done, domain) in (0..).zip(&domains) {
         run.progress(|progress| (progress.done, progress.total) = (done, domains.len() as u64));
         // One that is silent may have been told to restart by the leader before this one.
-        let answers = domain.iter().zip(node.processes(domain).await);
+        let processes = node.processes(domain).await;
         let is_old = |member: &Member, run| old_runs.get(&member.id) == Some(&run);
-        let old: Vec<_> = answers
-            .filter_map(|(member, process)| Some((member, process?.run)))
+        let old: Vec<_> = domain
+            .iter()
+            .filter_map(|member| Some((member, processes.get(&member.id)?.run)))
             .filter(|(member, run)| is_old(member, *run))
             .collect();
         if !old.is_empty() {
@@ -73,10 +73,6 @@ pub(super) async fn run(run: &Run<'_>) -> Result<String> {
     }
     run.progress(|progress| progress.done = progress.total);
     Ok(format!("restarted {} in {}", counted(members.len(), "node"), counted(domains.len(), "upgrade domain")))
-}
-
-fn names(domain: &[Member]) -> String {
-    domain.iter().map(|member| member.name.as_str()).collect::<Vec<_>>().join(", ")
 }
 
 /// Leaves the domain with nothing that the stamp would miss.
@@ -98,7 +94,7 @@ async fn vacate(run: &Run<'_>, domain: &[Member]) -> Result<()> {
     others.sort_by(|a, b| a.upgrade_domain.cmp(&b.upgrade_domain));
     for successor in others {
         node.group.hand_over(successor.id).await?;
-        timeout(HAND_OVER_LIMIT, pending::<()>()).await.ok();
+        sleep(HAND_OVER_LIMIT).await;
     }
     Err(ErrorKind::Unavailable.because("no other voter took over as the leader"))
 }
@@ -115,8 +111,7 @@ async fn await_return(run: &Run<'_>, domain: &[Member], is_old: impl Fn(&Member,
     let mut backoff = Backoff::within(RETURN_LIMIT);
     loop {
         let processes = run.node.processes(domain).await;
-        let is_new =
-            domain.iter().zip(processes).all(|(member, process)| process.is_some_and(|now| !is_old(member, now.run)));
+        let is_new = domain.iter().all(|member| processes.get(&member.id).is_some_and(|now| !is_old(member, now.run)));
         if is_new {
             let mut reports = run.node.streams.survey().await?.nodes;
             reports.retain(|report| domain.contains(&report.member));
@@ -138,7 +133,7 @@ async fn await_return(run: &Run<'_>, domain: &[Member], is_old: impl Fn(&Member,
 
 async fn readmit(node: &Node, members: &[Member]) -> Result<()> {
     for member in members {
-        if !node.registry.ledger.peek(|ledger| ledger.retiring.contains(&member.id)) {
+        if !node.registry.agenda.peek(|agenda| agenda.retiring.contains(&member.id)) {
             node.partitions.set_draining(member.id, false).await?;
         }
     }

@@ -1,21 +1,18 @@
 //! What a node tells Prometheus and load balancers.
 
 mod endpoint;
-mod process;
 mod stamp;
 
 use std::time::Duration;
 
 pub(crate) use endpoint::Endpoint;
-pub(crate) use process::publish_process;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 use wasctl_host::metrics::Metric;
 use wasctl_proto::api::{GetTraffic, StampStatus, TrafficHistory};
 use wasctl_proto::{Result, Secret};
 
-use crate::admin::gather_status;
-use crate::{Node, StampIdentity};
+use crate::{Node, StampIdentity, status};
 
 const INFO: Metric = Metric("wasctl_node_info", "Always 1. Its labels say which node this is.");
 const READY: Metric = Metric("wasctl_node_ready", "Whether a load balancer should send this node clients.");
@@ -58,7 +55,7 @@ impl Node {
     /// The leader adds the gauges of the whole stamp, if it still has a majority.
     pub(crate) async fn metrics(&self) -> String {
         let (monitor, leads) = (&self.monitor, self.group.leadership().borrow().is_some());
-        let gather = async { timeout(STATUS_LIMIT, Box::pin(gather_status(self, &monitor.stamp))).await.ok()?.ok() };
+        let gather = async { timeout(STATUS_LIMIT, Box::pin(status::gather(self, &monitor.stamp))).await.ok()?.ok() };
         let status = async { if leads { monitor.status.or(STATUS_KEPT, gather).await } else { None } };
         let (is_ready, status) = tokio::join!(self.is_ready(), status);
         let mut readings = self.host.metrics().read();

@@ -5,6 +5,7 @@ use wasctl_proto::api::{Health, StampStatus};
 
 use crate::Node;
 use crate::jobs::State;
+use crate::status::is_drained;
 
 const HEALTH: Metric =
     Metric("wasctl_stamp_health", "1 for the state that `wasctl status` gives, and 0 for the others.");
@@ -28,7 +29,7 @@ pub(super) fn read(readings: &mut Readings, node: &Node, status: &StampStatus) {
     for (health, state) in [(Health::Ok, "ok"), (Health::Degraded, "degraded"), (Health::Unavailable, "unavailable")] {
         readings.flag(HEALTH, &[("state", state)], status.health() == health);
     }
-    for member in status.nodes.iter().filter(|member| !crate::admin::is_drained(member)) {
+    for member in status.nodes.iter().filter(|member| !is_drained(member)) {
         readings.flag(NODE_UP, &[("name", &member.name)], member.up);
     }
     let whole = status.extents.saturating_sub(status.degraded_extents + status.unavailable_extents);
@@ -52,8 +53,8 @@ pub(super) fn read(readings: &mut Readings, node: &Node, status: &StampStatus) {
 
 fn read_jobs(readings: &mut Readings, node: &Node) {
     let now = node.host.wall_time();
-    node.registry.ledger.peek(|ledger| {
-        let recent = || ledger.jobs.values().filter(|job| job.ended.is_none_or(|ended| now.since(ended) < RECENT));
+    node.registry.agenda.peek(|agenda| {
+        let recent = || agenda.jobs.values().filter(|job| job.ended.is_none_or(|ended| now.since(ended) < RECENT));
         for (states, name) in [
             (&[State::Running, State::Cancelling][..], "running"),
             (&[State::Done], "done"),

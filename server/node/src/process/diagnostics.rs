@@ -2,13 +2,10 @@
 //!
 //! It needs no other node, and it serves from the start of the process, before any recovery.
 
-mod checkup;
-
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-pub use checkup::{Checkup, DiskFacts, Volume};
 use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
@@ -17,7 +14,7 @@ use wasctl_host::Host;
 use wasctl_logs::{Search, Series};
 use wasctl_proto::{Address, Credential, ErrorKind, Handler, Message, Result, Secret, Service};
 
-use crate::{NodeDirectory, at_path, control};
+use crate::{Checkup, NodeDirectory, at_path, control};
 
 /// Threads that a disk which hangs can hold.
 const READS_AT_ONCE: usize = 4;
@@ -57,7 +54,7 @@ struct Diagnostics {
     turns: Arc<Semaphore>,
 }
 
-pub(crate) fn serve(host: &Host, directory: NodeDirectory, admin_key: Secret) {
+pub(super) fn serve(host: &Host, directory: NodeDirectory, admin_key: Secret) {
     let (admin, turns) = (Credential::Admin(admin_key), Semaphore::new(READS_AT_ONCE).into());
     host.serve_clients(Service::Diagnostics, Arc::new(Diagnostics { host: host.clone(), admin, directory, turns }));
 }

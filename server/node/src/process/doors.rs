@@ -11,8 +11,8 @@ use wasctl_http::{Certificate, Forwarder, Server};
 use wasctl_proto::net::{Trust, is_loopback};
 use wasctl_proto::{Door, Result, monitor_port};
 
+use super::ports::listen;
 use crate::monitor::Endpoint;
-use crate::process::listen;
 use crate::{Node, NodeConfig, at_path};
 
 /// An operator's own certificate for the doors. The files are read each time that the node starts.
@@ -43,7 +43,7 @@ impl Doors {
         listen(node).and_then(|_| Self::bind(node)).map(drop)
     }
 
-    pub(crate) fn bind(node: SocketAddr) -> Result<Self> {
+    pub(super) fn bind(node: SocketAddr) -> Result<Self> {
         let bind = |door: Door| {
             let listener = listen(SocketAddr::new(node.ip(), door.port(node.port())?));
             Ok((door, listener.map_err(|error| error.context(format_args!("the {} endpoint", door.label())))?))
@@ -53,7 +53,7 @@ impl Doors {
         Ok(Self { doors, monitor: monitor.map_err(|error| error.context("the endpoint for metrics and health"))? })
     }
 
-    pub(crate) fn open(self, node: &Node, config: &NodeConfig, descriptors: usize) -> Result<()> {
+    pub(super) fn open(self, node: &Node, config: &NodeConfig, descriptors: usize) -> Result<()> {
         let is_plain = is_loopback(&config.address) && config.listen.ip().is_loopback();
         let tls = (!is_plain).then(|| config.stamp.door_trust(host_names(config))?.http_acceptor()).transpose()?;
         // `account env` has clients trust only the stamp's authority at the node's own address.

@@ -1,3 +1,5 @@
+//! Keeps a second process out of a directory, and tells which one is in it.
+
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;

@@ -1,75 +1,21 @@
-//! This stamp as the location service commands it, and the location service as this stamp's front end sees it.
+//! This stamp, as the location service commands it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use bytes::Bytes;
-use futures::future::try_join_all;
 use tokio::time::{Instant, timeout_at};
 use wasctl_consensus::Store;
-use wasctl_frontend::{FrontEnd, Locator, Place};
+use wasctl_frontend::FrontEnd;
 use wasctl_geo::{Account, Geo, Peer, Shipment};
-use wasctl_location::{Chart, Duty, Guide, Link, Post, Seat, Site, Space};
-use wasctl_objects::{AccountId, Caller, Container, PolicyRead, Role};
-use wasctl_partition::{Kind, NameRange, PartitionReport, Partitions, Side};
-use wasctl_proto::api::{DirectoryEntry, ViewDirectory};
-use wasctl_proto::{Address, Epoch, ErrorKind, Result, Timestamp};
-use wasctl_stream::{DEFAULT_POLICY, Member, Streams};
+use wasctl_location::{Duty, Link, Post, Seat, Site, Space};
+use wasctl_objects::{AccountId, Role};
+use wasctl_partition::Partitions;
+use wasctl_proto::{ErrorKind, Result, Timestamp};
+use wasctl_stream::{Member, Streams};
 
 use crate::Premises;
 use crate::registry::Registry;
-
-const PAGE_CONTAINERS: u32 = 256;
-
-pub(crate) struct Compass {
-    pub(crate) guide: Guide,
-    /// Such a stamp is one of several even before it has heard from the others.
-    pub(crate) was_founded_joined: bool,
-}
-
-#[async_trait]
-impl Locator for Compass {
-    fn holds_lease(&self, account: &str) -> bool {
-        self.guide.holds_lease(account)
-    }
-
-    fn place(&self, account: &str) -> Option<Place> {
-        self.guide.chart(|chart| {
-            chart.account(account).ok().map(|account| Place {
-                account: AccountId(account.id),
-                primary: account.primary.clone(),
-                epoch: account.epoch.0,
-                secondaries: account.secondaries.iter().cloned().collect(),
-            })
-        })
-    }
-
-    async fn find(&self, account: &str) -> Option<Place> {
-        self.guide.search().await;
-        self.place(account)
-    }
-
-    fn known_until(&self) -> Option<Epoch> {
-        self.guide.chart(Chart::epoch)
-    }
-
-    fn stamp(&self) -> &str {
-        self.guide.stamp()
-    }
-
-    fn addresses(&self, stamp: &str) -> Vec<Address> {
-        self.guide.roster().addresses(stamp)
-    }
-
-    fn stamps(&self) -> Vec<String> {
-        self.guide.roster().stamps.keys().cloned().collect()
-    }
-
-    async fn is_joined(&self) -> Result<bool> {
-        Ok(self.was_founded_joined || self.guide.is_joined().await?)
-    }
-}
 
 pub(crate) struct OwnStamp {
     pub(crate) streams: Streams,
@@ -107,52 +53,6 @@ impl OwnStamp {
         }
         Ok(())
     }
-
-    /// A container whose policy this stamp lacks could take no writes, so it gets a copy of the stamp's own.
-    async fn supply_policies(&self, account: AccountId) -> Result<()> {
-        let objects = self.front_end.objects();
-        let (mut known, mut next) = (self.streams.policies().await?, Some(Bytes::new()));
-        while let Some(from) = next {
-            let page = ViewDirectory { from, limit: PAGE_CONTAINERS, ..ViewDirectory::default() };
-            let page = objects.view(Caller { account, client: 0 }, page).await?;
-            let read = |entry: &DirectoryEntry| objects.policy(Container { account, number: entry.inode.number });
-            for PolicyRead { name, .. } in try_join_all(page.entries.iter().map(read).collect::<Vec<_>>()).await? {
-                if let Some(own) = known.get(DEFAULT_POLICY).filter(|_| !known.contains_key(&name)).cloned() {
-                    tracing::warn!(
-                        policy = name,
-                        "an account has arrived with an unknown policy, now made like the default"
-                    );
-                    self.streams.set_policy(&name, own.clone()).await?;
-                    known.insert(name, own);
-                }
-            }
-            next = page.next;
-        }
-        Ok(())
-    }
-
-    /// A partition that is all the account's knows its size. In one that is shared, the rows have to be read.
-    async fn bytes_of(&self, account: AccountId, partitions: &[PartitionReport]) -> Result<u64> {
-        let mut bytes = 0;
-        for (table, names) in account.ranges() {
-            for PartitionReport { range, stats, .. } in partitions.iter().filter(|partition| partition.table == table) {
-                let end = range.end.iter().chain(&names.end).min().cloned();
-                let shared = NameRange { start: (&range.start).max(&names.start).clone(), end };
-                if let Some(stats) = stats.filter(|_| shared == *range) {
-                    bytes += stats.live_bytes;
-                    continue;
-                }
-                let mut changes = self.partitions.changes(&[(table, shared)], Kind::ROWS, Side::Nothing, Side::Now);
-                while let Some(page) = changes.next().await? {
-                    for row in page.iter().filter_map(|change| change.new.as_ref()) {
-                        bytes +=
-                            row.value.len() as u64 + row.blobs.iter().map(|blob| u64::from(blob.len())).sum::<u64>();
-                    }
-                }
-            }
-        }
-        Ok(bytes)
-    }
 }
 
 #[async_trait]
@@ -188,7 +88,8 @@ impl Site for OwnStamp {
         let (deadline, partitions) = (Instant::now() + limit, self.partitions.list().await?);
         let mut sizes = Vec::new();
         for account in accounts {
-            let Ok(bytes) = timeout_at(deadline, self.bytes_of(AccountId(account), &partitions)).await else { break };
+            let measure = self.partitions.bytes_in(AccountId(account).ranges(), &partitions);
+            let Ok(bytes) = timeout_at(deadline, measure).await else { break };
             sizes.push(bytes?);
         }
         Ok(sizes)
@@ -207,12 +108,12 @@ impl Site for OwnStamp {
                 let mut lacks_policies = false;
                 if let Some(promotion) = &post.promotion {
                     // This can read only while the stamp is still a secondary, so a repeated post leaves it until later.
-                    lacks_policies = Box::pin(self.supply_policies(account.id)).await.is_err();
+                    lacks_policies = Box::pin(self.front_end.supply_policies(account.id)).await.is_err();
                     Box::pin(self.geo.promote(&account, promotion.epoch, promotion.follower.as_deref())).await?;
                 }
                 set_role(Role::Primary { leased }, post.promotion.as_ref().is_some_and(|it| it.forced)).await?;
                 if lacks_policies {
-                    Box::pin(self.supply_policies(account.id)).await?;
+                    Box::pin(self.front_end.supply_policies(account.id)).await?;
                 }
                 Box::pin(self.ship(&account, post)).await
             }

@@ -11,7 +11,7 @@ const MEMORY: Metric = Metric("process_resident_memory_bytes", "Resident memory.
 const OPEN: Metric = Metric("process_open_fds", "Open file descriptors.");
 const MOST: Metric = Metric("process_max_fds", "The limit on open file descriptors.");
 
-pub(crate) fn publish_process(host: &Host) {
+pub(super) fn publish(host: &Host) {
     let started = host.wall_time().0 / 1_000_000_000;
     host.metrics().gauges(move |readings| {
         readings.gauge(STARTED, &[], started as f64);

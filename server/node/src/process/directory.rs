@@ -150,7 +150,7 @@ impl NodeDirectory {
         self.0.join(DEFAULT_DISK)
     }
 
-    pub(crate) fn config_path(&self) -> PathBuf {
+    pub(super) fn config_path(&self) -> PathBuf {
         self.0.join("node.toml")
     }
 
@@ -197,12 +197,12 @@ impl NodeDirectory {
 
     /// Where the Raft store is, or may be made. A voter that forgot its log could help elect a leader
     /// that lacks committed changes, so a store that has gone missing is an error.
-    pub(crate) fn raft_store(&self, config: &NodeConfig) -> Result<PathBuf> {
+    pub(super) fn raft_store(&self, config: &NodeConfig) -> Result<PathBuf> {
         remembered(self.0.join("raft"), config.formatted, &config.name)
     }
 
     /// As [`Self::raft_store`]. It deletes the stores of earlier generations, in which the node never votes again.
-    pub(crate) fn location_store(&self, config: &NodeConfig, generation: u64) -> Result<PathBuf> {
+    pub(super) fn location_store(&self, config: &NodeConfig, generation: u64) -> Result<PathBuf> {
         if config.location_generation > Some(generation) {
             return Err(ErrorKind::Fenced
                 .because("another stamp has taken the location service over, and has yet to be heard from"));

@@ -9,10 +9,10 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
-use wasctl_location::dns::{Found, Subject, Zone};
-use wasctl_proto::{Address, Door, Error, ErrorKind, Result};
+use wasctl_location::dns::Zone;
+use wasctl_proto::{Door, ErrorKind, Result};
 
-use crate::process::listen;
+use super::ports::listen;
 use crate::{Node, NodeConfig};
 
 const USUAL_DOMAIN: &str = "localhost";
@@ -44,13 +44,13 @@ impl Dns {
     }
 
     /// A node does without the usual address if something else has it.
-    pub(crate) fn for_node(config: &NodeConfig) -> Result<Option<Self>> {
+    pub(super) fn for_node(config: &NodeConfig) -> Result<Option<Self>> {
         let usual =
             |address| Self::bind(address).inspect_err(|error| tracing::warn!(%error, "no DNS on this node")).ok();
         Ok(config.dns.map(Self::bind).transpose()?.or_else(|| usual_dns_address(config.listen).and_then(usual)))
     }
 
-    pub(crate) fn open(self, node: &Node, domain: Option<&str>) -> Result<()> {
+    pub(super) fn open(self, node: &Node, domain: Option<&str>) -> Result<()> {
         let server = Arc::new(Server { node: node.clone(), zone: Zone::new(domain.unwrap_or(USUAL_DOMAIN))? });
         node.host.spawn(server.clone().serve_datagrams(self.0.into()));
         node.host.spawn(server.serve_connections(self.1));
@@ -109,25 +109,8 @@ impl Server {
 
     async fn answer(&self, question: &[u8], is_datagram: bool) -> Option<Vec<u8>> {
         let late = |_| Err(ErrorKind::Unavailable.because("the stamp does not answer"));
-        let look_up = |subject| async move { timeout(LOOK_UP_LIMIT, self.look_up(subject)).await.unwrap_or_else(late) };
+        let look_up =
+            |subject| async move { timeout(LOOK_UP_LIMIT, self.node.look_up(subject)).await.unwrap_or_else(late) };
         self.zone.answer(question, is_datagram, look_up).await
-    }
-
-    async fn look_up(&self, Subject { account, secondary }: Subject) -> Result<Found> {
-        let (guide, none) = (self.node.location.guide(), || -> Error { ErrorKind::NotFound.because("no secondary") });
-        if !self.node.is_joined().await? {
-            self.node.front_end.objects().account(account).await?;
-            let nodes = self.node.front_end.front_ends().await?.addresses.iter().map(Address::new).collect();
-            return if secondary { Err(none()) } else { Ok(Found { stamp: guide.stamp().into(), nodes }) };
-        }
-        if guide.chart(|chart| chart.account(&account).is_err()) {
-            guide.search().await;
-        }
-        let (account, roster) = (guide.known_chart(|chart| chart.account(&account).cloned())??, guide.roster());
-        let nearest = || account.secondaries.iter().min_by_key(|stamp| !roster.is_up(stamp)).ok_or_else(none);
-        let stamp = if secondary { nearest()? } else { &account.primary };
-        let seats = roster.stamps.get(stamp).into_iter().flat_map(|stamp| &stamp.nodes);
-        let nodes = seats.filter(|seat| seat.up || !roster.is_up(stamp)).map(|seat| seat.address.clone()).collect();
-        Ok(Found { stamp: stamp.clone(), nodes })
     }
 }

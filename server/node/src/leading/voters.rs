@@ -61,14 +61,12 @@ pub(crate) async fn keep_in_step(node: &Node) {
 /// `heard` is when each member last answered, or was first asked.
 async fn adjust(node: &Node, heard: &mut BTreeMap<NodeId, Instant>) -> Result<()> {
     let (mut members, seated) = (node.streams.members().await?, node.group.voters());
-    node.registry.ledger.peek(|ledger| members.retain(|member| !ledger.retiring.contains(&member.id)));
+    node.registry.agenda.peek(|agenda| members.retain(|member| !agenda.retiring.contains(&member.id)));
     let is_in_force = |ids: &BTreeSet<NodeId>| *ids == seated && !node.group.is_changing_voters();
     if seats(members.len()) == members.len() && is_in_force(&members.iter().map(|member| member.id).collect()) {
         return Ok(());
     }
-    let processes = node.processes(&members).await;
-    let up: BTreeSet<_> =
-        members.iter().zip(processes).filter_map(|(member, process)| process.map(|_| member.id)).collect();
+    let up: BTreeSet<_> = node.processes(&members).await.into_keys().collect();
     let last_heard = |id| heard.get(&id).copied().filter(|_| !up.contains(&id)).unwrap_or_else(Instant::now);
     *heard = members.iter().map(|member| (member.id, last_heard(member.id))).collect();
 

@@ -1,5 +1,8 @@
 //! What one node does at another's request: describe itself, change its disks, restart.
 
+pub(crate) mod faults;
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,11 +16,11 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use wasctl_consensus::Store;
 use wasctl_host::{Disk, Role};
-use wasctl_proto::{Message, Result, Service, Timestamp};
+use wasctl_proto::{Message, NodeId, Result, Service, Timestamp};
 use wasctl_stream::{DiskId, Member, format_disk};
 
+use self::faults::Faults;
 use crate::Node;
-use crate::faults::Faults;
 
 const DESCRIBE_LIMIT: Duration = Duration::from_secs(1);
 const WORK_LIMIT: Duration = Duration::from_secs(30);
@@ -78,9 +81,10 @@ impl Node {
     }
 
     /// The process of each member that answers.
-    pub(crate) async fn processes(&self, members: &[Member]) -> Vec<Option<Process>> {
+    pub(crate) async fn processes(&self, members: &[Member]) -> BTreeMap<NodeId, Process> {
         let describe = |member| self.tell(member, Request::Describe);
-        join_all(members.iter().map(describe).collect::<Vec<_>>()).await.into_iter().map(Result::ok).collect()
+        let answers = join_all(members.iter().map(describe).collect::<Vec<_>>()).await;
+        members.iter().zip(answers).filter_map(|(member, answer)| Some((member.id, answer.ok()?))).collect()
     }
 }
 

@@ -14,8 +14,8 @@ use wasctl_proto::api::effect::Kind;
 use wasctl_proto::api::{self, ArmPoint, CauseFault, CorruptBlock, Effect, FaultList, PointInfo, SpoilDisk};
 use wasctl_proto::{ErrorKind, Result};
 
+use super::Request;
 use crate::Node;
-use crate::control::Request;
 
 const LONGEST_DELAY: Duration = Duration::from_hours(1);
 const ROT: &[u8] = b"rotten on demand";

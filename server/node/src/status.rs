@@ -1,21 +1,23 @@
 //! What is wrong with the stamp, what is being done about it, and how much more it can take.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use wasctl_proto::Result;
-use wasctl_proto::api::{Health, NodeInfo, StampStatus};
-use wasctl_stream::Survey;
+use wasctl_proto::api::{DiskInfo, DiskSpace, Health, NodeInfo, ProcessInfo, StampStatus};
+use wasctl_stream::{DiskFault, NodeReport, Survey};
 
-use super::{counted, nodes};
 use crate::Node;
 use crate::jobs::Job;
+use crate::leading::alarms;
+use crate::wording::counted;
 
 pub const NO_LOCATION_SERVICE: &str = "the location service does not answer, so replicated accounts cannot be used";
 
 pub(crate) async fn gather(node: &Node, stamp: &str) -> Result<StampStatus> {
     let stream_layer = async {
         let survey = node.streams.survey().await?;
-        Ok((nodes::describe(node, &survey).await?, survey))
+        Ok((describe_nodes(node, &survey).await?, survey))
     };
     let ((nodes, survey), capacity, partitions, jobs) =
         tokio::try_join!(stream_layer, node.streams.capacity(), node.partitions.list(), node.registry.jobs())?;
@@ -47,13 +49,61 @@ pub(crate) async fn gather(node: &Node, stamp: &str) -> Result<StampStatus> {
             .filter_map(|partition| partition.stats.as_ref())
             .map(|stats| stats.live_bytes)
             .sum(),
-        stored_bytes: nodes::stored_bytes(&survey),
+        stored_bytes: survey.stored_bytes(),
         free_bytes: capacity.free_bytes,
         problems: [outages, faults].concat(),
         activities: activities(&survey, &jobs),
-        cautions: [cautions(&survey, &nodes), crate::alarms::sentences(node).await].concat(),
+        cautions: [cautions(&survey, &nodes), alarms::sentences(node).await].concat(),
         nodes,
     })
+}
+
+pub(crate) async fn describe_nodes(node: &Node, survey: &Survey) -> Result<Vec<NodeInfo>> {
+    let members: Vec<_> = survey.nodes.iter().map(|report| report.member.clone()).collect();
+    let (quorum, processes) = tokio::join!(node.registry.quorum(), node.processes(&members));
+    let quorum = quorum?;
+    let nodes = survey.nodes.iter().zip(members).map(|(report, member)| NodeInfo {
+        address: member.address.to_string(),
+        up: report.up && processes.contains_key(&member.id),
+        recovering: report.recovering,
+        draining: report.draining,
+        voter: quorum.voters.contains(&member.id),
+        leader: quorum.leader == member.id,
+        process: processes.get(&member.id).map(|process| ProcessInfo {
+            pid: process.pid,
+            version: process.version.clone(),
+            started: process.started.0,
+        }),
+        disks: disks(report),
+        name: member.name,
+        data_centre: member.data_centre,
+        rack: member.rack,
+        upgrade_domain: member.upgrade_domain,
+    });
+    Ok(nodes.collect())
+}
+
+fn disks(node: &NodeReport) -> Vec<DiskInfo> {
+    let fault_at = |path: &Path| node.faults.iter().find(|fault| fault.path == path).map(|fault| fault.cause.clone());
+    let known = node.disks.iter().map(|disk| DiskInfo {
+        id: Some(disk.id.to_string()),
+        path: disk.path.display().to_string(),
+        draining: disk.draining,
+        pieces: disk.replicas,
+        space: disk.usage.map(|usage| DiskSpace {
+            total_bytes: usage.total_bytes,
+            free_bytes: usage.free_bytes,
+            stored_bytes: usage.stored_bytes,
+        }),
+        fault: fault_at(&disk.path),
+    });
+    let strangers = node.faults.iter().filter(|fault| node.disks.iter().all(|disk| disk.path != fault.path));
+    let unknown = |fault: &DiskFault| DiskInfo {
+        path: fault.path.display().to_string(),
+        fault: Some(fault.cause.clone()),
+        ..DiskInfo::default()
+    };
+    known.chain(strangers.map(unknown)).collect()
 }
 
 /// What keeps something from being read or written.
