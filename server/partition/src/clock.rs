@@ -1,3 +1,5 @@
+//! The clock that commits are dated by. Every message between nodes carries it, so no effect is dated before its cause.
+
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use wasctl_host::Host;

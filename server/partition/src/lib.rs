@@ -2,6 +2,21 @@
 //!
 //! The layer above registers a [`Procedure`] for each [`Table`] with [`start_server`], and calls it
 //! through [`Partitions`]. The voters run [`start_manager`] over a [`PartitionMap`].
+//!
+//! A call goes down through these modules, and `protocol` has the messages between nodes:
+//!
+//! | Module | Does |
+//! |---|---|
+//! | `client` | finds the server of a name, and retries |
+//! | `server`, `throttle` | hold the lease, load partitions, and let calls in |
+//! | `transaction` | runs the procedure, and commits what it wrote |
+//! | `engine` | is one loaded partition: its log, its conflicts and its upkeep |
+//! | `store` | keeps versions of rows, in memory and in checkpoints |
+//!
+//! The one way back up is a transaction that reaches into another partition, which it does as a client.
+//!
+//! A split asks the engine for its middle (`client/admin.rs`), and is one change of the map (`manager/map.rs`). The
+//! server learns of it from its next heartbeat, and loads the halves from the parent's streams (`engine/load.rs`).
 
 mod client;
 mod clock;
@@ -22,7 +37,7 @@ mod throttle;
 mod transaction;
 mod tuning;
 
-pub use client::{Changes, Evacuation, MAX_SNAPSHOT_LIFETIME, Outlived, Partitions, PinnedTallies, TallyWatch};
+pub use client::{Changes, Evacuation, MAX_PIN_LIFETIME, Outlived, Partitions, PinnedTallies, TallyWatch};
 pub use manager::{Balancing, PartitionMap, Step, start_manager};
 pub use moment::{ANCHOR_GRACE, Anchor, Change, Guard, Kind, Moment, Ranges, Side};
 pub use name::{MAX_NAME_BYTES, MAX_ROW_KEY_BYTES, NameRange, PartitionName, RowRange, Table};

@@ -65,7 +65,7 @@ pub(crate) struct Route {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ServerRequest {
     /// For whichever partition has the name.
-    Name(PartitionName, Timestamp, Request),
+    Name(PartitionName, Timestamp, Work),
     Partition(PartitionId, Chore),
     /// The map has changed, or who is at work: send a heartbeat now.
     Nudge,
@@ -73,13 +73,17 @@ pub(crate) enum ServerRequest {
     Busiest,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Work {
+    /// From the layer above, for the table's procedure. Its data is that of the message.
+    Call { id: Option<RequestId>, resent: bool, pinned: Option<Timestamp>, claim: Option<Claim>, head: Bytes },
+    /// From this layer itself.
+    Own(Request),
+}
+
 /// Every request is safe to repeat. Beside each is its reply.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// Whatever the table's procedure returns. The request's data is that of the message.
-    Call { id: Option<RequestId>, resent: bool, pinned: Option<Timestamp>, claim: Option<Claim>, head: Bytes },
-    /// `(Timestamp, Option<Bytes>)`: the time that was pinned, and the end of the partition
-    Pin(Duration),
     /// `(View, Option<Row>)`
     Get(When, Key),
     /// `(View, Scanned)`
@@ -123,8 +127,8 @@ pub(crate) enum Survey {
     Moments(String),
     /// `bool`
     Changed(Vec<Kind>, Timestamp),
-    /// `()`
-    ForgetNotes,
+    /// `Timestamp`: the time that was pinned
+    Pin(Duration),
     /// `Vec<(Bytes, Share)>`, each with its name. The end that comes with it can lie within the partition.
     Tallies,
     /// `Weight`, of the names that are in these ranges too
@@ -157,10 +161,20 @@ pub(crate) enum Chore {
     /// `Usage`
     Weigh(NameRange),
     /// `(u64, Option<Key>)`: the bytes that were copied, and where to go on if it stopped at `most_bytes`
-    /// With `frees`, the victims are garbage otherwise, so the copies may use the disks' reserve.
-    Evacuate { victims: BTreeSet<ExtentId>, policy: String, rows: Box<KeyRange>, most_bytes: u64, frees: bool },
+    Evacuate(Box<Evacuate>),
     /// `Vec<Problem>`
     Audit,
+}
+
+/// Copies the bytes that `rows` point to out of `victims`, into new extents of `policy`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Evacuate {
+    pub(crate) victims: BTreeSet<ExtentId>,
+    pub(crate) policy: String,
+    pub(crate) rows: KeyRange,
+    pub(crate) most_bytes: u64,
+    /// Whether the rest of the victims is garbage. The copies then make room, so they may use the disks' reserve.
+    pub(crate) frees: bool,
 }
 
 /// The snapshot at which a transaction reads a name in another partition.

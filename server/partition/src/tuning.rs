@@ -1,3 +1,5 @@
+//! Sizes that tests make small, to reach checkpoints and compactions soon.
+
 /// The sizes that bound a partition server's memory, and the time that a partition takes to load.
 #[derive(Clone, Debug)]
 pub struct Tuning {
@@ -10,6 +12,8 @@ pub struct Tuning {
     /// A checkpoint is written in segments, and read in blocks.
     pub segment_bytes: usize,
     pub block_bytes: usize,
+    /// Of the machine. What the throttle lets heavy owners do is in proportion.
+    pub cores: usize,
 }
 
 impl Default for Tuning {
@@ -20,6 +24,7 @@ impl Default for Tuning {
             cache_bytes: 64 << 20,
             segment_bytes: 1 << 20,
             block_bytes: 8 << 10,
+            cores: 2,
         }
     }
 }

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::join_all;
-use wasctl_proto::{Message, PartitionId, Result, Service, Timestamp};
+use wasctl_proto::{Message, Result, Service, Timestamp};
 use wasctl_stream::Member;
 
 use super::Partitions;
-use crate::PartitionName;
 use crate::protocol::ServerRequest;
 use crate::throttle::{Busiest, Seat};
 
@@ -19,7 +18,7 @@ impl Partitions {
     /// have room, go to the stream layer or come from it.
     pub async fn seat_transfer(&self, owner: u64, bytes: usize) -> Seat {
         match self.local() {
-            Some(server) => server.throttle.seat_transfer(owner, bytes).await,
+            Some(server) => server.throttle().seat_transfer(owner, bytes).await,
             None => Seat::default(),
         }
     }
@@ -45,10 +44,5 @@ impl Partitions {
             }
         }
         Ok((sum, silent))
-    }
-
-    /// Where the name was when this node last looked.
-    pub fn partition_of(&self, name: &PartitionName) -> Option<(PartitionId, Member)> {
-        self.route(name).map(|route| (route.placement.id, route.server.clone()))
     }
 }

@@ -9,11 +9,14 @@ use super::Partitions;
 use crate::engine::{Difference, Portion};
 use crate::name::KeyRange;
 use crate::protocol::Request;
+use crate::store::Cover;
 use crate::{Change, Guard, Kind, NameRange, PartitionName, Row, Side, Table};
 
 /// One call takes no more than this, unless a single change is larger.
 const CALL_ROWS: usize = 1024;
 const CALL_BYTES: usize = 4 << 20;
+/// Beyond this many spans, bytes that two distant rows share count as if they did not.
+const MOST_SPANS: usize = 1 << 19;
 
 /// A place in a run of changes. A clone goes on from the same place.
 #[derive(Clone)]
@@ -22,6 +25,14 @@ pub struct Changes {
     rest: VecDeque<(Table, Kind, KeyRange)>,
     from: Side,
     to: Side,
+}
+
+/// What a moment has that a later state lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Outlived {
+    pub blob_bytes: u64,
+    /// Of the keys and values.
+    pub row_bytes: u64,
 }
 
 impl Changes {
@@ -54,6 +65,25 @@ impl Partitions {
             kinds.iter().map(move |kind| (*table, *kind, KeyRange::of_names(kind.space(), names)))
         });
         Changes { partitions: self.clone(), rest: each.collect(), from, to }
+    }
+
+    /// What a moment alone keeps, as against a later state. It reads the rows that differ. Bytes count once, and not
+    /// at all if one of those rows still points to them.
+    pub async fn outlived(&self, ranges: &[(Table, NameRange)], moment: Timestamp, later: Side) -> Result<Outlived> {
+        let (mut changes, mut outlived) =
+            (self.changes(ranges, Kind::ROWS, Side::At(moment), later), Outlived::default());
+        let (mut all, mut new) = (Cover::default(), Cover::default());
+        while let Some(page) = changes.next().await? {
+            for change in page {
+                change.old.iter().chain(&change.new).flat_map(Row::spans).for_each(|span| all.add(span));
+                change.new.iter().flat_map(Row::spans).for_each(|span| new.add(span));
+                outlived.row_bytes += change.old.map_or(0, |old| change.key.len() + old.size()) as u64;
+            }
+            if all.len() + new.len() > MOST_SPANS {
+                outlived.blob_bytes += std::mem::take(&mut all).bytes() - std::mem::take(&mut new).bytes();
+            }
+        }
+        Ok(Outlived { blob_bytes: outlived.blob_bytes + all.bytes() - new.bytes(), ..outlived })
     }
 
     /// Writes the new side of each change, in order, with one commit for those that follow each other in a partition.

@@ -6,7 +6,7 @@ use wasctl_proto::{ExtentId, Result};
 
 use super::Partitions;
 use crate::name::{Key, KeyRange, Space};
-use crate::protocol::Chore;
+use crate::protocol::{Chore, Evacuate};
 use crate::{NameRange, Table};
 
 /// One pass over the rows, and over their kept versions. A blob that cannot be read, or that a commit brings to
@@ -33,7 +33,7 @@ impl Evacuation {
         let Some(rows) = self.rest.clone() else { return Ok(None) };
         let placement = self.partitions.placement_of(self.table, &rows.start.name).await?;
         let (victims, policy) = (self.victims.clone(), self.policy.clone());
-        let chore = Chore::Evacuate { victims, policy, rows: rows.clone().into(), most_bytes, frees: false };
+        let chore = Chore::Evacuate(Evacuate { victims, policy, rows: rows.clone(), most_bytes, frees: false }.into());
         let (copied, next): (u64, Option<Key>) = match self.partitions.chore(placement.id, chore).await {
             Ok(done) => done,
             Err(error) => {

@@ -11,9 +11,8 @@ use wasctl_stream::{CopyHealth, ExtentReport};
 
 use super::{CALL_LIMIT, Partitions};
 use crate::engine::{Usage, owner_of_stream, stream_names};
-use crate::manager::Placement;
 use crate::name::{Key, KeyRange, Space};
-use crate::protocol::{Chore, ManagerRequest};
+use crate::protocol::{Chore, Evacuate, ManagerRequest};
 use crate::{Collected, NameRange, Table};
 
 /// An extent is emptied once no more than this many hundredths of it are live.
@@ -55,7 +54,7 @@ impl Partitions {
         if let Err(error) = Box::pin(self.cancel_sums()).await {
             tracing::info!(%error, "the sums of empty tallies are left for the next collection");
         }
-        let (before, usages) = (self.blob_bytes().await?, self.usages(|| Chore::Tidy).await?);
+        let (before, usages) = (self.blob_bytes().await?, self.usages(Chore::Tidy).await?);
         let is_at_rest = |extent: &ExtentReport| {
             extent.sealed && extent.streams.iter().all(|stream| owner_of_stream(stream).is_some())
         };
@@ -99,10 +98,9 @@ impl Partitions {
             });
             for (policy, (victims, pause)) in batches.collect::<Vec<_>>() {
                 sleep(pause).await;
-                let rows = KeyRange::of_names(Space::Rows, &NameRange::default()).into();
-                let chore =
-                    Chore::Evacuate { victims, policy: policy.clone(), rows, most_bytes: u64::MAX, frees: true };
-                match self.chore_unless_gone::<(u64, Option<Key>)>(id, chore).await {
+                let rows = KeyRange::of_names(Space::Rows, &NameRange::default());
+                let order = Evacuate { victims, policy: policy.clone(), rows, most_bytes: u64::MAX, frees: true };
+                match self.chore_unless_gone::<(u64, Option<Key>)>(id, Chore::Evacuate(order.into())).await {
                     // What this pass has freed may leave the next one room to copy.
                     Err(error) if error.kind == ErrorKind::NoSpace => tracing::warn!(%error, "cannot copy live bytes"),
                     copied => copied_bytes += copied?.0,
@@ -117,7 +115,7 @@ impl Partitions {
 
     /// The extents that a collection would free once their writers had let go, each with the bytes to copy out of it.
     pub async fn plan_collection(&self) -> Result<Vec<(ExtentId, u64)>> {
-        let victims = self.mostly_dead(&self.usages(|| Chore::Weigh(NameRange::default())).await?).await?;
+        let victims = self.mostly_dead(&self.usages(Chore::Weigh(NameRange::default())).await?).await?;
         Ok(victims.into_iter().map(|(extent, live)| (extent.id, live)).collect())
     }
 
@@ -138,17 +136,10 @@ impl Partitions {
         }
     }
 
-    pub(super) async fn placement_of(&self, table: Table, name: &[u8]) -> Result<Placement> {
-        let map = self.fetch_map().await?;
-        let mut placements = map.iter().map(|route| &route.placement);
-        let placement = placements.find(|found| found.table == table && found.names.contains(name));
-        placement.cloned().ok_or_else(|| ErrorKind::Unavailable.because("the table has no partition yet"))
-    }
-
-    async fn usages(&self, chore: impl Fn() -> Chore) -> Result<BTreeMap<PartitionId, Usage>> {
+    async fn usages(&self, chore: Chore) -> Result<BTreeMap<PartitionId, Usage>> {
         let mut usages = BTreeMap::new();
         for route in self.fetch_map().await?.iter() {
-            usages.insert(route.placement.id, self.chore_unless_gone(route.placement.id, chore()).await?);
+            usages.insert(route.placement.id, self.chore_unless_gone(route.placement.id, chore.clone()).await?);
         }
         Ok(usages)
     }
@@ -161,7 +152,7 @@ impl Partitions {
         }
     }
 
-    /// Each with its live bytes.
+    /// The extents that are worth emptying, each with its live bytes.
     async fn mostly_dead(&self, usages: &BTreeMap<PartitionId, Usage>) -> Result<Vec<(ExtentReport, u64)>> {
         let mut live = Usage::new();
         for (&extent, bytes) in usages.values().flatten() {

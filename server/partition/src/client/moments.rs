@@ -1,19 +1,33 @@
-//! Takes, lists and releases kept moments, and does whatever else needs every partition of some names.
+//! Keeps the past readable: for a while with a pin, or with a moment until that is released.
 
-use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
-use serde::de::DeserializeOwned;
+use std::time::Duration;
+
 use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use super::Partitions;
-use crate::protocol::{Request, Survey, Which};
+use crate::protocol::{Survey, Which};
 use crate::{Anchor, Kind, Moment, NameRange, Table, points};
 
-const PARTITIONS_AT_ONCE: usize = 64;
+pub const MAX_PIN_LIFETIME: Duration = Duration::from_hours(1);
+
 /// A partition that loads between the two steps may have the moment taken again.
 const MOST_TRIES: usize = 8;
 
 impl Partitions {
+    /// Keeps these names readable as they are now, for `lifetime`, and yields the time to read them at. That has every
+    /// commit that returned before this call, and of each transaction all or nothing.
+    pub async fn pin(&self, table: Table, names: NameRange, lifetime: Duration) -> Result<Timestamp> {
+        if lifetime > MAX_PIN_LIFETIME {
+            return Err(ErrorKind::TooLarge.because(format_args!("a snapshot lasts {MAX_PIN_LIFETIME:?} at most")));
+        }
+        let pinned: Vec<Timestamp> = self.walk(table, names.clone(), Survey::Pin(lifetime)).await?;
+        if pinned.len() > 1 {
+            // These carry this node's clock, so each partition durably passes the highest of the times.
+            self.walk::<Timestamp>(table, names, Survey::Pin(lifetime)).await?;
+        }
+        Ok(pinned.into_iter().max().unwrap_or_default())
+    }
+
     /// Keeps these names readable as they are now, through [`Partitions::call_at`] and [`Partitions::changes`]. The
     /// moment has every commit that returned before this call, and of each transaction all or nothing. It replaces
     /// any other of its name.
@@ -57,57 +71,14 @@ impl Partitions {
         Ok(moments)
     }
 
+    /// The ranges of the moments that this node's partitions keep, and whose own names start with `prefix`.
+    pub fn names_kept_here(&self, prefix: &str) -> Vec<NameRange> {
+        let partitions = self.served_here();
+        partitions.iter().flat_map(|partition| partition.names_kept(prefix)).collect()
+    }
+
     /// Whether a commit that returned before this call has written to these names since a moment. It costs no append.
     pub async fn changed_since(&self, ranges: &[(Table, NameRange)], kinds: &[Kind], since: Timestamp) -> Result<bool> {
         Ok(self.survey(ranges, Survey::Changed(kinds.into(), since)).await?.contains(&true))
-    }
-
-    /// Has these names behave as if their partitions had just been loaded: they have no notes, and have been
-    /// kept for no time.
-    pub async fn forget_notes(&self, ranges: &[(Table, NameRange)]) -> Result<()> {
-        self.survey::<()>(ranges, Survey::ForgetNotes).await.map(drop)
-    }
-
-    /// Asks every partition that has some of the names, side by side as far as the map is known.
-    pub(super) async fn survey<T: DeserializeOwned>(
-        &self,
-        ranges: &[(Table, NameRange)],
-        survey: Survey,
-    ) -> Result<Vec<T>> {
-        let pieces: Vec<_> = ranges.iter().flat_map(|(table, names)| self.pieces(*table, names)).collect();
-        let walks = stream::iter(pieces).map(|(table, names)| self.walk(table, names, survey.clone()));
-        walks.buffer_unordered(PARTITIONS_AT_ONCE).try_concat().await
-    }
-
-    pub(super) async fn walk<T: DeserializeOwned>(
-        &self,
-        table: Table,
-        mut rest: NameRange,
-        survey: Survey,
-    ) -> Result<Vec<T>> {
-        let mut answers = Vec::new();
-        loop {
-            let (first, request) = (table.name(rest.start.clone()), Request::Survey(rest.end.clone(), survey.clone()));
-            let (answer, end): (T, Option<Bytes>) = Box::pin(self.ask(&first, request)).await?;
-            answers.push(answer);
-            match end.filter(|end| rest.contains(end)) {
-                Some(end) => rest.start = end,
-                None => return Ok(answers),
-            }
-        }
-    }
-
-    /// The range, cut where partitions began when this node last looked.
-    fn pieces(&self, table: Table, names: &NameRange) -> Vec<(Table, NameRange)> {
-        let (mut pieces, mut rest) = (Vec::new(), names.clone());
-        while !rest.is_empty() {
-            let end = self.route(&table.name(rest.start.clone())).and_then(|route| route.placement.names.end.clone());
-            let Some(end) = end.filter(|end| *end > rest.start && rest.contains(end)) else {
-                pieces.push((table, rest));
-                break;
-            };
-            pieces.push((table, NameRange { start: std::mem::replace(&mut rest.start, end.clone()), end: Some(end) }));
-        }
-        pieces
     }
 }

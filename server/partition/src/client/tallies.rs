@@ -9,12 +9,8 @@ use wasctl_proto::{Result, Timestamp};
 
 use super::Partitions;
 use crate::protocol::{Request, Survey};
-use crate::store::Cover;
 use crate::transaction::Cancel;
-use crate::{Kind, NameRange, Row, Share, Side, Table, Weight};
-
-/// Beyond this many spans, bytes that two distant rows share count as if they did not.
-const MOST_SPANS: usize = 1 << 19;
+use crate::{NameRange, Share, Table, Weight};
 
 /// How far someone has followed the tallies of this node's partitions, by each one's load.
 #[derive(Default)]
@@ -26,14 +22,6 @@ pub struct PinnedTallies {
     /// When its rows were as the shares count them.
     pub at: Timestamp,
     pub shares: Vec<Share>,
-}
-
-/// What a moment has that a later state lacks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Outlived {
-    pub blob_bytes: u64,
-    /// Of the keys and values.
-    pub row_bytes: u64,
 }
 
 impl Partitions {
@@ -94,35 +82,11 @@ impl Partitions {
     /// that has been loaded since. Some may be there twice.
     pub fn tallies_changed(&self, watch: &mut TallyWatch) -> Vec<Bytes> {
         let (before, mut changed) = (std::mem::take(&mut watch.0), Vec::new());
-        for partition in self.local().map(|server| server.serving()).unwrap_or_default() {
+        for partition in self.served_here() {
             let mut since = before.get(&partition.run).copied().unwrap_or_default();
             changed.extend(partition.tallies_changed(&mut since));
             watch.0.insert(partition.run, since);
         }
         changed
-    }
-
-    /// The ranges of the moments that this node's partitions keep, and whose own names start with `prefix`.
-    pub fn names_kept_here(&self, prefix: &str) -> Vec<NameRange> {
-        let partitions = self.local().map(|server| server.serving()).unwrap_or_default();
-        partitions.iter().flat_map(|partition| partition.names_kept(prefix)).collect()
-    }
-
-    /// Reads the rows that differ. Bytes count once, and not at all if a row that has changed points to them later.
-    pub async fn outlived(&self, ranges: &[(Table, NameRange)], moment: Timestamp, later: Side) -> Result<Outlived> {
-        let (mut changes, mut outlived) =
-            (self.changes(ranges, Kind::ROWS, Side::At(moment), later), Outlived::default());
-        let (mut all, mut new) = (Cover::default(), Cover::default());
-        while let Some(page) = changes.next().await? {
-            for change in page {
-                change.old.iter().chain(&change.new).flat_map(Row::spans).for_each(|span| all.add(span));
-                change.new.iter().flat_map(Row::spans).for_each(|span| new.add(span));
-                outlived.row_bytes += change.old.map_or(0, |old| change.key.len() + old.size()) as u64;
-            }
-            if all.len() + new.len() > MOST_SPANS {
-                outlived.blob_bytes += std::mem::take(&mut all).bytes() - std::mem::take(&mut new).bytes();
-            }
-        }
-        Ok(Outlived { blob_bytes: outlived.blob_bytes + all.bytes() - new.bytes(), ..outlived })
     }
 }

@@ -94,10 +94,6 @@ impl State {
         self.append(Commit::of(writes, decision.at, decision.at))?;
         Ok(decision)
     }
-
-    fn prepared_at(&self, name: &Bytes, owner: TransactionId) -> Option<Timestamp> {
-        Some(self.holds.get(name).filter(|hold| hold.owner == owner)?.prepared.as_ref()?.at)
-    }
 }
 
 impl Partition {
@@ -140,7 +136,7 @@ impl Partition {
         let key = Key::first_of(Space::Intents, name);
         loop {
             let (at, prepared) = self.look(|state| (state.latest, state.prepared_at(name, owner)));
-            let (row, written) = match self.get(&Snapshot { at, doubtful: Vec::new() }, &key).await {
+            let (row, written) = match self.get(&Snapshot::sure_at(at), &key).await {
                 Err(error) if error.kind == ErrorKind::Conflict => continue,
                 found => found?,
             };

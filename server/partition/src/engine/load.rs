@@ -1,4 +1,7 @@
 //! Loads a partition from its streams, or at its first load from those of its parents.
+//!
+//! The order is: fence the last owner, read the last manifest, replay the log after it, find the transactions that
+//! are unfinished, confirm the lease. A child of a split or a merge then writes its first manifest, and only then serves.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,11 +12,11 @@ use rand::RngExt;
 use tokio::sync::{Notify, watch};
 use wasctl_proto::{Epoch, ErrorKind, ExtentId, PartitionId, Result, Timestamp};
 
-use super::log::{self, Log};
+use super::log::{self, Log, Pinning};
 use super::manifest::{Manifest, Writers, ids};
-use super::state::{Listing, Pinning};
+use super::state::Listing;
 use super::tallies::Tallies;
-use super::upkeep::Upkeep;
+use super::upkeep::{Upkeep, UpkeepLock};
 use super::{Context, Partition, State};
 use crate::manager::Placement;
 use crate::name::{KeyRange, NameRange, Space};
@@ -179,7 +182,7 @@ impl Partition {
             checkpoint_due: Notify::new(),
             turns: Default::default(),
             blobs: writers.blobs.clone().into(),
-            upkeep: Upkeep::new(writers, manifest).into(),
+            upkeep: UpkeepLock::new(Upkeep::new(writers, manifest)),
             collecting: Default::default(),
             context,
         });
@@ -193,7 +196,7 @@ impl Partition {
         }
         partition.spawn(partition.clone().keep_up(in_pieces));
         partition.spawn(partition.clone().follow_up());
-        partition.spawn(partition.clone().keep_sweeping());
+        partition.spawn(partition.clone().keep_releasing_adrift());
         Ok(loaded)
     }
 }

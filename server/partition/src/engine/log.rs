@@ -19,13 +19,13 @@ use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp, TraceId, traced_now};
 use wasctl_stream::{Span, Writer};
 
 use super::Partition;
-use super::state::Pinning;
+use super::pins::Pin;
 use super::tallies::Tallies;
 use crate::Share;
 use crate::name::Key;
 use crate::points;
 use crate::row::{Blob, Entry, Row, Write};
-use crate::store::Memtable;
+use crate::store::{Kept, Memtable};
 
 const VERSION: u8 = 1;
 /// While a record is on its way, commits gather until it lands or they fill the next.
@@ -40,6 +40,14 @@ pub(super) struct Commit {
     /// What entries add to tallies, each with the place of its entry.
     pub(super) shares: Vec<(usize, Share)>,
     pub(super) pin: Option<Pinning>,
+}
+
+/// What a commit does to the old versions that are kept.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Pinning {
+    Pin(Pin),
+    Keep(Box<Kept>),
+    Release(Vec<String>),
 }
 
 impl Commit {

@@ -3,16 +3,26 @@
 //! A commit changes the memory table and joins the log in one step, under one lock, so the order of
 //! the log is that of the timestamps. Later transactions build on it at once, but no reply leaves
 //! before the log has synced everything that went into it.
+//!
+//! | Modules | Are about |
+//! |---|---|
+//! | `load`, `manifest`, `log` | what is in the partition's streams, and how it comes back |
+//! | `state`, `turns`, `room` | commits, and the conflicts between them |
+//! | `holds`, `intents` | transactions across partitions |
+//! | `read`, `gaps`, `versions` | reads of one version, and of several |
+//! | `pins`, `moments` | which old versions stay readable |
+//! | `notes`, `tallies`, `traffic` | what is kept beside the rows |
+//! | `upkeep` | checkpoints, compaction and garbage |
 
-mod audit;
-mod collect;
-mod evacuate;
 mod gaps;
+mod holds;
 mod intents;
 mod load;
 mod log;
 mod manifest;
 mod moments;
+mod notes;
+mod pins;
 mod read;
 mod room;
 mod state;
@@ -27,16 +37,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-pub(crate) use collect::Usage;
 pub(crate) use intents::Verdict;
 pub(crate) use manifest::{owner_of_stream, stream_names};
+pub(crate) use notes::NoteChange;
 use parking_lot::Mutex;
 pub(crate) use read::Scanned;
 pub(crate) use room::Room;
-pub(crate) use state::{NoteChange, ReadSet, Snapshot, State, TransactionId};
+use state::Backlog;
+pub(crate) use state::{ReadSet, Snapshot, State, TransactionId};
 use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 pub(crate) use turns::Turn;
+pub(crate) use upkeep::Usage;
 pub(crate) use versions::{Difference, Portion};
 use wasctl_host::Host;
 use wasctl_proto::{Epoch, Error, ErrorKind, ExtentId, PartitionId, Result, Timestamp};
@@ -46,6 +58,7 @@ use crate::manager::LEASE;
 use crate::name::{NameRange, PartitionName, Table};
 use crate::row::{Row, Write};
 use crate::store::Reader;
+use crate::throttle::Throttle;
 use crate::{PartitionStats, Partitions, Procedure, Tuning, points};
 
 /// What the partitions of one server share.
@@ -56,6 +69,7 @@ pub(crate) struct Context {
     pub(crate) reader: Reader,
     pub(crate) tuning: Tuning,
     pub(crate) room: Room,
+    pub(crate) throttle: Arc<Throttle>,
     /// The two halves of a split take turns to open their parent's streams, or each would fence the other.
     pub(crate) inheriting: tokio::sync::Mutex<()>,
     /// The lease time until which the manager gives this server's partitions to no other.
@@ -81,7 +95,8 @@ pub(crate) struct Partition {
     turns: turns::Turns,
     /// Locked for the length of each change to the list of the blob stream.
     blobs: tokio::sync::Mutex<Writer>,
-    upkeep: tokio::sync::Mutex<upkeep::Upkeep>,
+    upkeep: upkeep::UpkeepLock,
+    /// Locked by a collection, an evacuation and an audit, so that no extent leaves the list under another.
     collecting: tokio::sync::Mutex<()>,
 }
 
@@ -101,7 +116,7 @@ impl Partition {
             return Err(self.gone());
         }
         let outcome = change(&mut state);
-        if state.eighths_full(&self.context.tuning) >= 8 {
+        if state.backlog(&self.context.tuning) >= Backlog::Due {
             self.checkpoint_due.notify_one();
         }
         drop(state);
@@ -151,7 +166,7 @@ impl Partition {
     ) -> Result<T> {
         let rows = writes.iter().filter_map(|write| write.row.as_ref());
         let extents: BTreeSet<ExtentId> = rows.flat_map(Row::spans).map(|span| span.extent()).collect();
-        self.until(|state| state.eighths_full(&self.context.tuning) < 16).await?;
+        self.until(|state| state.backlog(&self.context.tuning) < Backlog::Overdue).await?;
         let mut ready = Some((writes, commit));
         loop {
             let committed = self.change(|state| {
@@ -170,10 +185,6 @@ impl Partition {
         let turn = self.turns.take(name).await;
         self.until_free(name).await?;
         Ok(turn)
-    }
-
-    pub(crate) async fn until_free(&self, name: &Bytes) -> Result<()> {
-        self.until(|state| !state.holds.contains_key(name)).await
     }
 
     /// Stops serving, for good. Commits on their way may still land.

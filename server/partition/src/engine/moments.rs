@@ -11,27 +11,18 @@ use std::time::Duration;
 use tokio::time::sleep;
 use wasctl_proto::{ErrorKind, Result, Timestamp};
 
-use super::log::Commit;
-use super::state::{Pin, Pinning};
+use super::log::{Commit, Pinning};
+use super::pins::Pin;
 use super::{Partition, State, conflict};
 use crate::moment::MOST_MOMENTS;
 use crate::protocol::Which;
-use crate::store::{Kept, Retention};
+use crate::store::Kept;
 use crate::{ANCHOR_GRACE, Moment, NameRange};
 
 const PROMISE: Duration = Duration::from_secs(10);
 const SWEEP_PERIOD: Duration = Duration::from_mins(2);
 
 impl State {
-    /// What reads from now on can ask for.
-    pub(super) fn retention(&mut self) -> Retention {
-        let now = self.clock.now();
-        self.promises.retain(|_, promise| promise.until > now);
-        let promised = self.promises.values().map(|promise| promise.at);
-        let horizon = promised.chain(self.pins.oldest(now)).fold(self.latest, Timestamp::min);
-        Retention { horizon: horizon.max(self.floor), keeps: self.keeps.clone(), outcome_floor: self.outcome_floor }
-    }
-
     /// Yields the time up to which the log has to be synced.
     fn keep(&mut self, kept: Kept) -> Result<Timestamp> {
         self.promises.remove(&kept.moment.name);
@@ -64,18 +55,6 @@ impl State {
 }
 
 impl Partition {
-    /// Waits for the transactions that hold any of these names now. They may have been acknowledged already.
-    pub(super) async fn settle(&self, names: &NameRange) -> Result<()> {
-        let holders = self.look(|state| {
-            let held = state.holds.iter().filter(|(name, _)| names.contains(name));
-            held.map(|(name, hold)| (name.clone(), hold.owner)).collect::<Vec<_>>()
-        });
-        let is_over = |state: &State| {
-            holders.iter().all(|(name, owner)| state.holds.get(name).is_none_or(|hold| hold.owner != *owner))
-        };
-        self.until(is_over).await
-    }
-
     /// A time after that of every commit to these names that has been acknowledged.
     pub(crate) async fn promise(&self, moment: String, names: &NameRange) -> Result<Timestamp> {
         self.settle(names).await?;
@@ -113,6 +92,15 @@ impl Partition {
         Ok(found.map(|kept| kept.moment.clone()).collect())
     }
 
+    /// The ranges of the moments whose own names start with `prefix`.
+    pub(crate) fn names_kept(&self, prefix: &str) -> Vec<NameRange> {
+        self.look(|state| {
+            let moments = state.keeps.all().iter().map(|kept| &kept.moment);
+            let ranges = moments.filter(|moment| moment.name.starts_with(prefix)).flat_map(|moment| &moment.ranges);
+            ranges.map(|(_, names)| names.clone()).collect()
+        })
+    }
+
     pub(crate) fn time_of(&self, moment: &str, name: &[u8]) -> Option<Timestamp> {
         self.look(|state| state.keeps.named(moment).filter(|kept| kept.holds(name)).map(|kept| kept.moment.at))
     }
@@ -136,7 +124,7 @@ impl Partition {
         }
     }
 
-    pub(super) async fn keep_sweeping(self: Arc<Self>) {
+    pub(super) async fn keep_releasing_adrift(self: Arc<Self>) {
         loop {
             sleep(SWEEP_PERIOD).await;
             self.release_adrift().await;

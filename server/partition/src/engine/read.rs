@@ -3,16 +3,12 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use tokio::time::Instant;
 use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 
 use super::gaps::Gap;
-use super::state::not_kept;
-use super::{Partition, Snapshot, conflict};
-use crate::Note;
-use crate::name::{Key, KeyRange, NameRange, Space, successor};
+use super::{Partition, Snapshot, State, conflict};
+use crate::name::{Key, KeyRange, NameRange};
 use crate::row::{Entry, Row};
 use crate::store::{Cursor, Layers, Reading};
 
@@ -69,58 +65,12 @@ impl Partition {
     /// A page of rows as they are now, for the engine's own work: it waits for no holder and no sync.
     pub(crate) async fn glance(&self, range: &KeyRange, limit: usize) -> Result<Scanned> {
         loop {
-            let snapshot = Snapshot { at: self.look(|state| state.latest), doubtful: Vec::new() };
+            let snapshot = Snapshot::sure_at(self.look(State::latest));
             match self.scan(&snapshot, range, limit).await {
                 Err(error) if error.kind == ErrorKind::Conflict => {}
                 found => return Ok(found?.0),
             }
         }
-    }
-
-    pub(crate) fn note(&self, snapshot: &Snapshot, name: &Bytes) -> Result<Note> {
-        let (key, state) = (Key::first_of(Space::Notes, name), self.state.lock());
-        if snapshot.doubtful.contains(name) || state.changed(snapshot.at, |changed| *changed == key) {
-            return Err(conflict());
-        }
-        let value = state.notes.get(name).filter(|(_, until)| *until > Instant::now()).map(|(value, _)| value.clone());
-        Ok(Note {
-            value: value.unwrap_or_default(),
-            kept_for: self.context.host.lease_time().saturating_sub(state.noted_since(name)),
-        })
-    }
-
-    pub(crate) async fn forget_notes(&self, names: &NameRange) -> Result<()> {
-        self.change(|state| {
-            state.forget_notes(names.clone(), self.context.host.lease_time());
-            Ok(())
-        })?;
-        self.confirm_lease().await
-    }
-
-    /// The snapshot at a time that was pinned or kept.
-    pub(crate) fn pinned(&self, at: Timestamp) -> Result<Snapshot> {
-        let state = self.state.lock();
-        if !(state.layers.horizon..=state.latest).contains(&at) && state.keeps.between(at, at.next()).next().is_none() {
-            return Err(not_kept());
-        }
-        Ok(Snapshot { at, doubtful: state.doubtful_at(at).cloned().collect() })
-    }
-
-    /// As [`Self::pinned`], once the name is not in doubt.
-    pub(crate) async fn snapshot_at(&self, name: &Bytes, at: Timestamp) -> Result<Snapshot> {
-        self.until_certain(&NameRange::only(name.clone()), at).await?;
-        self.pinned(at)
-    }
-
-    pub(super) async fn until_certain(&self, names: &NameRange, at: Timestamp) -> Result<()> {
-        self.until(|state| !state.doubtful_at(at).any(|name| names.contains(name))).await
-    }
-
-    pub(super) async fn second_name(&self) -> Result<Option<Bytes>> {
-        let first = self.glance(&KeyRange::of_names(Space::Rows, &self.names), 0).await?.next;
-        let Some(first) = first else { return Ok(None) };
-        let rest = NameRange { start: successor(&first.name), end: self.names.end.clone() };
-        Ok(self.glance(&KeyRange::of_names(Space::Rows, &rest), 0).await?.next.map(|key| key.name))
     }
 
     pub(super) fn layers_at(&self, at: Timestamp, names: impl FnOnce() -> NameRange) -> Result<Arc<Layers>> {

@@ -7,26 +7,24 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
-use wasctl_proto::{Error, ErrorKind, ExtentId, Result, Timestamp};
+use wasctl_proto::{ExtentId, Result, Timestamp};
 
 use super::conflict;
 use super::gaps::Gaps;
+use super::holds::{Hold, Prepared};
 use super::intents::{Decision, Intent};
 use super::log::{Commit, Log};
+use super::pins::{Pin, Pins};
 use super::tallies::Tallies;
 use super::traffic::Traffic;
 use crate::Tuning;
 use crate::clock::HybridClock;
-use crate::name::{Key, KeyRange, NameRange, PartitionName, Space};
+use crate::name::{Key, KeyRange, Space};
 use crate::row::{Entry, Row, Write};
-use crate::store::{Keeps, Kept, Layers, Moves};
+use crate::store::{Keeps, Layers, Moves};
 
 /// A transaction runs again if more keys than this changed while it ran.
 const RECENT_KEYS: usize = 1 << 15;
-/// Beyond this many ranges whose notes were forgotten, all of a partition's are.
-const MOST_FRESH_RANGES: usize = 64;
-/// Pins within about a second of each other are kept as one.
-const PIN_GRAIN: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct TransactionId {
@@ -34,12 +32,19 @@ pub(crate) struct TransactionId {
     pub(crate) began: Timestamp,
 }
 
-/// The moment at which a transaction reads a partition.
+/// The time at which a transaction reads a partition.
 #[derive(Clone, Debug)]
 pub(crate) struct Snapshot {
     pub(crate) at: Timestamp,
     /// The names that were held then. Their holders may have committed already, elsewhere.
-    pub(crate) doubtful: Vec<Bytes>,
+    pub(super) doubtful: Vec<Bytes>,
+}
+
+impl Snapshot {
+    /// For a reader that has waited for the holders of its names already, or need not.
+    pub(crate) fn sure_at(at: Timestamp) -> Self {
+        Self { at, doubtful: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -58,68 +63,27 @@ impl ReadSet {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct NoteChange {
-    pub(crate) name: Bytes,
-    pub(crate) value: Bytes,
-    pub(crate) lifetime: Duration,
-}
-
-/// Keeps the versions that a read `at` that time or later sees.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Pin {
-    pub(crate) at: Timestamp,
-    pub(crate) until: Timestamp,
-}
-
-/// What a commit does to the old versions that are kept.
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Pinning {
-    Pin(Pin),
-    Keep(Box<Kept>),
-    Release(Vec<String>),
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Pins(BTreeMap<Timestamp, Timestamp>);
-
-impl Pins {
-    pub(super) fn add(&mut self, pin: Pin) {
-        let until = self.0.entry(Timestamp(pin.at.0 / PIN_GRAIN * PIN_GRAIN)).or_default();
-        *until = pin.until.max(*until);
-    }
-
-    pub(super) fn add_all(&mut self, other: Self) {
-        other.0.into_iter().for_each(|(at, until)| self.add(Pin { at, until }));
-    }
-
-    pub(super) fn oldest(&mut self, now: Timestamp) -> Option<Timestamp> {
-        self.0.retain(|_, until| *until > now);
-        self.0.keys().next().copied()
-    }
-}
-
-/// A transaction across partitions has a name to itself, from before it is decided until it is applied.
-#[derive(Clone)]
-pub(super) struct Hold {
-    pub(super) owner: TransactionId,
-    /// None in the partition that decides, where a hold is in memory only.
-    pub(super) prepared: Option<Prepared>,
-}
-
-#[derive(Clone)]
-pub(super) struct Prepared {
-    pub(super) at: Timestamp,
-    pub(super) home: PartitionName,
-    pub(super) since: Instant,
-}
-
 /// An extent that commits may point into.
 pub(super) struct Listing {
     /// No later commit does so.
     pub(super) used: Timestamp,
     /// False while only the log lists it, and not the blob stream.
     pub(super) linked: bool,
+}
+
+/// How much of the memory table, or of the log, is in no checkpoint yet.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Backlog {
+    /// Under an eighth of its limit.
+    Slight,
+    /// Worth a checkpoint once the partition is quiet.
+    Growing,
+    /// At its limit.
+    Due,
+    /// Half as much again, so its checkpoint makes way for nobody.
+    Pressing,
+    /// At twice its limit, so commits wait.
+    Overdue,
 }
 
 pub(crate) struct State {
@@ -146,8 +110,8 @@ pub(crate) struct State {
     pub(super) holds: BTreeMap<Bytes, Hold>,
     pub(super) decisions: BTreeMap<Key, (Decision, Instant)>,
     pub(super) notes: BTreeMap<Bytes, (Bytes, Instant)>,
-    /// Since what lease time names have had their notes. The first range holds them all, and later ones override it.
-    noted_since: Vec<(NameRange, Duration)>,
+    /// The lease time by which every earlier owner was fenced. Notes from before then are lost.
+    pub(super) loaded_at: Duration,
     /// Every key that changed after `recent_floor`, oldest first.
     recent: VecDeque<(Timestamp, Key)>,
     recent_floor: Timestamp,
@@ -157,7 +121,6 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// By the lease time `loaded_at`, every earlier owner was fenced.
     pub(super) fn new(clock: Arc<HybridClock>, layers: Layers, log: Log, loaded_at: Duration) -> Self {
         let latest = clock.tick();
         Self {
@@ -177,7 +140,7 @@ impl State {
             holds: BTreeMap::new(),
             decisions: BTreeMap::new(),
             notes: BTreeMap::new(),
-            noted_since: vec![(NameRange::default(), loaded_at)],
+            loaded_at,
             recent: VecDeque::new(),
             recent_floor: latest,
             gaps: Gaps::default(),
@@ -190,32 +153,19 @@ impl State {
         Snapshot { at: self.latest, doubtful: self.holds.keys().cloned().collect() }
     }
 
-    /// The names whose holders may yet commit at this time or before. Any other is decided after its intent's time,
-    /// or by this partition's clock.
-    pub(super) fn doubtful_at(&self, at: Timestamp) -> impl Iterator<Item = &Bytes> {
-        let is_older = move |hold: &Hold| hold.prepared.as_ref().is_some_and(|prepared| prepared.at < at);
-        self.holds.iter().filter(move |(_, hold)| is_older(hold)).map(|(name, _)| name)
-    }
-
-    /// Fails unless the layers have what these names held at that time.
-    pub(super) fn check_kept(&self, at: Timestamp, names: impl FnOnce() -> NameRange) -> Result<()> {
-        if at >= self.layers.horizon {
-            return Ok(());
-        }
-        let (names, mut keeps) = (names(), self.keeps.between(at, at.next()).peekable());
-        if keeps.peek().is_none() {
-            return Err(conflict());
-        }
-        if keeps.any(|kept| kept.covers(&names)) { Ok(()) } else { Err(not_kept()) }
-    }
-
     pub(crate) fn latest(&self) -> Timestamp {
         self.latest
     }
 
-    /// A checkpoint is due at eight eighths, and commits wait at sixteen.
-    pub(super) fn eighths_full(&self, tuning: &Tuning) -> usize {
-        (8 * self.layers.memory_bytes() / tuning.memtable_bytes).max(8 * self.log.bytes() / tuning.log_bytes)
+    pub(super) fn backlog(&self, tuning: &Tuning) -> Backlog {
+        let memory = 8 * self.layers.memory_bytes() / tuning.memtable_bytes;
+        match memory.max(8 * self.log.bytes() / tuning.log_bytes) {
+            0 => Backlog::Slight,
+            1..8 => Backlog::Growing,
+            8..12 => Backlog::Due,
+            12..16 => Backlog::Pressing,
+            _ => Backlog::Overdue,
+        }
     }
 
     /// Whether a key that `matters` may have changed after `since`.
@@ -232,47 +182,6 @@ impl State {
     pub(crate) fn validate(&self, owner: TransactionId, reads: &ReadSet, at: Timestamp) -> Result<()> {
         let held = self.holds.iter().any(|(name, hold)| hold.owner != owner && reads.touches(name));
         if held || self.has_changed(reads, at) { Err(conflict()) } else { Ok(()) }
-    }
-
-    pub(crate) fn check_free<'a>(
-        &self,
-        owner: TransactionId,
-        mut names: impl Iterator<Item = &'a Bytes>,
-    ) -> Result<()> {
-        let held = names.any(|name| self.holds.get(name).is_some_and(|hold| hold.owner != owner));
-        if held { Err(conflict()) } else { Ok(()) }
-    }
-
-    pub(crate) fn hold(&mut self, owner: TransactionId, names: &BTreeSet<Bytes>) -> Result<()> {
-        self.check_free(owner, names.iter())?;
-        self.holds.extend(names.iter().map(|name| (name.clone(), Hold { owner, prepared: None })));
-        Ok(())
-    }
-
-    pub(crate) fn release(&mut self, owner: TransactionId) {
-        self.holds.retain(|_, hold| hold.owner != owner || hold.prepared.is_some());
-    }
-
-    pub(crate) fn set_notes(&mut self, notes: Vec<NoteChange>) {
-        for NoteChange { name, value, lifetime } in notes {
-            let (at, name) = (self.tick(), Bytes::copy_from_slice(&name));
-            self.note_change(at, Key::first_of(Space::Notes, &name));
-            self.notes.insert(name, (value, Instant::now() + lifetime));
-        }
-    }
-
-    pub(super) fn noted_since(&self, name: &[u8]) -> Duration {
-        self.noted_since.iter().rfind(|(names, _)| names.contains(name)).map(|(_, since)| *since).unwrap_or_default()
-    }
-
-    pub(super) fn forget_notes(&mut self, mut names: NameRange, lease_time: Duration) {
-        if self.noted_since.len() > MOST_FRESH_RANGES {
-            names = NameRange::default();
-        }
-        self.notes.retain(|name, _| !names.contains(name));
-        self.noted_since.retain(|(older, _)| names.intersect(older) != *older);
-        self.noted_since.push((names, lease_time));
-        self.interrupt();
     }
 
     /// Has every transaction that is under way run again.
@@ -292,13 +201,7 @@ impl State {
         self.append(Commit::of(writes, at, at))
     }
 
-    pub(crate) fn pin(&mut self, lifetime: Duration) -> Result<Timestamp> {
-        let at = self.tick();
-        let pin = Pin { at, until: at.plus(lifetime) };
-        self.pins.add(pin);
-        self.append(Commit::pinning(Pinning::Pin(pin), at))
-    }
-
+    /// The one way by which a commit takes effect: it joins the log, and then changes all that is in memory.
     pub(super) fn append(&mut self, mut commit: Commit) -> Result<Timestamp> {
         if let Some(moves) = &self.moves {
             for row in commit.entries.iter_mut().filter_map(|entry| entry.version.row.as_mut()) {
@@ -317,7 +220,7 @@ impl State {
             if entry.version.row.is_some() {
                 self.gaps.fill(&entry.key);
             }
-            self.note_change(commit.at, entry.key.clone());
+            self.remember_change(commit.at, entry.key.clone());
             self.layers.memtable.insert(entry);
         }
         Ok(commit.at)
@@ -328,6 +231,7 @@ impl State {
         listing.used = listing.used.max(at);
     }
 
+    /// Keeps `holds` and `decisions` in step with the rows that they stand for.
     pub(super) fn mirror(&mut self, Entry { key, version }: &Entry) -> Result<()> {
         match (key.space, &version.row) {
             (Space::Intents, Some(row)) => {
@@ -345,7 +249,7 @@ impl State {
         Ok(())
     }
 
-    fn note_change(&mut self, at: Timestamp, key: Key) {
+    pub(super) fn remember_change(&mut self, at: Timestamp, key: Key) {
         if self.recent.len() >= RECENT_KEYS
             && let Some((forgotten, _)) = self.recent.pop_front()
         {
@@ -363,8 +267,4 @@ impl State {
         }
         self.recent.shrink_to(2 * self.recent.len());
     }
-}
-
-pub(super) fn not_kept() -> Error {
-    ErrorKind::Expired.because("the snapshot is no longer kept; start the query again")
 }

@@ -157,13 +157,4 @@ impl Partition {
             changes.take_while(|(at, _)| *at > after).map(|(_, (_, tally))| tally.clone()).collect()
         })
     }
-
-    /// The names of which it keeps moments whose own names start so.
-    pub(crate) fn names_kept(&self, prefix: &str) -> Vec<NameRange> {
-        self.look(|state| {
-            let moments = state.keeps.all().iter().map(|kept| &kept.moment);
-            let ranges = moments.filter(|moment| moment.name.starts_with(prefix)).flat_map(|moment| &moment.ranges);
-            ranges.map(|(_, names)| names.clone()).collect()
-        })
-    }
 }

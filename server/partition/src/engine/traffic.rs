@@ -7,6 +7,7 @@ use wasctl_proto::Result;
 
 use super::Partition;
 use crate::moment::MANY_MOMENTS;
+use crate::name::{KeyRange, NameRange, Space, successor};
 
 const SAMPLES: usize = 128;
 /// A prime, so that a workload that goes round in a cycle is not sampled at one point of it.
@@ -53,6 +54,14 @@ impl Partition {
         self.look(|state| state.traffic.throttled)
     }
 
+    /// Where to split, by what there is too much of. None if all rows have one name.
+    pub(crate) async fn middle(&self) -> Result<Option<Bytes>> {
+        match self.middle_of_moments().or_else(|| self.middle_of_load()) {
+            None => self.middle_of_rows().await,
+            middle => Ok(middle),
+        }
+    }
+
     /// A name that leaves at least a fifth of the recent requests on either side, if there is one.
     pub(crate) fn middle_of_load(&self) -> Option<Bytes> {
         let samples = self.look(|state| Vec::from(state.traffic.samples.clone()));
@@ -60,13 +69,13 @@ impl Partition {
     }
 
     /// A name with about half of the kept moments on either side, if there are too many.
-    pub(crate) fn middle_of_moments(&self) -> Option<Bytes> {
+    fn middle_of_moments(&self) -> Option<Bytes> {
         let keeps = self.look(|state| (state.keeps.all().len() > MANY_MOMENTS).then(|| state.keeps.clone()))?;
         middle(keeps.all().iter().filter_map(|kept| kept.first_name().cloned()).collect()).map(|(name, _)| name)
     }
 
     /// A name with about half of the rows on either side, unless they all have one name.
-    pub(crate) async fn middle_of_rows(&self) -> Result<Option<Bytes>> {
+    async fn middle_of_rows(&self) -> Result<Option<Bytes>> {
         let layers = self.look(|state| state.layers.clone());
         let mut samples: Vec<Bytes> = layers.memtables().flat_map(|table| table.sample_names(ROWS_A_SAMPLE)).collect();
         if let Some(largest) = layers.checkpoints.iter().max_by_key(|checkpoint| checkpoint.bytes()) {
@@ -79,6 +88,14 @@ impl Partition {
             Some((name, _)) => Ok(Some(name)),
             None => self.second_name().await,
         }
+    }
+
+    /// The first name with rows after the first that has any.
+    async fn second_name(&self) -> Result<Option<Bytes>> {
+        let first = self.glance(&KeyRange::of_names(Space::Rows, &self.names), 0).await?.next;
+        let Some(first) = first else { return Ok(None) };
+        let rest = NameRange { start: successor(&first.name), end: self.names.end.clone() };
+        Ok(self.glance(&KeyRange::of_names(Space::Rows, &rest), 0).await?.next.map(|key| key.name))
     }
 }
 

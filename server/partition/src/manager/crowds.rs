@@ -24,7 +24,7 @@ pub(super) struct Crowds {
 
 impl Crowds {
     /// Yields the answer for `server`, and the others that should not wait for their next heartbeat to learn it.
-    pub(super) fn hear(&mut self, server: &Member, company: Company, places: u32) -> (Outlook, Vec<Address>) {
+    pub(super) fn hear(&mut self, server: &Member, company: Company, places_a_core: u32) -> (Outlook, Vec<Address>) {
         let now = Instant::now();
         self.heard.retain(|id, (heard, ..)| *id != server.id && now - *heard < LEASE);
         if !company.is_empty() {
@@ -37,9 +37,8 @@ impl Crowds {
         let has_risen = std::mem::replace(&mut self.contention, company.contention()) < self.contention;
         let others = self.heard.values().filter(|(_, other, _)| other.id != server.id);
         let to_warn = others.clone().filter(|_| has_risen).map(|(_, other, _)| other.address.clone()).collect();
-        // Nodes on one machine share its cores, and so its places.
         let beside =
             others.filter(|(_, other, company)| other.machine() == server.machine() && !company.heavy.is_empty());
-        (Outlook { company, places: (places as usize).div_ceil(1 + beside.count()) }, to_warn)
+        (Outlook { company, places_a_core, crowded_neighbours: beside.count() }, to_warn)
     }
 }

@@ -5,6 +5,7 @@
 
 mod balance;
 mod crowds;
+mod garbage;
 mod map;
 mod reign;
 #[cfg(test)]
@@ -21,13 +22,12 @@ pub(crate) use map::{Command, Placement, Reshape, no_partition};
 use parking_lot::Mutex;
 use reign::Reign;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 use wasctl_consensus::Replicated;
 use wasctl_host::{Host, Role};
-use wasctl_proto::{Address, Epoch, ErrorKind, Message, NodeId, PartitionId, Result, Service};
+use wasctl_proto::{Address, ErrorKind, Message, NodeId, PartitionId, Result, Service};
 use wasctl_stream::Streams;
 
-use crate::engine::owner_of_stream;
 use crate::protocol::{Heartbeat, ManagerRequest, ServerRequest};
 use crate::throttle::Outlook;
 use crate::{Partitions, points};
@@ -37,9 +37,6 @@ pub(crate) const LEASE: Duration = Duration::from_millis(1200);
 const WATCH_PERIOD: Duration = Duration::from_millis(100);
 /// A manager that was itself held up for this long may have heartbeats waiting unread.
 const STALL: Duration = Duration::from_millis(400);
-const GARBAGE_PERIOD: Duration = Duration::from_secs(60);
-/// Garbage is collected once this much has been added to it, and also a quarter of the live bytes.
-const LEAST_GARBAGE_BYTES: u64 = 256 << 20;
 
 /// Manages the stamp's partitions whenever this node leads, until the host stops.
 pub fn start_manager(host: &Host, map: Replicated<PartitionMap>, streams: Streams, partitions: Partitions) {
@@ -67,6 +64,7 @@ struct Manager {
     streams: Streams,
     partitions: Partitions,
     reign: Mutex<Option<Reign>>,
+    /// New partitions have manifests of their own, so their parents' streams can go.
     born: Notify,
 }
 
@@ -78,7 +76,7 @@ impl Manager {
             sleep(WATCH_PERIOD).await;
         }
         *self.reign.lock() = Some(reign);
-        tokio::join!(biased; self.watch_leases(), self.balance(), self.sweep_now_and_then(), self.collect());
+        tokio::join!(biased; self.watch_leases(), self.balance(), self.sweep_now_and_then(), self.collect_now_and_then());
     }
 
     fn with_reign<T>(&self, look: impl FnOnce(&mut Reign, &PartitionMap) -> T) -> Result<T> {
@@ -202,56 +200,6 @@ impl Manager {
             }
             looked = Instant::now();
         }
-    }
-
-    /// Deletes the streams of partitions whose children have taken over.
-    async fn sweep(&self) -> Result<()> {
-        let mut after = String::from("partition/");
-        loop {
-            let page = self.streams.streams(&after).await?;
-            let owned: Vec<_> =
-                page.into_iter().filter_map(|stream| Some((owner_of_stream(&stream.name)?, stream.name))).collect();
-            let Some((_, last)) = owned.last() else { return Ok(()) };
-            after.clone_from(last);
-            for (_, name) in owned.iter().filter(|(owner, _)| self.map.peek(|map| map.is_retired(*owner))) {
-                match self.streams.delete(name, Epoch(u64::MAX)).await {
-                    // Another sweep is deleting it at this moment.
-                    Err(error) if error.kind == ErrorKind::Fenced => {}
-                    deleted => deleted?,
-                }
-            }
-        }
-    }
-
-    async fn sweep_now_and_then(&self) {
-        loop {
-            timeout(GARBAGE_PERIOD, self.born.notified()).await.ok();
-            if let Err(error) = self.sweep().await {
-                tracing::info!(%error, "cannot delete the streams of old partitions yet");
-            }
-        }
-    }
-
-    async fn collect(&self) {
-        // What the last pass could not free.
-        let mut leftover = 0;
-        loop {
-            sleep(GARBAGE_PERIOD).await;
-            let Ok((garbage, live)) = self.weigh_garbage().await else { continue };
-            let has_loosened = self.with_reign(|reign, _| reign.has_loosened()).unwrap_or(false);
-            leftover = if has_loosened { 0 } else { garbage.min(leftover) };
-            let is_full = self.streams.capacity().await.is_ok_and(|capacity| capacity.free_bytes == 0);
-            if garbage - leftover > if is_full { LEAST_GARBAGE_BYTES } else { LEAST_GARBAGE_BYTES.max(live / 4) } {
-                let outcome = self.partitions.collect_garbage().await;
-                tracing::info!(?outcome, "collected garbage");
-                leftover = outcome.map_or(leftover, |collected| garbage.saturating_sub(collected.freed_bytes));
-            }
-        }
-    }
-
-    async fn weigh_garbage(&self) -> Result<(u64, u64)> {
-        let (stored, live) = (self.partitions.blob_bytes().await?, self.with_reign(|reign, _| reign.live_bytes())?);
-        Ok((stored.saturating_sub(live), live))
     }
 }
 

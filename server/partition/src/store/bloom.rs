@@ -1,3 +1,5 @@
+//! The Bloom filter of a segment. Its hash and its probes are part of the stored format.
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;

@@ -1,13 +1,13 @@
+//! A checkpoint is a list of segments. After a split both children list the same ones, each for its own names.
+
 use std::cmp::Reverse;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp, decode};
-use wasctl_stream::Writer;
 
-use super::segment::{self, Segment, SegmentBuilder, position};
+use super::segment::{self, Segment, SegmentBuilder, SegmentWriter, position};
 use super::{Moves, Reader};
-use crate::Tuning;
 use crate::name::{Key, KeyRange, NameRange, Space};
 use crate::row::{Entry, Version};
 
@@ -70,13 +70,8 @@ impl Checkpoint {
     /// Writes a segment anew, if any of its rows point to bytes that have moved. Yields the size of what that replaced.
     ///
     /// Intents stay as they are. Whoever resolves one may have read it already, and counts on it to keep those extents.
-    pub(crate) async fn repoint(
-        &mut self,
-        number: usize,
-        moves: &Moves,
-        (reader, rows, tuning): (&Reader, &Writer, &Tuning),
-    ) -> Result<u64> {
-        let mut entries = segment::entries(&reader.streams.read(self.segments[number].blocks()).await?)?;
+    pub(crate) async fn repoint(&mut self, number: usize, moves: &Moves, writer: SegmentWriter<'_>) -> Result<u64> {
+        let mut entries = segment::entries(&writer.reader.streams.read(self.segments[number].blocks()).await?)?;
         entries.retain(|entry| self.names.contains(&entry.key.name));
         let stored = entries.iter_mut().filter(|entry| entry.key.space == Space::Rows);
         let stored = stored.filter_map(|entry| entry.version.row.as_mut());
@@ -85,11 +80,10 @@ impl Checkpoint {
         }
         let mut builder = SegmentBuilder::default();
         for entry in entries {
-            builder.add(entry, tuning.block_bytes)?;
+            builder.add(entry, writer.tuning.block_bytes)?;
             tokio::task::consume_budget().await;
         }
-        let Some((segment, index)) = builder.write(rows).await? else { return Ok(0) };
-        reader.keep_index(&segment, index);
+        let Some(segment) = writer.write(builder).await? else { return Ok(0) };
         Ok(std::mem::replace(&mut self.segments[number], segment).record.len().into())
     }
 

@@ -1,3 +1,5 @@
+//! The memory table: the changes since the last checkpoint.
+
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
@@ -8,7 +10,6 @@ use super::Reading;
 use crate::name::{Key, KeyRange, Space};
 use crate::row::{Entry, Row, Version};
 
-/// The changes since the last checkpoint.
 #[derive(Default)]
 pub(crate) struct Memtable(RwLock<Contents>);
 

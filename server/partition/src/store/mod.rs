@@ -21,6 +21,7 @@ pub(crate) use cursor::{Cursor, Reading};
 pub(crate) use memtable::Memtable;
 pub(crate) use retention::{Keeps, Kept, Retention};
 pub(crate) use rewrite::{Rewrite, worth_compacting};
+pub(crate) use segment::SegmentWriter;
 pub(crate) use spans::{Cover, Moves};
 use wasctl_proto::{Result, Timestamp};
 

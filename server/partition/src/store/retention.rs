@@ -1,5 +1,6 @@
 //! Which old versions a partition still needs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -103,6 +104,7 @@ impl Keeps {
     }
 
     pub(crate) fn release(&mut self, names: &[String], now: Timestamp) {
+        let names = BTreeSet::from_iter(names);
         for gone in self.all.extract_if(.., |kept| names.contains(&kept.moment.name)) {
             self.has_loosened |= gone.moment.at < self.collected && now.since(gone.moment.at) > ANCHOR_GRACE;
         }

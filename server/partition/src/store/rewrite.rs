@@ -3,18 +3,17 @@
 use std::sync::Arc;
 
 use wasctl_proto::Result;
-use wasctl_stream::Writer;
 
 use super::segment::SegmentBuilder;
-use super::{Checkpoint, Cursor, Memtable, Reader, Reading, Retention};
+use super::{Checkpoint, Cursor, Memtable, Reading, Retention, SegmentWriter};
 use crate::name::{KeyRange, NameRange, Space};
+use crate::outcome;
 use crate::row::{Entry, Row};
-use crate::{Tuning, outcome};
 
 /// This many checkpoints of about one size are merged.
 const TIER: usize = 4;
 const MOST_CHECKPOINTS: usize = 12;
-/// A call on the same thread waits for this many at each of its steps, and a cold read has dozens of steps.
+/// A rewrite lets other tasks run after this many entries. A cold read on its thread waits for dozens of such turns.
 const ENTRIES_A_TURN: usize = 16;
 
 /// How many of the newest checkpoints to merge, given their sizes, newest first. A checkpoint is
@@ -31,9 +30,7 @@ pub(crate) fn worth_compacting(sizes: &[u64]) -> Option<usize> {
 }
 
 pub(crate) struct Rewrite<'a> {
-    reader: &'a Reader,
-    rows: &'a Writer,
-    tuning: &'a Tuning,
+    writer: SegmentWriter<'a>,
     memtable: Option<&'a Arc<Memtable>>,
     inputs: &'a [Arc<Checkpoint>],
     retention: Retention,
@@ -45,20 +42,21 @@ pub(crate) struct Rewrite<'a> {
     kept: Option<Entry>,
     output: Checkpoint,
     entries_read: usize,
+    bytes_written: u64,
 }
 
 impl<'a> Rewrite<'a> {
     pub(crate) fn new(
-        (reader, rows, tuning): (&'a Reader, &'a Writer, &'a Tuning),
-        (memtable, inputs): (Option<&'a Arc<Memtable>>, &'a [Arc<Checkpoint>]),
-        names: NameRange,
-        (retention, is_bottom): (Retention, bool),
+        writer: SegmentWriter<'a>,
+        memtable: Option<&'a Arc<Memtable>>,
+        inputs: &'a [Arc<Checkpoint>],
+        names: &NameRange,
+        retention: Retention,
+        is_bottom: bool,
     ) -> Self {
-        let (spaces, output) = (Space::STORED.into_iter(), Checkpoint { segments: Vec::new(), names });
+        let (spaces, output) = (Space::STORED.into_iter(), Checkpoint { segments: Vec::new(), names: names.clone() });
         Self {
-            reader,
-            rows,
-            tuning,
+            writer,
             memtable,
             inputs,
             retention,
@@ -68,27 +66,34 @@ impl<'a> Rewrite<'a> {
             kept: None,
             output,
             entries_read: 0,
+            bytes_written: 0,
         }
     }
 
-    /// Writes the next segment. Returns false once there is none.
-    pub(crate) async fn step(&mut self) -> Result<bool> {
+    /// Writes the next segment, of about so many bytes. Returns false once there is none.
+    pub(crate) async fn step(&mut self, bytes: usize) -> Result<bool> {
         let mut builder = SegmentBuilder::default();
-        while builder.size() < self.tuning.segment_bytes
+        while builder.size() < bytes.max(1)
             && let Some(entry) = self.next_kept().await?
         {
-            builder.add(entry, self.tuning.block_bytes)?;
+            builder.add(entry, self.writer.tuning.block_bytes)?;
         }
-        let Some((segment, index)) = builder.write(self.rows).await? else { return Ok(false) };
-        self.reader.keep_index(&segment, index);
+        let Some(segment) = self.writer.write(builder).await? else { return Ok(false) };
+        self.bytes_written += u64::from(segment.record.len());
         self.output.segments.push(segment);
         Ok(true)
+    }
+
+    pub(crate) fn bytes_written(&self) -> u64 {
+        self.bytes_written
     }
 
     pub(crate) fn finish(self) -> Option<Arc<Checkpoint>> {
         (!self.output.is_empty()).then(|| self.output.into())
     }
 
+    /// The next entry to write. It reads one ahead, since a version that is dropped leaves its growth to the one that
+    /// replaced it, and a deletion can go only if no older version stays.
     async fn next_kept(&mut self) -> Result<Option<Entry>> {
         let (horizon, outcome_floor, is_bottom) =
             (self.retention.horizon, self.retention.outcome_floor, self.is_bottom);
@@ -135,7 +140,8 @@ impl<'a> Rewrite<'a> {
             }
             let Some(space) = self.spaces.next() else { return Ok(None) };
             let range = KeyRange::of_names(space, &self.output.names);
-            self.cursor = Some(Cursor::new(self.reader, self.memtable, self.inputs, &range, Reading::Everything));
+            self.cursor =
+                Some(Cursor::new(self.writer.reader, self.memtable, self.inputs, &range, Reading::Everything));
         }
     }
 }

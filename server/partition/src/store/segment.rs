@@ -14,7 +14,9 @@ use serde::{Deserialize, Serialize};
 use wasctl_proto::{ErrorKind, Result, Timestamp, encode};
 use wasctl_stream::{Span, Writer};
 
+use super::Reader;
 use super::bloom::{self, Bloom};
+use crate::Tuning;
 use crate::name::Key;
 use crate::row::{Entry, Version};
 
@@ -139,16 +141,28 @@ impl SegmentBuilder {
     pub(super) fn size(&self) -> usize {
         self.bytes.len()
     }
+}
 
-    /// Appends the segment to a stream, unless it is empty.
-    pub(super) async fn write(mut self, rows: &Writer) -> Result<Option<(Segment, Index)>> {
-        self.blocks.extend(self.open);
-        let summary = self.blocks.iter().cloned().reduce(Summary::and);
-        let (Some(first), Some(summary)) = (self.first, summary) else { return Ok(None) };
-        let index = Index { blocks: self.blocks, bloom: Bloom::of(&self.hashes) };
-        self.bytes.extend_from_slice(&encode(&index)?);
-        let record = rows.append(Bytes::from(self.bytes)).await?;
-        Ok(Some((Segment { record, first, summary }, index)))
+/// Where new segments go.
+#[derive(Clone, Copy)]
+pub(crate) struct SegmentWriter<'a> {
+    pub(crate) reader: &'a Reader,
+    pub(crate) rows: &'a Writer,
+    pub(crate) tuning: &'a Tuning,
+}
+
+impl SegmentWriter<'_> {
+    /// Appends the segment to the row stream, unless it is empty, and leaves its index in the cache.
+    pub(super) async fn write(self, builder: SegmentBuilder) -> Result<Option<Segment>> {
+        let SegmentBuilder { mut bytes, first, mut blocks, open, hashes } = builder;
+        blocks.extend(open);
+        let summary = blocks.iter().cloned().reduce(Summary::and);
+        let (Some(first), Some(summary)) = (first, summary) else { return Ok(None) };
+        let index = Index { blocks, bloom: Bloom::of(&hashes) };
+        bytes.extend_from_slice(&encode(&index)?);
+        let segment = Segment { record: self.rows.append(Bytes::from(bytes)).await?, first, summary };
+        self.reader.keep_index(&segment, index);
+        Ok(Some(segment))
     }
 }
 

@@ -1,4 +1,7 @@
-//! What a procedure sees: rows at one moment, and its own changes over them.
+//! What a procedure sees: rows at one time, and its own changes over them.
+//!
+//! `execute` runs a procedure until a run commits, and `commit` ends one run. `past` and `weighing` add reads at
+//! kept moments, and tallies. `apply` is a procedure of this layer's own.
 
 mod apply;
 mod commit;
@@ -239,12 +242,12 @@ impl Transaction {
         request: impl FnOnce(When) -> Request,
     ) -> Result<T> {
         let view = self.part(name).view;
-        let moment = match view {
+        let when = match view {
             _ if self.is_pinned => When::Pinned(self.snapshot.at),
             Some(view) => When::Again(view),
             None => When::Now,
         };
-        let (view, found) = Box::pin(self.partition.context.partitions.ask(name, request(moment))).await?;
+        let (view, found) = Box::pin(self.partition.context.partitions.ask(name, request(when))).await?;
         self.part(name).view = Some(view);
         Ok(found)
     }
@@ -257,7 +260,7 @@ impl Transaction {
         part.reads.keys.insert(key.clone());
         let found = match self.is_local(name) {
             true => self.partition.get(&self.snapshot, &key).await.map(|found| self.read_locally(found)),
-            false => self.read_remote(name, |moment| Request::Get(moment, key.clone())).await,
+            false => self.read_remote(name, |when| Request::Get(when, key.clone())).await,
         };
         let found = self.unless_failed(found)?;
         if let Some(row) = &found {
@@ -269,7 +272,7 @@ impl Transaction {
     async fn scan_stored(&mut self, name: &PartitionName, range: &KeyRange, limit: usize) -> Result<Scanned> {
         let found = match self.is_local(name) {
             true => self.partition.scan(&self.snapshot, range, limit).await.map(|found| self.read_locally(found)),
-            false => self.read_remote(name, |moment| Request::Scan(moment, range.clone(), limit)).await,
+            false => self.read_remote(name, |when| Request::Scan(when, range.clone(), limit)).await,
         };
         let part = self.part(name);
         part.reads.ranges.push(found.as_ref().map_or_else(|_| range.clone(), |found| found.covered(range)));

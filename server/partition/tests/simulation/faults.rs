@@ -143,7 +143,7 @@ impl Trial {
 
     async fn take_snapshot(&self) -> Result<()> {
         let (partitions, began) = (&self.stamp.partitions, self.stamp.world.elapsed());
-        let at = partitions.snapshot(MAIN, NameRange::default(), Duration::from_secs(10)).await?;
+        let at = partitions.pin(MAIN, NameRange::default(), Duration::from_secs(10)).await?;
         let mut event = Event { began, ended: self.stamp.world.elapsed(), ops: Vec::new(), found: Vec::new() };
         for name in names().into_iter().filter(|name| name.table == MAIN) {
             self.pause(600).await;

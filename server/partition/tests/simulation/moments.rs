@@ -231,7 +231,7 @@ fn applied_changes_roll_back_and_bring_outcomes_and_marks_along_while_the_guard_
 }
 
 #[test]
-fn moments_do_not_disturb_a_long_transaction_and_notes_can_be_forgotten() {
+fn moments_do_not_disturb_a_long_transaction() {
     simulate(5, 3, async |stamp| {
         let (partitions, ranges) = (&stamp.partitions, before("m"));
         stamp.cut_at("f").await;
@@ -249,13 +249,5 @@ fn moments_do_not_disturb_a_long_transaction_and_notes_can_be_forgotten() {
             () = rounds => {}
         }
         assert!(stamp.world.elapsed() - began < 2 * pause);
-
-        let swap =
-            async |home| stamp.write(home, &[Op::SwapNote(name(home), "note".into())]).await.unwrap()[0].remove(0);
-        swap("k").await;
-        swap("z").await;
-        partitions.forget_notes(&ranges).await.unwrap();
-        assert_eq!(swap("k").await, (0, Row::default()));
-        assert!(matches!(swap("z").await, (3.., note) if note.value == "note"));
     });
 }

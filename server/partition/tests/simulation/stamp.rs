@@ -25,6 +25,7 @@ pub(crate) const TUNING: Tuning = Tuning {
     cache_bytes: 64 << 10,
     segment_bytes: 4 << 10,
     block_bytes: 512,
+    cores: 2,
 };
 
 #[derive(Clone)]

@@ -11,10 +11,11 @@ use bytes::Bytes;
 use wasctl_proto::{ExtentId, Result};
 use wasctl_stream::{Span, Writer};
 
-use super::Partition;
-use super::manifest::{DATA_EXTENT_BYTES, copy_stream_name};
+use crate::engine::Partition;
+use crate::engine::manifest::{DATA_EXTENT_BYTES, copy_stream_name};
 use crate::name::{Key, KeyRange};
 use crate::points;
+use crate::protocol::Evacuate;
 use crate::store::{Checkpoint, Cover, Cursor, Moves, Reading};
 
 /// Live bytes are copied in records of about this size.
@@ -38,16 +39,9 @@ impl Drop for Redirecting<'_> {
 }
 
 impl Partition {
-    /// Copies the bytes that `rows` point to out of `victims`, into new extents of `policy`. Yields how many
-    /// and, if it stopped because they had reached `most_bytes`, the key to go on from.
-    pub(crate) async fn evacuate(
-        &self,
-        victims: &BTreeSet<ExtentId>,
-        policy: &str,
-        rows: &KeyRange,
-        most_bytes: u64,
-        frees: bool,
-    ) -> Result<(u64, Option<Key>)> {
+    /// Yields how many bytes it copied and, if it stopped because they had reached `most_bytes`, the key to go on from.
+    pub(crate) async fn evacuate(&self, order: &Evacuate) -> Result<(u64, Option<Key>)> {
+        let &Evacuate { ref victims, ref policy, ref rows, most_bytes, frees } = order;
         let _collecting = self.collecting.lock().await;
         let _redirecting = Redirecting(self);
         let name = copy_stream_name(self.id);
@@ -156,12 +150,11 @@ impl Partition {
             }
         }
 
-        let (writer, mut patched) = (upkeep.rows.clone(), Vec::new());
-        let tools = (&self.context.reader, &writer, &self.context.tuning);
+        let (stream, mut patched) = (upkeep.rows.clone(), Vec::new());
         for old in upkeep.manifest.checkpoints.clone() {
             let mut new = Checkpoint::clone(&old);
             for segment in old.segments_in(rows) {
-                upkeep.replaced_bytes += new.repoint(segment, &moves, tools).await?;
+                upkeep.replaced_bytes += new.repoint(segment, &moves, self.segment_writer(&stream)).await?;
                 self.checkpoint_if_due(upkeep).await?;
             }
             patched.push(Arc::new(new));

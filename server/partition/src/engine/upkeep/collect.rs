@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
-use super::Partition;
-use super::manifest::{copy_stream_name, ids, trim};
-use super::state::Listing;
+use crate::engine::manifest::{copy_stream_name, ids, trim};
+use crate::engine::state::Listing;
+use crate::engine::{Partition, State};
 use crate::name::{KeyRange, Space};
 use crate::row::Row;
 use crate::store::{Cover, Cursor, Reading};
@@ -19,13 +19,14 @@ const SHARING_SPANS: usize = 4096;
 /// For each extent that a partition lists, the bytes in it that its rows point to.
 pub(crate) type Usage = BTreeMap<ExtentId, u64>;
 
+/// Adds up a [`Usage`], row by row.
 #[derive(Default)]
-struct Tally {
+struct LiveBytes {
     usage: Usage,
     recent: Cover,
 }
 
-impl Tally {
+impl LiveBytes {
     fn add(&mut self, row: &Row) {
         if self.recent.len() >= SHARING_SPANS {
             self.sum_up();
@@ -46,7 +47,8 @@ impl Tally {
 }
 
 impl Partition {
-    pub(super) async fn list(&self, extents: &BTreeSet<ExtentId>) -> Result<()> {
+    /// Has the blob stream list these extents, so that commits may point into them.
+    pub(in crate::engine) async fn list(&self, extents: &BTreeSet<ExtentId>) -> Result<()> {
         self.context.host.press(points::COMMIT_BEFORE_LINK).await?;
         self.link(|state| extents.iter().filter(|extent| !state.listed.contains_key(extent)).copied().collect()).await
     }
@@ -56,7 +58,7 @@ impl Partition {
         self.link(|state| state.listed.iter().filter(|(_, listing)| !listing.linked).map(|(id, _)| *id).collect()).await
     }
 
-    async fn link(&self, choose: impl FnOnce(&super::State) -> Vec<ExtentId>) -> Result<()> {
+    async fn link(&self, choose: impl FnOnce(&State) -> Vec<ExtentId>) -> Result<()> {
         let blobs = self.blobs.lock().await;
         let extents = self.look(choose);
         if extents.is_empty() {
@@ -81,16 +83,16 @@ impl Partition {
     /// What [`Self::tidy`] would find for these names, with the other extents of the list at zero.
     pub(crate) async fn weigh(&self, names: &NameRange) -> Result<Usage> {
         let usage = self.look(|state| state.listed.keys().map(|extent| (*extent, 0)).collect());
-        let mut tally = Tally { usage, ..Tally::default() };
+        let mut live = LiveBytes { usage, ..LiveBytes::default() };
         for space in [Space::Rows, Space::Intents] {
             let mut rest = Some(KeyRange::of_names(space, &names.intersect(&self.names)));
             while let Some(range) = rest {
                 let page = self.needed(&range).await?;
-                page.found.iter().for_each(|version| tally.add(&version.row));
+                page.found.iter().for_each(|version| live.add(&version.row));
                 rest = page.next.map(|start| KeyRange { start, ..range });
             }
         }
-        Ok(tally.finish())
+        Ok(live.finish())
     }
 
     /// Compacts, then takes the extents that nothing points into off the list.
@@ -106,17 +108,17 @@ impl Partition {
         self.compact().await?;
         let upkeep = &mut *self.upkeep.lock().await;
         let manifest = upkeep.manifest.clone();
-        let mut tally = Tally::default();
+        let mut live = LiveBytes::default();
         for space in [Space::Rows, Space::Intents] {
             let range = KeyRange::of_names(space, &self.names);
             let mut cursor =
                 Cursor::new(&self.context.reader, None, &manifest.checkpoints, &range, Reading::Everything);
             while let Some(entry) = cursor.next().await? {
-                entry.version.row.iter().for_each(|row| tally.add(row));
+                entry.version.row.iter().for_each(|row| live.add(row));
                 self.checkpoint_if_due(upkeep).await?;
             }
         }
-        let usage = tally.finish();
+        let usage = live.finish();
 
         self.context.host.press(points::COLLECT_BEFORE_UNLIST).await?;
         // A commit after the checkpoints has marked its extents as used. One that comes after this step

@@ -6,9 +6,9 @@ use std::collections::btree_map::Entry;
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 use wasctl_stream::{ExtentReport, Span};
 
-use super::Partition;
-use super::versions::Needed;
 use crate::Problem;
+use crate::engine::Partition;
+use crate::engine::versions::Needed;
 use crate::name::{Key, KeyRange, Space};
 
 const MOST_PROBLEMS: usize = 1000;
