@@ -1,15 +1,29 @@
-//! A partition's four streams, and the record in the metadata stream that says what they hold.
+//! A partition's four streams, and the manifest in the metadata stream that says what they hold.
+//!
+//! ```text
+//! record = WHOLE, manifest  |  PART, some bytes of a manifest  |  PARTS, the spans of those
+//! ```
+//!
+//! A manifest grows with the partition, so it can be too long for one record. Its parts count only once the record
+//! that lists them has landed.
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wasctl_proto::{Epoch, ErrorKind, ExtentId, PartitionId, Result, Timestamp, decode, encode};
-use wasctl_stream::{DEFAULT_POLICY, Listed, Streams, Writer};
+use wasctl_stream::{DEFAULT_POLICY, Listed, Span, Streams, Writer};
 
-use super::state::Pins;
-use crate::store::{Checkpoint, Keeps};
+use super::pins::Pins;
+use crate::Tuning;
+use crate::store::{Checkpoint, Keeps, Retention};
 
-const VERSION: u8 = 1;
+/// The first byte of a record. Any other is from a later version.
+const WHOLE: u8 = 1;
+const PART: u8 = 2;
+const PARTS: u8 = 3;
+/// A manifest is cut into parts of the size of this many segments.
+const SEGMENTS_A_PART: usize = 4;
 const METADATA_EXTENT_BYTES: u64 = 256 << 10;
 pub(super) const DATA_EXTENT_BYTES: u64 = 256 << 20;
 
@@ -73,27 +87,58 @@ pub(super) struct Manifest {
 }
 
 impl Manifest {
+    /// The last one that was written in full.
     pub(super) async fn read(streams: &Streams, metadata: &Writer) -> Result<Option<Self>> {
-        let filled = metadata
-            .found()
-            .iter()
-            .rev()
-            .find_map(|extent| Some((extent.id, extent.sealed_length.filter(|&n| n > 0)?)));
-        let Some((extent, length)) = filled else { return Ok(None) };
-        let (mut records, mut last) = (streams.scan(extent, 0, length), None);
-        while let Some((_, record)) = records.next().await? {
-            last = Some(record);
-        }
-        match last.as_ref().and_then(|record| record.split_first()) {
-            Some((&VERSION, manifest)) => decode(manifest).map(Some),
+        let Some(record) = last_manifest(streams, metadata).await? else { return Ok(None) };
+        match record.split_first() {
+            Some((&WHOLE, manifest)) => decode(manifest).map(Some),
+            Some((&PARTS, spans)) => {
+                let mut manifest = Vec::new();
+                for span in decode::<Vec<Span>>(spans)? {
+                    manifest.extend_from_slice(&streams.read(span).await?);
+                }
+                decode(&manifest).map(Some)
+            }
             _ => {
                 Err(ErrorKind::Unsupported.because("a newer version of wasctl wrote this partition; upgrade this node"))
             }
         }
     }
 
-    /// Yields the extent that it went into.
-    pub(super) async fn write(&self, metadata: &Writer) -> Result<ExtentId> {
-        Ok(metadata.append(encode(&(VERSION, self))?).await?.extent())
+    /// Yields the first extent that it went into.
+    pub(super) async fn write(&self, metadata: &Writer, tuning: &Tuning) -> Result<ExtentId> {
+        let (whole, part_bytes) = (encode(&(WHOLE, self))?, SEGMENTS_A_PART * tuning.segment_bytes);
+        if whole.len() <= part_bytes {
+            return Ok(metadata.append(whole).await?.extent());
+        }
+        let mut spans = Vec::new();
+        for part in whole[1..].chunks(part_bytes) {
+            let record = metadata.append([&[PART][..], part].concat().into()).await?;
+            spans.push(record.slice(1..record.len()));
+        }
+        let list = metadata.append(encode(&(PARTS, &spans))?).await?;
+        Ok(spans.first().unwrap_or(&list).extent())
     }
+
+    /// What a rewrite of its checkpoints may leave out.
+    pub(super) fn retention(&self) -> Retention {
+        Retention { horizon: self.horizon, keeps: self.keeps.clone(), outcome_floor: self.outcome_floor }
+    }
+}
+
+/// The last record that is no mere part.
+async fn last_manifest(streams: &Streams, metadata: &Writer) -> Result<Option<Bytes>> {
+    for extent in metadata.found().iter().rev() {
+        let Some(length @ 1..) = extent.sealed_length else { continue };
+        let (mut records, mut last) = (streams.scan(extent.id, 0, length), None);
+        while let Some((_, record)) = records.next().await? {
+            if record.first() != Some(&PART) {
+                last = Some(record);
+            }
+        }
+        if last.is_some() {
+            return Ok(last);
+        }
+    }
+    Ok(None)
 }

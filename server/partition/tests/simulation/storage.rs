@@ -62,6 +62,36 @@ fn a_partition_larger_than_its_memory_table_checkpoints_compacts_and_reloads() {
 }
 
 #[test]
+fn a_manifest_that_is_too_long_for_a_record_counts_once_all_its_parts_have_landed() {
+    simulate(5, 3, async |stamp| {
+        // A manifest has two keys for each segment, and here a segment holds two rows.
+        let home = "n".repeat(3000);
+        stamp
+            .write(&home, &Vec::from_iter((1..=100).map(|key| Op::Put(name(&home), key, numbered(key)))))
+            .await
+            .unwrap();
+        let partition = stamp.partition_of(&home).await;
+        for _ in 0..3 {
+            stamp.partitions.checkpoint(partition.id).await.unwrap();
+        }
+        let metadata = stamp.streams.open(&partition.streams[0], partition.epoch, 1 << 20).await.unwrap();
+        let (mut bytes, mut longest) = (0, 0);
+        for extent in metadata.found() {
+            let mut records = stamp.streams.scan(extent.id, 0, extent.sealed_length.unwrap());
+            while let Some((_, record)) = records.next().await.unwrap() {
+                (bytes, longest) = (bytes + record.len(), longest.max(record.len()));
+            }
+        }
+        assert!((300_000..700_000).contains(&bytes), "{bytes}");
+        assert_eq!(longest, 4 * TUNING.segment_bytes + 1);
+
+        metadata.append("\x02the first part of a manifest that is cut short".into()).await.unwrap();
+        stamp.power_cycle().await;
+        assert_eq!(stamp.keys(&home).await, Vec::from_iter(1..=100));
+    });
+}
+
+#[test]
 fn scans_over_runs_of_deleted_rows_find_what_is_put_among_them() {
     simulate(2, 3, async |stamp| {
         let mut model = std::collections::BTreeSet::new();
@@ -85,7 +115,7 @@ fn a_snapshot_outlasts_compaction_a_split_and_a_crash_until_it_expires() {
     simulate(3, 3, async |stamp| {
         stamp.put("a", 1, numbered(1)).await;
         stamp.put("z", 1, with_blobs(1, 500)).await;
-        let at = stamp.partitions.snapshot(MAIN, NameRange::default(), Duration::from_secs(30)).await.unwrap();
+        let at = stamp.partitions.pin(MAIN, NameRange::default(), Duration::from_secs(30)).await.unwrap();
         stamp
             .write(
                 "a",
