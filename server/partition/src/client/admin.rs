@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 use wasctl_proto::{Backoff, ErrorKind, Message, NodeId, PartitionId, Result};
 
-use super::{CALL_LIMIT, MANAGER_TRY, Partitions};
+use super::routing::MANAGER_TRY;
+use super::{CALL_LIMIT, Partitions};
 use crate::engine::stream_names;
 use crate::manager::{Command, Reshape, no_partition};
 use crate::protocol::{Chore, ManagerRequest, Route, ServerRequest};
@@ -99,13 +100,24 @@ impl Partitions {
         self.change(Command::SetBalancing(balancing)).await.map(drop)
     }
 
-    /// What the balancer would do now, even if it is turned off. Unless this is a `dry_run`, it is done.
+    /// What the balancer would do now, even if it is turned off. Unless this is a `dry_run`, it is done, but for the
+    /// steps that turn out to be impossible, which are left out of the result.
     pub async fn rebalance(&self, dry_run: bool) -> Result<Vec<Step>> {
-        let steps: Vec<Step> = self.ask_manager(&ManagerRequest::Plan).await?;
-        for step in steps.iter().filter(|_| !dry_run) {
-            self.take_step(step).await?;
+        let planned: Vec<Step> = self.ask_manager(&ManagerRequest::Plan).await?;
+        if dry_run {
+            return Ok(planned);
         }
-        Ok(steps)
+        let mut taken = Vec::new();
+        for step in planned {
+            match self.take_step(&step).await {
+                // A large partition may have only one name, and the balancer itself may have been quicker.
+                Err(error) if matches!(error.kind, ErrorKind::Conflict | ErrorKind::NotFound) => {
+                    tracing::info!(?step, %error, "a step of a rebalance is left out");
+                }
+                outcome => outcome.map(|()| taken.push(step))?,
+            }
+        }
+        Ok(taken)
     }
 
     pub(crate) async fn take_step(&self, step: &Step) -> Result<()> {

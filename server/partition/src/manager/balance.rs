@@ -28,7 +28,7 @@ pub struct Balancing {
     /// Neighbours are merged when together they get fewer requests a second than this, and have under a
     /// quarter of `split_bytes`.
     pub merge_requests: u64,
-    /// How many calls a machine runs at once for owners that crowd light ones out. With 0 none is held back.
+    /// How many calls a machine runs at once, for each core, for owners that crowd light ones out. With 0 none is held back.
     pub throttle: u32,
 }
 
@@ -40,7 +40,7 @@ impl Default for Balancing {
             split_requests: 3000,
             split_bytes: 4 << 30,
             merge_requests: 20,
-            throttle: 4,
+            throttle: 1,
         }
     }
 }
@@ -149,27 +149,41 @@ fn spread(settings: &Balancing, loads: &[Load], mut throttled: Vec<&Load>, serve
     steps
 }
 
-/// Moves a partition only where that takes at least a fifth off the busiest server and leaves its new
-/// server less busy than that too, so no move is ever undone under the same load.
-fn relieve(settings: &Balancing, loads: &[Load], mut movable: Vec<&Load>, servers: &[NodeId]) -> Vec<Step> {
+/// Takes a fifth off each busy server, the busiest first, for as long as that can be done. A server that cannot be
+/// helped, as one with a single hot name, does not stand in the way of the others.
+fn relieve(settings: &Balancing, loads: &[Load], movable: Vec<&Load>, servers: &[NodeId]) -> Vec<Step> {
     let (mut totals, mut steps) = (totals(loads, servers), Vec::new());
-    loop {
-        let by_total = totals.iter().map(|(&server, &total)| (total, server));
-        let (Some((most, busiest)), Some((least, idlest))) = (by_total.clone().max(), by_total.min()) else {
-            return steps;
-        };
-        let peak_after = |load: &Load| (most - load.requests_a_second).max(least + load.requests_a_second);
-        let candidates = movable.iter().enumerate().filter(|(_, load)| load.placement.server == busiest);
-        let best = candidates.min_by_key(|(_, load)| peak_after(load));
-        let Some((place, _)) =
-            best.filter(|(_, load)| most > settings.split_requests / 2 && peak_after(load) * 5 <= most * 4)
-        else {
-            return steps;
-        };
-        let load = movable.remove(place);
-        totals.extend([(busiest, most - load.requests_a_second), (idlest, least + load.requests_a_second)]);
-        steps.push(Step::Move(load.placement.id, idlest));
+    let mut by_server = BTreeMap::<NodeId, Vec<&Load>>::new();
+    for load in movable.into_iter().filter(|load| load.requests_a_second > 0) {
+        by_server.entry(load.placement.server).or_default().push(load);
     }
+    loop {
+        let busiest = by_server.keys().filter_map(|server| Some((*totals.get(server)?, *server))).max();
+        let Some((_, server)) = busiest.filter(|(total, _)| *total > settings.split_requests / 2) else { return steps };
+        let (mut own, mut after) = (by_server.remove(&server).unwrap_or_default(), totals.clone());
+        if let Some(moves) = shed_a_fifth(server, &mut own, &mut after) {
+            totals = after;
+            steps.extend(moves);
+            by_server.insert(server, own);
+        }
+    }
+}
+
+/// Moves some of a server's `own` partitions to the idlest servers, until a fifth of its load is gone. None if that
+/// would leave another server busier than this one's goal, so no move is ever undone under the same load.
+fn shed_a_fifth(server: NodeId, own: &mut Vec<&Load>, totals: &mut BTreeMap<NodeId, u64>) -> Option<Vec<Step>> {
+    let (mut left, mut moves) = (*totals.get(&server)?, Vec::new());
+    let goal = left * 4 / 5;
+    while left > goal {
+        let (least, idlest) = totals.iter().map(|(&server, &total)| (total, server)).min()?;
+        let fitting =
+            own.iter().map(|load| load.requests_a_second).enumerate().filter(|(_, rate)| least + rate <= goal);
+        let (place, rate) = fitting.min_by_key(|(_, rate)| (left - rate).max(least + rate))?;
+        left -= rate;
+        totals.extend([(server, left), (idlest, least + rate)]);
+        moves.push(Step::Move(own.remove(place).placement.id, idlest));
+    }
+    Some(moves)
 }
 
 #[cfg(test)]
@@ -235,6 +249,22 @@ mod tests {
         assert_eq!(steps(&loads(&[(1, 2000), (1, 1900)])), [Step::Move(PartitionId(0), NodeId(2))]);
         assert_eq!(steps(&loads(&[(2, 2000), (1, 1900)])), []);
         assert_eq!(steps(&loads(&[(1, 2900)])), []);
+    }
+
+    #[test]
+    fn moves_several_equally_busy_partitions_together_and_then_rests() {
+        let mut loads = loads(&[(1, 200); 20]);
+        assert_eq!(steps(&loads), Vec::from_iter((0..8).map(|id| Step::Move(PartitionId(id), NodeId(2)))));
+        loads[..8].iter_mut().for_each(|load| load.placement.server = NodeId(2));
+        assert_eq!(steps(&loads), []);
+    }
+
+    #[test]
+    fn one_hot_name_does_not_keep_other_servers_from_being_relieved() {
+        let mut loads = loads(&[(1, 9000), (2, 2000), (2, 1900)]);
+        loads[0].divisible = false;
+        let steps = plan(&Balancing::default(), &loads, &[1, 2, 3].map(NodeId), NOW);
+        assert_eq!(steps, [Step::Move(PartitionId(1), NodeId(3))]);
     }
 
     #[test]

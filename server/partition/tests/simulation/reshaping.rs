@@ -9,7 +9,7 @@ use wasctl_partition::{Balancing, Step};
 use wasctl_proto::{ErrorKind, NodeId, PartitionId};
 
 use crate::script::{Op, SIDE, name, numbered, with_blobs};
-use crate::stamp::{Stamp, simulate};
+use crate::stamp::{Stamp, address, simulate};
 
 async fn fill(stamp: &Stamp, homes: &[&str], rows: u32) {
     for home in homes {
@@ -109,6 +109,25 @@ fn a_drained_node_serves_nothing_and_the_last_cannot_be_drained() {
         assert_eq!(stamp.partitions.set_draining(NodeId(3), true).await.unwrap_err().kind, ErrorKind::Conflict);
         stamp.partitions.set_draining(NodeId(1), false).await.unwrap();
         stamp.partitions.move_to(left, NodeId(1)).await.unwrap();
+    });
+}
+
+#[test]
+fn a_rebalance_goes_on_past_a_large_partition_that_has_only_one_name() {
+    simulate(6, 3, async |stamp| {
+        let (partitions, period) = (&stamp.partitions, Duration::from_secs(2));
+        let whole = stamp.partition_of("a").await.id;
+        let halves = partitions.split(whole, Some("m".into())).await.unwrap();
+        fill(&stamp, &["a", "x", "y"], 3).await;
+        for half in halves {
+            partitions.checkpoint(half).await.unwrap();
+        }
+        let settings = Balancing { enabled: false, period, split_bytes: 1, ..Balancing::default() };
+        partitions.set_balancing(settings).await.unwrap();
+        // An operator's split is left alone for ten minutes.
+        (1..=3).for_each(|node| stamp.world.set_clock_error(&address(node), 601 * 1_000_000_000));
+        stamp.until("planned", async || partitions.rebalance(true).await.unwrap() == halves.map(Step::Split)).await;
+        assert_eq!(partitions.rebalance(false).await.unwrap(), [Step::Split(halves[1])]);
     });
 }
 
