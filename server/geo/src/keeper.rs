@@ -10,7 +10,7 @@ use wasctl_objects::{AccountId, Container, replica};
 use wasctl_proto::{Epoch, Result};
 
 use crate::ledger::{Duty, Ledger};
-use crate::{Geo, shipper};
+use crate::{Geo, primary};
 
 const PERIOD: Duration = Duration::from_millis(500);
 /// A stamp that knows of no other has nothing to ship.
@@ -69,7 +69,7 @@ impl Keeper {
         let wanted: Vec<_> = ledger.routes().map(|(stamp, route)| (stamp.clone(), route.epoch)).collect();
         state.shippers.retain(|key, _| wanted.contains(key));
         for (stamp, epoch) in wanted {
-            let start = || Task::new(geo.0.host.spawn(shipper::run(geo.clone(), account, stamp.clone(), epoch)));
+            let start = || Task::new(geo.0.host.spawn(primary::ship(geo.clone(), account, stamp.clone(), epoch)));
             state.shippers.entry((stamp.clone(), epoch)).or_insert_with(start);
         }
 
@@ -119,7 +119,8 @@ impl Geo {
         for (&number, &fence) in ledger.converting.iter().filter(|(_, fence)| !is_under_way(**fence)) {
             let (objects, container) = (self.0.front_end.objects(), Container { account, number });
             let policy = replica::policy_at(&self.0.partitions, container, None).await?;
-            for _ in 0..if self.has_policy(&policy).await? { CONVERSION_PASSES } else { 0 } {
+            let passes = if self.has_policy(&policy).await? { CONVERSION_PASSES } else { 0 };
+            for _ in 0..passes {
                 let strays = objects.strays(container, &policy).await?;
                 if strays.is_empty() {
                     break;

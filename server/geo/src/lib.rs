@@ -4,32 +4,27 @@
 //! before, bytes ahead of rows. The secondary writes that under its own timestamps, checks the result, keeps a
 //! moment of its own and shows it to readers. A ledger on each stamp says which moments stand for each other.
 //!
-//! This layer does what it is told: who is primary is decided above it, and enforced below.
+//! This layer does what it is told: who is primary is decided above it, and enforced below. `orders` write that
+//! into the `ledger`, and a `keeper` starts whatever the ledger calls for. `primary` sends and `secondary` receives,
+//! by `protocol`; both work with `moments`, and `walk` the changes between them.
 
 mod flights;
 mod keeper;
 mod ledger;
-mod link;
-mod luggage;
-mod metrics;
 mod moments;
 mod orders;
-mod places;
+mod primary;
 mod protocol;
-mod receiver;
-mod shipper;
-mod snapshots;
-mod status;
-mod transfer;
+mod secondary;
 mod walk;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+pub use primary::{Phase, Shipment};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
-pub use status::{Phase, Shipment};
 use tokio::sync::Semaphore;
 use wasctl_frontend::FrontEnd;
 use wasctl_host::Host;
@@ -68,11 +63,11 @@ struct Shared {
     roles: Gated,
     front_end: Arc<FrontEnd>,
     flights: flights::Flights,
-    places: Mutex<places::Places>,
-    gauges: status::Gauges,
+    places: Mutex<primary::Places>,
+    gauges: primary::Gauges,
     /// For each other stamp, the bytes that may still be put on their way to it.
     windows: Mutex<BTreeMap<String, Arc<Semaphore>>>,
-    policies: receiver::KnownPolicies,
+    policies: secondary::KnownPolicies,
 }
 
 impl Geo {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
-use wasctl_objects::{ACCOUNT_TABLE, AccountId, replica, usage};
-use wasctl_partition::{Kind, Moment, NameRange, Side, Table};
+use wasctl_objects::{ACCOUNT_TABLE, AccountId, SNAPSHOT_MOMENTS, replica, usage};
+use wasctl_partition::{Anchor, Change, Kind, Moment, NameRange, Side, Table};
 use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use crate::Geo;
@@ -13,6 +13,13 @@ use crate::walk::Progress;
 
 const PREFIX: &str = "geo/";
 const RELEASED_AT_ONCE: usize = 16;
+/// Of the rows of snapshots, in one call.
+pub(crate) const ROWS_AT_ONCE: usize = 512;
+
+/// Deletes the row of a snapshot. Its moment then goes for lack of an anchor.
+pub(crate) fn deletion(Anchor { name, row }: &Anchor) -> Change {
+    Change { kind: Kind::Row, name: name.clone(), key: row.clone(), old: None, new: None }
+}
 
 fn prefix_of(account: AccountId, ticket: u64) -> String {
     format!("{PREFIX}{:x}/{ticket:x}/", account.0)
@@ -26,6 +33,12 @@ impl Geo {
         self.0.partitions.keep_moment(&name, ranges, replica::anchor(account)).await
     }
 
+    /// The moments of the account's containers, which users know as snapshots.
+    pub(crate) async fn snapshots(&self, account: AccountId) -> Result<Vec<Moment>> {
+        self.0.partitions.moments(&account.ranges(), SNAPSHOT_MOMENTS).await
+    }
+
+    /// Whether every partition of the ranges can still be read at this time.
     pub(crate) async fn is_kept(&self, ranges: &[(Table, NameRange)], at: Timestamp) -> Result<bool> {
         match self.0.partitions.changed_since(ranges, &[], at).await {
             Err(error) if error.kind == ErrorKind::Expired => Ok(false),

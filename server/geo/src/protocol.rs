@@ -1,14 +1,17 @@
-//! The calls from a shipper to a secondary, and between the nodes of a primary.
+//! The calls from a shipper to a secondary, and between the nodes of a primary, and what answers each.
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use wasctl_host::Role;
 use wasctl_objects::AccountId;
 use wasctl_partition::{Change, Moment, PartitionName};
 use wasctl_proto::{Address, Epoch, ErrorKind, Message, Result, Timestamp, decode};
 use wasctl_stream::Span;
 
+use crate::Geo;
 use crate::ledger::{Copy, Origin};
 use crate::walk::Progress;
 
@@ -88,10 +91,35 @@ impl Request {
         Message::pack(&(VERSION, account, self))
     }
 
-    pub(crate) fn unpack(message: &Message) -> Result<(AccountId, Self)> {
+    fn unpack(message: &Message) -> Result<(AccountId, Self)> {
         match message.head.split_first() {
             Some((&VERSION, rest)) => decode(rest),
             _ => Err(ErrorKind::Unsupported.because("the stamps run different versions of wasctl; upgrade the older")),
+        }
+    }
+}
+
+#[async_trait]
+impl Role for Geo {
+    async fn answer(&self, message: Message) -> Result<Message> {
+        let (account, request) = Request::unpack(&message)?;
+        match request {
+            Request::Hello(epoch) => Message::pack(&self.greet(account, epoch).await?),
+            Request::Confirm { epoch, cut, as_of } => Message::pack(&self.confirm(account, epoch, cut, as_of).await?),
+            Request::Step(step) => Message::pack(&self.follow_step(account, step).await?),
+            Request::Store { epoch, policy } => {
+                Message::pack(&self.store(account, epoch, &policy, message.data).await?)
+            }
+            Request::Locate { at, rows } => Message::pack(&self.locate(&rows, at).await?),
+            Request::Digest(spans) => Message::pack(&self.digests(&spans).await),
+            Request::Apply { fence, changes, containers } => {
+                Message::pack(&self.apply(account, fence, changes, containers).await?)
+            }
+            Request::Note { fence, progress } => Message::pack(&self.note_progress(account, fence, progress).await?),
+            Request::Snapshots => Message::pack(&self.snapshots(account).await?),
+            Request::Whole(moments) => Message::pack(&self.whole(&moments).await?),
+            Request::Report => Message::pack(&self.report(account).await?),
+            Request::Flush { stamp, limit } => Message::pack(&self.flush_here(account, stamp, limit).await?),
         }
     }
 }

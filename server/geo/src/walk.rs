@@ -1,12 +1,19 @@
-//! Goes through the changes between two moments in a way that can be resumed, and sums them up.
+//! Goes through the changes between two moments in a way that can be resumed. Two stamps compare what they have by
+//! the hashes here: of changes, and of bytes.
 
 use std::collections::VecDeque;
 
 use bytes::Bytes;
+use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use wasctl_partition::{Change, Changes, Kind, NameRange, PartitionName, Partitions, Row, Side, Table};
 use wasctl_proto::Result;
-use xxhash_rust::xxh3::Xxh3;
+use wasctl_stream::Span;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use crate::Geo;
+
+const READS_AT_ONCE: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Position {
@@ -97,5 +104,14 @@ impl Walk {
             }
         }
         Ok(None)
+    }
+}
+
+impl Geo {
+    /// The hash of each span's bytes. None for those that cannot be read now.
+    pub(crate) async fn digests(&self, spans: &[Span]) -> Vec<Option<u128>> {
+        let digest = async |span: Span| self.0.streams.read(span).await.ok().map(|bytes| xxh3_128(&bytes));
+        let reading: Vec<_> = spans.iter().copied().map(digest).collect();
+        stream::iter(reading).buffered(READS_AT_ONCE).collect().await
     }
 }

@@ -15,7 +15,7 @@ const LARGE_BYTES: u32 = 64 << 10;
 const NEIGHBOURS: usize = 8;
 
 /// Finds what is known of a span by a span around it. It has the latest `MOST` entries, and at most twice as many.
-pub(crate) struct SpanMap<V, const MOST: usize> {
+pub(super) struct SpanMap<V, const MOST: usize> {
     /// The newer first. Each key starts with the identity of a copy.
     generations: [BTreeMap<(u64, Span), V>; 2],
 }
@@ -27,7 +27,7 @@ impl<V, const MOST: usize> Default for SpanMap<V, MOST> {
 }
 
 impl<V, const MOST: usize> SpanMap<V, MOST> {
-    pub(crate) fn insert(&mut self, copy: u64, span: Span, value: V) {
+    pub(super) fn insert(&mut self, copy: u64, span: Span, value: V) {
         if self.generations[0].len() >= MOST {
             self.generations[1] = std::mem::take(&mut self.generations[0]);
         }
@@ -35,7 +35,7 @@ impl<V, const MOST: usize> SpanMap<V, MOST> {
     }
 
     /// The span around `inner`, its value, and where in it `inner` lies.
-    pub(crate) fn find(&self, copy: u64, inner: Span) -> Option<(Span, &V, Range<u32>)> {
+    pub(super) fn find(&self, copy: u64, inner: Span) -> Option<(Span, &V, Range<u32>)> {
         let near = self.generations.iter().flat_map(|spans| {
             spans.range((copy, inner)..).take(1).chain(spans.range(..(copy, inner)).rev().take(NEIGHBOURS))
         });
@@ -52,20 +52,20 @@ pub(crate) struct Places {
 }
 
 impl Places {
-    pub(crate) fn insert(&mut self, copy: u64, here: Span, there: Span) {
+    pub(super) fn insert(&mut self, copy: u64, here: Span, there: Span) {
         match here.len() < LARGE_BYTES {
             true => self.small.insert(copy, here, there),
             false => self.large.insert(copy, here, there),
         }
     }
 
-    pub(crate) fn find(&self, copy: u64, here: Span) -> Option<Span> {
+    pub(super) fn find(&self, copy: u64, here: Span) -> Option<Span> {
         let (_, there, part) = self.large.find(copy, here).or_else(|| self.small.find(copy, here))?;
         Some(there.slice(part))
     }
 
     /// Forgets what the copy has in these extents of its stamp, or else all that it has.
-    pub(crate) fn forget(&mut self, copy: u64, extents: Option<&BTreeSet<ExtentId>>) {
+    pub(super) fn forget(&mut self, copy: u64, extents: Option<&BTreeSet<ExtentId>>) {
         for spans in self.small.generations.iter_mut().chain(&mut self.large.generations) {
             spans.retain(|(of, _), there| *of != copy || extents.is_some_and(|gone| !gone.contains(&there.extent())));
         }

@@ -8,7 +8,6 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::sleep;
-use wasctl_host::Host;
 use wasctl_objects::AccountId;
 use wasctl_proto::{Address, Epoch, ErrorKind, Result, Service};
 
@@ -24,24 +23,24 @@ const SLOWEST_BYTES_A_SECOND: usize = 256 << 10;
 const TRIES: u32 = 4;
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
-pub(crate) struct Link {
-    host: Host,
+pub(super) struct Link {
+    geo: Geo,
     account: AccountId,
-    pub(crate) epoch: Epoch,
-    pub(crate) nodes: Vec<Address>,
+    pub(super) epoch: Epoch,
+    pub(super) nodes: Vec<Address>,
     /// Calls stay with one node until it fails.
     turn: AtomicUsize,
     window: Arc<Semaphore>,
     /// The secondary's fence and its copy, as of the last greeting or step.
-    pub(crate) fence: u64,
-    pub(crate) copy: Copy,
+    pub(super) fence: u64,
+    pub(super) copy: Copy,
 }
 
 impl Link {
-    pub(crate) fn new(geo: &Geo, account: AccountId, stamp: &str, epoch: Epoch) -> Self {
+    pub(super) fn new(geo: &Geo, account: AccountId, stamp: &str, epoch: Epoch) -> Self {
         let new_window = || Semaphore::new(WINDOW_BYTES).into();
         Self {
-            host: geo.0.host.clone(),
+            geo: geo.clone(),
             account,
             epoch,
             nodes: Vec::new(),
@@ -53,7 +52,7 @@ impl Link {
     }
 
     /// Learns where the secondary stands, and which nodes it has now.
-    pub(crate) async fn greet(&mut self) -> Result<()> {
+    pub(super) async fn greet(&mut self) -> Result<()> {
         let Greeting { fence, copy, nodes } = self.ask(&Request::Hello(self.epoch)).await?;
         (self.fence, self.copy) = (fence, copy);
         if !nodes.is_empty() {
@@ -62,18 +61,19 @@ impl Link {
         Ok(())
     }
 
-    pub(crate) async fn step(&mut self, action: Action, fence: u64) -> Result<()> {
-        let step = self.plan(action, fence);
+    pub(super) async fn step(&mut self, action: Action) -> Result<()> {
+        let step = self.plan(action);
         self.copy = self.make(step).await?;
         Ok(())
     }
 
     /// From now on the link counts on the step. If that is not made, the secondary has to be greeted again.
-    pub(crate) fn plan(&mut self, action: Action, fence: u64) -> Step {
+    pub(super) fn plan(&mut self, action: Action) -> Step {
+        let fence = self.geo.fresh();
         Step { epoch: self.epoch, after: std::mem::replace(&mut self.fence, fence), fence, action }
     }
 
-    pub(crate) async fn make(&self, step: Step) -> Result<Copy> {
+    pub(super) async fn make(&self, step: Step) -> Result<Copy> {
         let request = Request::Step(step);
         loop {
             if let Some(copy) = self.ask(&request).await? {
@@ -83,15 +83,15 @@ impl Link {
     }
 
     /// Waits until this many more bytes may be held in memory for the stamp.
-    pub(crate) async fn room(&self, bytes: usize) -> Result<SemaphorePermit<'_>> {
+    pub(super) async fn room(&self, bytes: usize) -> Result<SemaphorePermit<'_>> {
         self.window.acquire_many(bytes.min(WINDOW_BYTES) as u32).await.map_err(|error| ErrorKind::Io.because(error))
     }
 
-    pub(crate) async fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
+    pub(super) async fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
         self.send(request, Bytes::new()).await
     }
 
-    pub(crate) async fn send<T: DeserializeOwned>(&self, request: &Request, data: Bytes) -> Result<T> {
+    pub(super) async fn send<T: DeserializeOwned>(&self, request: &Request, data: Bytes) -> Result<T> {
         let (message, mut tries) = (request.pack(self.account)?.with_data(data), 0);
         loop {
             let turn = self.turn.load(Ordering::Relaxed);
@@ -99,7 +99,7 @@ impl Link {
             let node = node.ok_or_else(|| ErrorKind::Unavailable.because("none of the stamp's nodes is known"))?;
             let on_their_way = WINDOW_BYTES - self.window.available_permits() + message.head.len();
             let limit = CALL_LIMIT + Duration::from_secs((on_their_way / SLOWEST_BYTES_A_SECOND) as u64);
-            match self.host.call(node, Service::Geo, message.clone(), limit).await {
+            match self.geo.0.host.call(node, Service::Geo, message.clone(), limit).await {
                 Err(error) if error.is_transient() => {
                     self.turn.fetch_max(turn + 1, Ordering::Relaxed);
                     tries += 1;

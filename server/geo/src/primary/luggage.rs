@@ -13,13 +13,12 @@ use wasctl_objects::{Container, replica};
 use wasctl_partition::{Blob, Change, PartitionName, Row};
 use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 use wasctl_stream::{DEFAULT_POLICY, Span};
-use xxhash_rust::xxh3::xxh3_128;
 
+use super::link::Link;
+use super::places::SpanMap;
+use super::status::Gauge;
 use crate::Geo;
-use crate::link::Link;
-use crate::places::SpanMap;
 use crate::protocol::Request;
-use crate::status::Gauge;
 
 /// Small spans are sent together, up to this size, and become one record.
 const PARCEL_BYTES: usize = 1 << 20;
@@ -27,13 +26,13 @@ const PARCELS_AT_ONCE: usize = 32;
 const READS_AT_ONCE: usize = 8;
 const DIGESTS_AT_ONCE: usize = 8;
 
-type Address = (PartitionName, Bytes);
-/// From the primary's spans to the secondary's, for one batch of rows.
+type RowAddress = (PartitionName, Bytes);
+/// From the primary's spans to the secondary's, for one batch of rows. That is for one copy, which is numbered 0 here.
 type Found = SpanMap<Span, { usize::MAX }>;
 
 /// What the secondary had before the changes, at one of its own moments.
 #[derive(Clone, Copy)]
-pub(crate) enum Before {
+pub(super) enum Before {
     Nothing,
     /// The old rows of the changes.
     Base(Timestamp),
@@ -41,7 +40,7 @@ pub(crate) enum Before {
     Likeness(Timestamp),
 }
 
-pub(crate) struct Luggage<'a> {
+pub(super) struct Luggage<'a> {
     geo: &'a Geo,
     link: &'a Link,
     gauge: &'a Gauge,
@@ -49,7 +48,7 @@ pub(crate) struct Luggage<'a> {
     /// The primary's moment at which policies are read.
     at: Timestamp,
     /// The blobs of the old rows that have gone by, each with its row and its place in that.
-    old: SpanMap<(Arc<Address>, usize), { 1 << 13 }>,
+    old: SpanMap<(Arc<RowAddress>, usize), { 1 << 13 }>,
     /// Rows come container by container.
     policy: Option<(Container, Arc<str>)>,
 }
@@ -59,7 +58,7 @@ fn spans(row: &Option<Row>) -> impl Iterator<Item = (usize, Span)> {
     blobs.enumerate().filter_map(|(place, blob)| Some((place, blob.span().filter(|span| !span.is_empty())?)))
 }
 
-fn address(change: &Change) -> Address {
+fn address(change: &Change) -> RowAddress {
     (change.name.clone(), change.key.clone())
 }
 
@@ -74,7 +73,7 @@ fn explain(error: Error) -> Error {
 }
 
 /// Runs of items that weigh no more than `most` together, but for an item that does so alone.
-pub(crate) fn in_lots<T>(items: Vec<T>, most: usize, weight: impl Fn(&T) -> usize) -> Vec<Vec<T>> {
+pub(super) fn in_lots<T>(items: Vec<T>, most: usize, weight: impl Fn(&T) -> usize) -> Vec<Vec<T>> {
     let (mut lots, mut total) = (Vec::<Vec<T>>::new(), 0);
     for item in items {
         total += weight(&item);
@@ -90,12 +89,12 @@ pub(crate) fn in_lots<T>(items: Vec<T>, most: usize, weight: impl Fn(&T) -> usiz
 }
 
 impl<'a> Luggage<'a> {
-    pub(crate) fn new(geo: &'a Geo, link: &'a Link, gauge: &'a Gauge, before: Before, at: Timestamp) -> Self {
+    pub(super) fn new(geo: &'a Geo, link: &'a Link, gauge: &'a Gauge, before: Before, at: Timestamp) -> Self {
         Self { geo, link, gauge, before, at, old: SpanMap::default(), policy: None }
     }
 
     /// Notes the old rows of a page, before any part of it is carried.
-    pub(crate) fn survey(&mut self, page: &[Change]) {
+    pub(super) fn survey(&mut self, page: &[Change]) {
         for change in page.iter().filter(|change| spans(&change.old).next().is_some()) {
             let row = Arc::new(address(change));
             spans(&change.old).for_each(|(place, span)| self.old.insert(0, span, (row.clone(), place)));
@@ -103,7 +102,7 @@ impl<'a> Luggage<'a> {
     }
 
     /// Afterwards the changes have no old rows, and their blobs are the secondary's.
-    pub(crate) async fn carry(&mut self, changes: &mut [Change]) -> Result<()> {
+    pub(super) async fn carry(&mut self, changes: &mut [Change]) -> Result<()> {
         let (mut found, copy) = (Found::default(), self.link.copy.identity);
         {
             let places = self.geo.0.places.lock();
@@ -138,7 +137,7 @@ impl<'a> Luggage<'a> {
     }
 
     /// The blobs that the secondary has in these rows.
-    async fn locate(&self, at: Timestamp, mut rows: Vec<Address>) -> Result<BTreeMap<Address, Vec<Span>>> {
+    async fn locate(&self, at: Timestamp, mut rows: Vec<RowAddress>) -> Result<BTreeMap<RowAddress, Vec<Span>>> {
         rows.sort();
         rows.dedup();
         if rows.is_empty() {
@@ -152,7 +151,7 @@ impl<'a> Luggage<'a> {
         let missing =
             changes.iter().flat_map(|change| spans(&change.new)).filter(|(_, here)| found.find(0, *here).is_none());
         let old: Vec<_> = missing.filter_map(|(_, here)| Some((here, self.old.find(0, here)?))).collect();
-        let theirs = self.locate(at, old.iter().map(|(_, (_, (row, _), _))| Address::clone(row)).collect()).await?;
+        let theirs = self.locate(at, old.iter().map(|(_, (_, (row, _), _))| RowAddress::clone(row)).collect()).await?;
         for (here, (outer, (row, place), part)) in old {
             if let Some(there) =
                 theirs.get(&**row).and_then(|spans| spans.get(*place)).filter(|there| there.len() == outer.len())
@@ -170,7 +169,7 @@ impl<'a> Luggage<'a> {
             changes.iter().flat_map(|change| spans(&change.new).map(|(place, here)| (address(change), place, here)));
         let missing: Vec<_> = blobs.filter(|(_, _, here)| found.find(0, *here).is_none()).collect();
         let theirs = self.locate(at, missing.iter().map(|(row, ..)| row.clone()).collect()).await?;
-        let pair = |(row, place, here): (Address, usize, Span)| {
+        let pair = |(row, place, here): (RowAddress, usize, Span)| {
             Some((here, *theirs.get(&row)?.get(place).filter(|there| there.len() == here.len())?))
         };
         let lots =
@@ -256,14 +255,5 @@ impl<'a> Luggage<'a> {
             (here, there)
         };
         Ok(parcel.into_iter().map(place).collect())
-    }
-}
-
-impl Geo {
-    /// None for bytes that cannot be read now.
-    pub(crate) async fn digests(&self, spans: &[Span]) -> Vec<Option<u128>> {
-        let digest = async |span: Span| self.0.streams.read(span).await.ok().map(|bytes| xxh3_128(&bytes));
-        let reading: Vec<_> = spans.iter().copied().map(digest).collect();
-        stream::iter(reading).buffered(READS_AT_ONCE).collect().await
     }
 }

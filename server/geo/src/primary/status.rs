@@ -46,25 +46,25 @@ pub struct Shipment {
 }
 
 #[derive(Default)]
-pub(crate) struct Reading {
-    pub(crate) shipment: Shipment,
+pub(super) struct Reading {
+    pub(super) shipment: Shipment,
     /// The secondary shows all that was committed before this.
-    pub(crate) covered: Option<Instant>,
+    pub(super) covered: Option<Instant>,
     /// Counts the steps forward that no failure takes back.
-    pub(crate) headway: u64,
+    pub(super) headway: u64,
 }
 
 /// A shipper's link to those who ask after it.
 #[derive(Default)]
 pub(crate) struct Gauge {
-    pub(crate) reading: watch::Sender<Reading>,
-    pub(crate) hurry: Notify,
+    pub(super) reading: watch::Sender<Reading>,
+    pub(super) hurry: Notify,
 }
 
 pub(crate) type Gauges = Mutex<BTreeMap<(AccountId, String), Weak<Gauge>>>;
 
 impl Gauge {
-    pub(crate) fn note(&self, change: impl FnOnce(&mut Shipment)) {
+    pub(super) fn note(&self, change: impl FnOnce(&mut Shipment)) {
         self.reading.send_modify(|reading| change(&mut reading.shipment));
     }
 }
@@ -105,7 +105,7 @@ impl Geo {
         self.0.host.call(&node, Service::Geo, request.pack(account)?, limit).await?.unpack()
     }
 
-    pub(crate) fn new_gauge(&self, account: AccountId, stamp: &str) -> Arc<Gauge> {
+    pub(super) fn new_gauge(&self, account: AccountId, stamp: &str) -> Arc<Gauge> {
         let (gauge, mut gauges) = (Arc::default(), self.0.gauges.lock());
         gauges.retain(|_, gauge| gauge.strong_count() > 0);
         gauges.insert((account, stamp.into()), Arc::downgrade(&gauge));

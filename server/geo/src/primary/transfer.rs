@@ -13,11 +13,11 @@ use wasctl_objects::replica;
 use wasctl_partition::{Blob, Change};
 use wasctl_proto::{ErrorKind, Result, Timestamp};
 
+use super::link::Link;
+use super::luggage::{Before, Luggage, in_lots};
+use super::status::Gauge;
 use crate::Geo;
-use crate::link::Link;
-use crate::luggage::{Before, Luggage, in_lots};
 use crate::protocol::{Request, Step};
-use crate::status::Gauge;
 use crate::walk::{Progress, Walk};
 
 /// The rows of a batch point to about this many bytes at most. Progress is made a batch at a time.
@@ -26,13 +26,13 @@ const BATCHES_AT_ONCE: usize = 6;
 /// How often the secondary is told how far a round has come.
 const NOTE_PERIOD: Duration = Duration::from_secs(1);
 
-pub(crate) struct Transfer<'a> {
-    pub(crate) geo: &'a Geo,
-    pub(crate) link: &'a Link,
-    pub(crate) gauge: &'a Gauge,
-    pub(crate) before: Before,
+pub(super) struct Transfer<'a> {
+    pub(super) geo: &'a Geo,
+    pub(super) link: &'a Link,
+    pub(super) gauge: &'a Gauge,
+    pub(super) before: Before,
     /// The primary's moment that the round leads to.
-    pub(crate) at: Timestamp,
+    pub(super) at: Timestamp,
 }
 
 struct Batch {
@@ -49,7 +49,7 @@ fn blobs(change: &Change) -> impl Iterator<Item = &Blob> {
 impl Transfer<'_> {
     /// Yields the sum of the changes. With `resumed`, it goes on from there, and can itself be resumed.
     /// `opening` is made before any row is written, while bytes are already on their way.
-    pub(crate) async fn run(&self, walk: Walk, resumed: Option<Progress>, opening: Option<Step>) -> Result<u64> {
+    pub(super) async fn run(&self, walk: Walk, resumed: Option<Progress>, opening: Option<Step>) -> Result<u64> {
         let (batches, ready) = mpsc::channel(0);
         let (written, latest) = watch::channel(Progress::default());
         let writing = ready.map(|batch| self.write(batch)).buffered(BATCHES_AT_ONCE).try_for_each(|progress| {

@@ -1,20 +1,21 @@
 //! What a stamp does for an account, and the rules by which that changes. A ledger is one row, which is replaced
 //! only if it is still the one that was read, and is never deleted: its epoch has to outlast late messages.
+//!
+//! The rules are plain functions of the ledger. Where one takes `fresh`, that is a random number, for a new fence,
+//! ticket or identity. This ledger has nothing to do with the one that bills are made from.
+
+mod copy;
+mod row;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use wasctl_objects::AccountId;
-use wasctl_objects::replica::{self, Entry, Shown};
+use wasctl_objects::replica::Shown;
 use wasctl_partition::Moment;
-use wasctl_proto::{Address, Epoch, Error, ErrorKind, Result, Timestamp, decode, encode};
+use wasctl_proto::{Address, Epoch, Error, ErrorKind, Result, Timestamp};
 
-use crate::walk::Progress;
-use crate::{Geo, Peer};
-
-/// Each lost race is one that somebody else has won.
-const MOST_RACES: usize = 64;
+pub(crate) use self::copy::{Copy, Undo};
+use crate::Peer;
 
 /// One state of an account, by which all stamps know it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,9 +36,10 @@ pub(crate) struct Cut {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ledger {
+    /// Counts the changes, so that a swap which comes late never finds the row that it expects.
     version: u64,
     pub(crate) epoch: Epoch,
-    /// Writes into the copy name this, and it changes before any row could be written with another value.
+    /// A write into the copy commits only while the ledger has the fence that the write names.
     pub(crate) fence: u64,
     pub(crate) duty: Duty,
     /// Containers whose bytes may be under an earlier policy, each with the fence under which that was found.
@@ -47,9 +49,15 @@ pub(crate) struct Ledger {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Duty {
+    /// The primary, with or without secondaries.
     Sending(Sending),
     Receiving(Box<Copy>),
-    Promoting { cut: Cut, old_primary: Option<String> },
+    /// Its rows are being put back to the cut, after which it sends.
+    Promoting {
+        cut: Cut,
+        old_primary: Option<String>,
+    },
+    /// Its rows are being deleted, after which it is gone.
     Discarding,
     Gone,
 }
@@ -75,37 +83,6 @@ pub(crate) struct Route {
     /// Protects the moment that is being kept, until it is `next`.
     pub(crate) ticket: u64,
     pub(crate) failing_since: Option<Timestamp>,
-}
-
-/// A secondary's side.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Copy {
-    /// Tells this copy from those on other stamps, and from earlier ones.
-    pub(crate) identity: u64,
-    pub(crate) shown: Option<Cut>,
-    /// From when this stamp was the primary. The new one may have any of them too. The latest is last.
-    pub(crate) spares: Vec<Cut>,
-    pub(crate) round: Option<Round>,
-    /// Where the rows have to be put back to, before anything else is written.
-    pub(crate) undo: Option<Undo>,
-    /// The time of the last snapshot that was kept.
-    pub(crate) snapshot_at: Option<Timestamp>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Undo {
-    ToNothing,
-    To(Timestamp),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Round {
-    /// None for a seeding.
-    pub(crate) from: Option<Cut>,
-    pub(crate) to: Origin,
-    pub(crate) progress: Progress,
-    /// Once all rows have arrived, and only snapshots are missing.
-    pub(crate) whole: Option<Cut>,
 }
 
 /// A moment that has been checked to be a container's snapshot, and is yet to be given that name.
@@ -179,6 +156,7 @@ impl Ledger {
         self.routes().map(|(_, route)| route.ticket).chain([self.fence]).collect()
     }
 
+    /// The primary's side, for an order of this epoch.
     fn sending(&mut self, epoch: Epoch) -> Result<&mut Sending> {
         let Duty::Sending(sending) = &mut self.duty else { return Err(overtaken()) };
         require(epoch >= self.epoch)?;
@@ -287,93 +265,5 @@ impl Ledger {
         };
         (self.duty, self.fence) = (duty, fresh);
         Ok(())
-    }
-
-    fn entry(&self) -> Result<Entry> {
-        let (is_busy, shown) = match &self.duty {
-            Duty::Sending(sending) => (!sending.routes.is_empty() || !self.converting.is_empty(), None),
-            Duty::Receiving(copy) => (true, copy.shown),
-            Duty::Promoting { cut, .. } => (true, Some(*cut)),
-            Duty::Discarding => (true, None),
-            Duty::Gone => (false, None),
-        };
-        let shown = shown.map(|cut| Shown { moment: cut.at, as_of: cut.origin.as_of });
-        Ok(Entry { ledger: encode(self)?, fence: is_busy.then_some(self.fence), shown })
-    }
-}
-
-impl Copy {
-    /// The cuts that a round can start from, the likeliest first.
-    pub(crate) fn bases(&self) -> impl Iterator<Item = Cut> {
-        self.shown.into_iter().chain(self.spares.iter().rev().copied())
-    }
-
-    /// Whether the rows are just those of the cut with this id.
-    pub(crate) fn rests_at(&self, id: Option<u64>) -> bool {
-        self.round.is_none() && self.undo.is_none() && self.shown.is_some_and(|shown| Some(shown.origin.id) == id)
-    }
-
-    /// Starts a round, or goes on with it if it is the one that was under way.
-    pub(crate) fn begin(&mut self, from: Option<u64>, to: Origin) -> Result<()> {
-        let is_there = self.rests_at(from);
-        let base = |id| self.bases().find(|cut| cut.origin.id == id).ok_or_else(overtaken);
-        let from = from.map(base).transpose()?;
-        match &self.round {
-            Some(round) if (round.from, round.to.id) == (from, to.id) => {
-                self.undo = round.whole.map(|whole| Undo::To(whole.at)).or(self.undo);
-            }
-            _ => {
-                self.undo = (!is_there).then(|| from.map_or(Undo::ToNothing, |cut| Undo::To(cut.at)));
-                self.round = Some(Round { from, to, progress: Progress::default(), whole: None });
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn round(&mut self) -> Result<&mut Round> {
-        self.round.as_mut().ok_or_else(overtaken)
-    }
-
-    pub(crate) fn show(&mut self, whole: Cut) {
-        // Snapshots are made by changing the rows after the moment was kept.
-        self.undo = self.round.take().and_then(|round| round.whole).map(|whole| Undo::To(whole.at));
-        (self.shown, self.spares) = (Some(whole), Vec::new());
-    }
-
-    /// Has the round start afresh.
-    pub(crate) fn abandon(&mut self) {
-        self.undo = self.round.take().map(|round| round.from.map_or(Undo::ToNothing, |cut| Undo::To(cut.at)));
-    }
-}
-
-fn parse(stored: Option<&Bytes>) -> Result<Ledger> {
-    stored.map_or_else(|| Ok(Ledger::default()), |bytes| decode(bytes))
-}
-
-impl Geo {
-    pub(crate) async fn ledger(&self, account: AccountId) -> Result<Ledger> {
-        parse(replica::ledger(&self.0.partitions, account).await?.as_ref())
-    }
-
-    /// Yields the ledger as `change` left it. After a lost reply, `change` may be run on its own result.
-    pub(crate) async fn update(
-        &self,
-        account: AccountId,
-        change: &(dyn Fn(&mut Ledger) -> Result<()> + Sync),
-    ) -> Result<Ledger> {
-        for _ in 0..MOST_RACES {
-            let stored = replica::ledger(&self.0.partitions, account).await?;
-            let old = parse(stored.as_ref())?;
-            let mut new = old.clone();
-            change(&mut new)?;
-            if new == old {
-                return Ok(new);
-            }
-            new.version += 1;
-            if replica::swap(&self.0.partitions, account, stored, new.entry()?).await? {
-                return Ok(new);
-            }
-        }
-        Err(ErrorKind::Unavailable.because("the account's replication is being changed by others"))
     }
 }

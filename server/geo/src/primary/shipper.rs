@@ -14,13 +14,13 @@ use wasctl_objects::AccountId;
 use wasctl_partition::{Kind, Side};
 use wasctl_proto::{Epoch, Error, ErrorKind, Result, Timestamp};
 
+use super::link::Link;
+use super::luggage::Before;
+use super::status::{Gauge, Phase};
+use super::transfer::Transfer;
 use crate::Geo;
 use crate::ledger::{Cut, Ledger, Origin, Route, overtaken};
-use crate::link::Link;
-use crate::luggage::Before;
 use crate::protocol::{Action, Request};
-use crate::status::{Gauge, Phase};
-use crate::transfer::Transfer;
 use crate::walk::Walk;
 
 /// From the start of one round, or one look at an idle account, to that of the next.
@@ -36,22 +36,23 @@ const LONGEST_OUTAGE: Duration = Duration::from_hours(24);
 /// In a stamp with no more than one part in so many free, they are not.
 const CRAMPED_PARTS: u64 = 10;
 
-pub(crate) struct Shipper {
-    pub(crate) geo: Geo,
-    pub(crate) account: AccountId,
+pub(super) struct Shipper {
+    pub(super) geo: Geo,
+    pub(super) account: AccountId,
     stamp: String,
     epoch: Epoch,
-    pub(crate) link: Link,
+    pub(super) link: Link,
     gauge: Arc<Gauge>,
     /// As last read or written.
     route: Route,
     /// The names of snapshots that the secondary has been seen to have, since it was greeted.
-    pub(crate) snapshots_there: BTreeSet<String>,
+    pub(super) snapshots_there: BTreeSet<String>,
     /// The latest time at which this stamp is known to have been the account's only primary.
     vouched: Timestamp,
 }
 
-pub(crate) async fn run(geo: Geo, account: AccountId, stamp: String, epoch: Epoch) {
+/// Runs until it is aborted.
+pub(crate) async fn ship(geo: Geo, account: AccountId, stamp: String, epoch: Epoch) {
     let mut shipper = Shipper {
         link: Link::new(&geo, account, &stamp, epoch),
         gauge: geo.new_gauge(account, &stamp),
@@ -66,7 +67,7 @@ pub(crate) async fn run(geo: Geo, account: AccountId, stamp: String, epoch: Epoc
     let (mut pause, mut weighed) = (FIRST_PAUSE, Instant::now());
     loop {
         let before = shipper.headway();
-        let Err(error) = Box::pin(shipper.ship()).await;
+        let Err(error) = Box::pin(shipper.run_rounds()).await;
         shipper.complain(&error);
         if shipper.headway() != before {
             (pause, weighed) = (FIRST_PAUSE, Instant::now());
@@ -100,13 +101,14 @@ impl Shipper {
         Ok(())
     }
 
-    async fn ship(&mut self) -> Result<Infallible> {
+    async fn run_rounds(&mut self) -> Result<Infallible> {
         self.greet().await?;
         loop {
-            // A flush that wakes the shipper has to have begun before the round, by the clock too.
+            // A flush counts only a round that began after it, so the clock has to move on from the one that woke us.
             sleep(Duration::from_nanos(1)).await;
             let began = Instant::now();
             let as_of = self.vouch().await;
+            // A round that is resumed leads to an older moment, and so is not current.
             let is_current = match (self.route.base, self.route.next) {
                 (_, Some(next)) => self.round(next).await.map(|()| false)?,
                 (Some(base), None) if self.shows(base) && self.is_idle_since(base).await? => {
@@ -196,6 +198,7 @@ impl Shipper {
         self.route.next.filter(|next| *next == cut).ok_or_else(overtaken)
     }
 
+    /// Takes the secondary to the cut `to`: from the base if it has that, and otherwise from nothing.
     async fn round(&mut self, to: Cut) -> Result<()> {
         let from = self.route.base.filter(|base| self.link.copy.bases().any(|cut| cut.origin.id == base.origin.id));
         let phase = if from.is_some() && self.link.copy.shown.is_some() { Phase::Shipping } else { Phase::Seeding };
@@ -204,9 +207,9 @@ impl Shipper {
         // A secondary that is at rest can give only one answer, so the first bytes do not wait for it.
         let opening = if self.link.copy.rests_at(from_id) {
             self.link.copy.begin(from_id, to.origin)?;
-            Some(self.link.plan(begin, self.geo.fresh()))
+            Some(self.link.plan(begin))
         } else {
-            self.link.step(begin, self.geo.fresh()).await?;
+            self.link.step(begin).await?;
             None
         };
         self.gauge.note(|shipment| (shipment.phase, shipment.error) = (phase, None));
@@ -224,10 +227,10 @@ impl Shipper {
             }
         }
         self.send_snapshots(to.at, sum).await?;
-        self.link.step(Action::Show { sum }, self.geo.fresh()).await
+        self.link.step(Action::Show { sum }).await
     }
 
-    pub(crate) fn transfer(&self, before: Before, at: Timestamp) -> Transfer<'_> {
+    pub(super) fn transfer(&self, before: Before, at: Timestamp) -> Transfer<'_> {
         Transfer { geo: &self.geo, link: &self.link, gauge: &self.gauge, before, at }
     }
 
