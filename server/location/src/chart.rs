@@ -6,6 +6,7 @@ use std::ops::Bound;
 use serde::{Deserialize, Serialize};
 use wasctl_proto::{Epoch, Error, ErrorKind, Result};
 
+use crate::roster::Edition;
 use crate::{Account, Roster};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +39,7 @@ pub(crate) struct Update {
 }
 
 impl Chart {
-    pub(crate) fn edition(&self) -> (u64, u64) {
+    pub(crate) fn edition(&self) -> Edition {
         (self.roster.generation, self.version)
     }
 

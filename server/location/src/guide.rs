@@ -14,6 +14,7 @@ use wasctl_proto::{Address, Backoff, Error, ErrorKind, Message, NodeId, Result, 
 
 use crate::atlas::Atlas;
 use crate::chart::Update;
+use crate::roster::Edition;
 use crate::steward::Call;
 use crate::{Chart, Roster};
 
@@ -39,7 +40,7 @@ pub(crate) struct Greeting {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Greeted {
-    pub(crate) edition: (u64, u64),
+    pub(crate) edition: Edition,
     /// The node's roster, if it is of a later generation than the greeter.
     pub(crate) successor: Option<Roster>,
 }
@@ -121,6 +122,10 @@ impl Guide {
     }
 
     pub async fn is_joined(&self) -> Result<bool> {
+        // Every request to a door asks, so the usual case sets no timer.
+        if let Some(roster) = &*self.0.roster.borrow() {
+            return Ok(roster.generation > 0);
+        }
         let mut roster = self.0.roster.subscribe();
         match timeout(CHARTER_LIMIT, roster.wait_for(Option::is_some)).await {
             Ok(Ok(roster)) => Ok(roster.as_ref().is_some_and(|roster| roster.generation > 0)),

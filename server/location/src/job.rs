@@ -1,3 +1,5 @@
+//! Orders as jobs, which operators list, wait for and cancel.
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};

@@ -43,6 +43,7 @@ pub enum Phase {
     Leaving,
 }
 
+/// A node, whether it votes or not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seat {
     /// Within its stamp.

@@ -12,6 +12,7 @@ use wasctl_proto::{Address, Epoch, Error, ErrorKind, Result, Timestamp};
 
 use crate::account::{Event, Stage, Task};
 use crate::chart::{Update, no_account};
+use crate::roster::Edition;
 use crate::{Account, Chart, Job, Order, Phase, Seat};
 
 /// A whole chart has to fit in one message.
@@ -141,7 +142,7 @@ impl Atlas {
     }
 
     /// For a node whose chart is of this edition.
-    pub(crate) fn update(&self, (generation, version): (u64, u64)) -> Update {
+    pub(crate) fn update(&self, (generation, version): Edition) -> Update {
         let Chart { roster, accounts, last, version: to } = &self.chart;
         let from = (generation == roster.generation && version >= self.forgotten).then_some(version);
         let names: BTreeSet<_> = match from {

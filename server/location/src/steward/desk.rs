@@ -7,13 +7,14 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use wasctl_host::Role;
-use wasctl_proto::{Address, ErrorKind, Message, Result};
+use wasctl_proto::{Address, Message, Result};
 
 use super::Steward;
+use crate::Order;
 use crate::atlas::{Atlas, Command};
 use crate::chart::Update;
 use crate::guide::no_service;
-use crate::{JobReport, Order};
+use crate::roster::Edition;
 
 /// How long a renewal is held back, at most, for want of news.
 const RENEWAL_PERIOD: Duration = Duration::from_secs(1);
@@ -26,7 +27,7 @@ pub(crate) enum Call {
     /// `()`
     Ping,
     /// `Update`
-    Renew { known: (u64, u64), may_wait: bool, stamp: String, node: Address },
+    Renew { known: Edition, may_wait: bool, stamp: String, node: Address },
     /// `()`
     Enrol { name: String, region: Option<String>, nodes: Vec<Address> },
     /// `()`
@@ -92,7 +93,7 @@ impl Role for Desk {
 
 impl Steward {
     /// The update holds every change that was committed before the node asked, which is what makes it a lease.
-    async fn renew(&self, known: (u64, u64), may_wait: bool, stamp: &str, node: &Address) -> Result<Update> {
+    async fn renew(&self, known: Edition, may_wait: bool, stamp: &str, node: &Address) -> Result<Update> {
         let mut news = self.news.subscribe();
         if may_wait && self.atlas.peek(|atlas| atlas.chart.edition() == known) {
             timeout(RENEWAL_PERIOD, news.changed()).await.ok();
@@ -106,20 +107,5 @@ impl Steward {
         // A stamp that was removed may run on, and its name may be another's by now.
         let is_member = |atlas: &Atlas| atlas.chart.roster.addresses(stamp).contains(node);
         self.atlas.read(|atlas| is_member(atlas).then(|| atlas.update(known))).await?.ok_or_else(no_service)
-    }
-
-    fn jobs(&self) -> Vec<JobReport> {
-        let mut ids: Vec<_> =
-            self.atlas.peek(|atlas| atlas.jobs().filter(|job| job.listed).map(|job| job.id).collect());
-        ids.sort_unstable();
-        ids.into_iter().filter_map(|id| self.job(id).ok()).collect()
-    }
-
-    fn job(&self, id: u64) -> Result<JobReport> {
-        let report = self.atlas.peek(|atlas| {
-            let job = atlas.jobs().find(|job| job.id == id)?;
-            Some(self.report(job, atlas.busy().find(|(_, account)| account.job() == Some(id))))
-        });
-        report.ok_or_else(|| ErrorKind::NotFound.because(format_args!("there is no job {id}; see `wasctl job list`")))
     }
 }

@@ -14,8 +14,8 @@ use wasctl_proto::{Epoch, ErrorKind, Result, Timestamp};
 use super::Steward;
 use crate::account::{Event, Stage};
 use crate::atlas::{Atlas, Command};
-use crate::site::Request;
-use crate::{Account, Duty, Job, JobReport, LEASE, Link, Post, Verdict};
+use crate::porter::Request;
+use crate::{Account, Duty, LEASE, Link, Post};
 
 const POSTS_AT_ONCE: usize = 16;
 const TICK: Duration = Duration::from_millis(500);
@@ -30,19 +30,20 @@ const SLOW_ROUNDS: usize = 5;
 /// A job ends only once the voters have followed its account, or have had this long to.
 const SETTLE_LIMIT: Duration = Duration::from_secs(10);
 
-/// It lasts until the atlas no longer calls for it.
+/// One thing that the steward keeps trying, until the atlas no longer calls for it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Step {
-    account: String,
+    pub(super) account: String,
     /// The stamp that a post is for. Without one, the step watches over the stage of the account's task.
-    stamp: Option<String>,
+    pub(super) stamp: Option<String>,
     epoch: Epoch,
 }
 
 #[derive(Default)]
 pub(super) struct Progress {
-    bytes: u64,
-    trouble: Option<(Instant, String)>,
+    pub(super) bytes: u64,
+    /// Since when it has been failing, and why it last did.
+    pub(super) trouble: Option<(Instant, String)>,
 }
 
 fn steps(atlas: &Atlas) -> BTreeSet<Step> {
@@ -208,37 +209,5 @@ impl Steward {
         let whole = held.into_iter().zip(stamps).filter_map(|(held, stamp)| Some((held.ok()??, stamp)));
         let freshest = whole.max().map(|(kept_until, stamp)| Event::Chosen(stamp.clone(), kept_until));
         freshest.ok_or_else(|| ErrorKind::Unavailable.because("no secondary that answers has a whole copy"))
-    }
-
-    /// `running` is the job's account, unless the job has ended.
-    pub(super) fn report(&self, job: &Job, running: Option<(&String, &Account)>) -> JobReport {
-        let Some((name, account)) = running else {
-            let stage = match &job.verdict {
-                Some(Verdict::Done(words) | Verdict::Cancelled(words)) => words.clone(),
-                Some(Verdict::Refused(error)) => error.to_string(),
-                None => String::new(),
-            };
-            return JobReport { job: job.clone(), stage, bytes: 0, stalled: None };
-        };
-        let primary = &account.primary;
-        let mut stage = match account.stage() {
-            Some(Stage::Opening) => format!("making it on stamp {primary}"),
-            Some(Stage::Closing) => format!("deleting it on stamp {primary}"),
-            Some(Stage::Leasing(_)) => format!("putting stamp {primary} under the lease"),
-            Some(Stage::Seeding { to, .. } | Stage::CatchingUp(to, _)) => format!("copying it to stamp {to}"),
-            Some(Stage::Pausing(to, _)) => format!("pausing it, and sending the last changes to stamp {to}"),
-            Some(Stage::Fencing(_)) => format!("waiting for the lease of stamp {primary} to run out"),
-            _ if account.arrival.is_some() => format!("starting it on stamp {primary}"),
-            _ => "tidying up".into(),
-        };
-        let progress = self.progress.lock();
-        let matters = |stamp: &String| stamp == primary || account.is_bound_for(stamp) || job.verdict.is_some();
-        let own =
-            || progress.iter().filter(|(step, _)| step.account == *name && step.stamp.as_ref().is_none_or(matters));
-        let trouble = own().filter_map(|(_, progress)| progress.trouble.as_ref()).min();
-        stage.extend(trouble.map(|(_, cause)| format!(" (held up: {cause})")));
-        let (bytes, stalled) =
-            (own().map(|(_, progress)| progress.bytes).sum(), trouble.map(|(since, _)| since.elapsed()));
-        JobReport { job: job.clone(), stage, bytes, stalled }
     }
 }

@@ -1,10 +1,14 @@
 //! The leader of the location service. A change of term drops whatever it was doing, and the next one goes on
 //! from the atlas.
+//!
+//! `desk` answers calls, with `precautions` and `reports`. Meanwhile `watchman` keeps the roster true, `driver` carries
+//! out posts and jobs, and `placing` moves accounts off full stamps.
 
 mod desk;
 mod driver;
 mod placing;
 mod precautions;
+mod reports;
 mod watchman;
 
 use std::collections::BTreeMap;
@@ -21,8 +25,8 @@ use wasctl_proto::{Address, ErrorKind, NodeId, Result, Service};
 
 use self::driver::{Progress, Step};
 use crate::atlas::{Atlas, Command};
+use crate::porter::Request;
 use crate::roster::Edition;
-use crate::site::Request;
 use crate::{Location, Roster};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(200);

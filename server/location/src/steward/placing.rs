@@ -11,7 +11,7 @@ use wasctl_proto::{ErrorKind, Result};
 use super::Steward;
 use crate::atlas::Command;
 use crate::balance::{self, Load, Tenant};
-use crate::site::Request;
+use crate::porter::Request;
 use crate::{Migration, Order, Phase, Stamp};
 
 const BALANCE_PERIOD: Duration = Duration::from_secs(15);

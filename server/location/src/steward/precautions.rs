@@ -7,7 +7,7 @@ use wasctl_proto::{ErrorKind, Result};
 
 use super::Steward;
 use crate::atlas::Command;
-use crate::site::Request;
+use crate::porter::Request;
 use crate::{Account, Order, Space};
 
 /// An order is not held up for longer to learn whether there is room.

@@ -11,7 +11,7 @@ use wasctl_proto::{NodeId, Result};
 use super::Steward;
 use crate::atlas::Command;
 use crate::guide::{Greeted, Greeting, Reign};
-use crate::site::Request;
+use crate::porter::Request;
 use crate::{Phase, Roster, Seat, voters};
 
 const GREETING_PERIOD: Duration = Duration::from_secs(1);
@@ -31,41 +31,51 @@ type Census = Mutex<BTreeMap<u64, Vec<Seat>>>;
 
 impl Steward {
     pub(super) async fn keep_watch(&self, term: u64) {
-        let (census, began) = (Census::default(), Instant::now());
-        let greet = async {
-            loop {
-                let round = Instant::now();
-                self.greet(term).await;
-                sleep_until(round + self.pace(GREETING_PERIOD)).await;
-            }
-        };
-        let count = async {
-            loop {
-                self.take_census(&census).await;
-                let round = Instant::now();
-                while round.elapsed() < self.pace(CENSUS_PERIOD) {
-                    sleep(HASTY_PERIOD).await;
-                }
-            }
-        };
-        let record = async {
-            loop {
-                self.describe(&census, began).await.ok();
+        let census = Census::default();
+        tokio::join!(
+            self.keep_greeting(term),
+            self.keep_counting(&census),
+            self.keep_describing(&census),
+            self.keep_seating()
+        );
+    }
+
+    async fn keep_greeting(&self, term: u64) {
+        loop {
+            let round = Instant::now();
+            self.greet(term).await;
+            sleep_until(round + self.pace(GREETING_PERIOD)).await;
+        }
+    }
+
+    async fn keep_counting(&self, census: &Census) {
+        loop {
+            self.take_census(census).await;
+            let round = Instant::now();
+            while round.elapsed() < self.pace(CENSUS_PERIOD) {
                 sleep(HASTY_PERIOD).await;
             }
-        };
-        let seat = async {
-            let (mut news, mut seated_for) = (self.news.subscribe(), None);
-            loop {
-                let edition = self.atlas.peek(|atlas| atlas.chart.edition());
-                if seated_for != Some(edition) && matches!(timeout(RESEAT_LIMIT, self.reseat()).await, Ok(Ok(true))) {
-                    seated_for = Some(edition);
-                }
-                sleep(HASTY_PERIOD).await;
-                timeout(GREETING_PERIOD, news.changed()).await.ok();
+        }
+    }
+
+    async fn keep_describing(&self, census: &Census) {
+        let began = Instant::now();
+        loop {
+            self.describe(census, began).await.ok();
+            sleep(HASTY_PERIOD).await;
+        }
+    }
+
+    async fn keep_seating(&self) {
+        let (mut news, mut seated_for) = (self.news.subscribe(), None);
+        loop {
+            let edition = self.atlas.peek(|atlas| atlas.chart.edition());
+            if seated_for != Some(edition) && matches!(timeout(RESEAT_LIMIT, self.reseat()).await, Ok(Ok(true))) {
+                seated_for = Some(edition);
             }
-        };
-        tokio::join!(greet, count, record, seat);
+            sleep(HASTY_PERIOD).await;
+            timeout(GREETING_PERIOD, news.changed()).await.ok();
+        }
     }
 
     /// A stamp that was enrolled long ago and never started is not hurried after.
@@ -75,6 +85,7 @@ impl Steward {
         if hasty { HASTY_PERIOD } else { usual }
     }
 
+    /// Tells every node who leads, and learns which are up, and whether any knows of a takeover.
     async fn greet(&self, term: u64) {
         let (host, roster) = (&self.location.host, self.roster());
         let (began, reign) =

@@ -7,7 +7,8 @@ use wasctl_proto::{Address, Epoch, ErrorKind, Result};
 
 use crate::chart::Serials;
 use crate::guide::{Greeted, Greeting};
-use crate::site::Request;
+use crate::porter::Request;
+use crate::roster::{Edition, no_stamp};
 use crate::steward::Call;
 use crate::{Chart, Charter, FIRST_JOB, Location, Phase, Roster, Seat, Stamp};
 
@@ -21,7 +22,7 @@ const SERIALS_SKIPPED: u64 = 1000;
 
 impl Location {
     /// Does nothing on a stamp that is joined already.
-    pub(crate) async fn found(&self, region: Option<String>) -> Result<()> {
+    pub(super) async fn found(&self, region: Option<String>) -> Result<()> {
         let mut roster = self.charter(false).await?.roster;
         if roster.generation == 0 {
             let stamp = Stamp::new(1, region, Vec::new(), Phase::Unlisted);
@@ -71,7 +72,7 @@ impl Location {
         let answers =
             join_all(nodes.iter().map(|seat| Request::Ping.send::<()>(&self.host, name, &seat.address))).await;
         let roster = &mut chart.roster;
-        let stamp = roster.stamps.get_mut(name).ok_or_else(|| crate::roster::no_stamp(name))?;
+        let stamp = roster.stamps.get_mut(name).ok_or_else(|| no_stamp(name))?;
         let seat = |(seat, answer): (Seat, Result<()>)| Seat { up: answer.is_ok(), ..seat };
         stamp.nodes = nodes.iter().cloned().zip(answers).map(seat).collect();
         stamp.nodes.iter_mut().filter(|seat| seat.up).take(MOST_FOUNDERS).for_each(|seat| seat.votes = true);
@@ -87,7 +88,7 @@ impl Location {
     }
 
     /// Tells this stamp's nodes, among which the founders are.
-    pub(crate) async fn proclaim(&self, roster: &Roster) {
+    async fn proclaim(&self, roster: &Roster) {
         self.guide.learn(roster);
         let (stamp, greeting) =
             (self.guide.stamp(), Request::Greet(Greeting { roster: Some(roster.clone()), leader: None }));
@@ -96,11 +97,11 @@ impl Location {
     }
 
     /// The latest that any node within reach has.
-    pub(crate) async fn latest_chart(&self) -> Option<Chart> {
+    pub(super) async fn latest_chart(&self) -> Option<Chart> {
         let roster = self.guide.roster();
         let seats: Vec<(&String, &Address)> = roster.seats().map(|(stamp, seat)| (stamp, &seat.address)).collect();
         let asked: Vec<_> = seats.iter().map(|(stamp, node)| Request::Edition.send(&self.host, stamp, node)).collect();
-        let editions: Vec<Result<(u64, u64)>> = join_all(asked).await;
+        let editions: Vec<Result<Edition>> = join_all(asked).await;
         let (edition, index) =
             editions.into_iter().zip(0..).filter_map(|(edition, at)| Some((edition.ok()?, at))).max()?;
         let (stamp, node) = seats.get(index).filter(|_| edition.0 > 0)?;
