@@ -20,8 +20,18 @@ pub(crate) struct Company {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Outlook {
     pub(crate) company: Company,
-    /// The node's part of [`Balancing::throttle`](crate::Balancing::throttle).
-    pub(crate) places: usize,
+    /// See [`Balancing::throttle`](crate::Balancing::throttle).
+    pub(crate) places_a_core: u32,
+    /// The other nodes of its machine on which an owner is heavy.
+    pub(crate) crowded_neighbours: usize,
+}
+
+impl Outlook {
+    /// The node's part of its machine's places. None if the throttle is off.
+    pub(super) fn places(&self, cores: usize) -> Option<usize> {
+        let places = cores.saturating_mul(self.places_a_core as usize);
+        (places > 0).then(|| places.div_ceil(1 + self.crowded_neighbours))
+    }
 }
 
 /// How much reason there is to watch for crowds.

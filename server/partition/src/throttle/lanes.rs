@@ -3,7 +3,7 @@
 //! The measure is an owner's **load**: how many of its calls are here, running or waiting, on average. Calls a second
 //! would not do. One client can make more of them than a crowd that is being held back, yet it makes nobody queue.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -135,13 +135,18 @@ impl Lanes {
         self.lanes.get(&owner).is_some_and(Lane::is_heavy)
     }
 
+    pub(super) fn owners(&self) -> impl Iterator<Item = u64> {
+        self.lanes.keys().copied()
+    }
+
     pub(super) fn load(&self, owner: u64) -> f64 {
         self.lanes.get(&owner).map_or(0.0, |lane| lane.load)
     }
 
-    /// The greatest load of an owner that is not about to be heavy.
-    pub(super) fn greatest_light_load(&self) -> f64 {
-        self.lanes.values().filter(|lane| lane.crowded_windows == 0).map(|lane| lane.load).fold(0.0, f64::max)
+    /// The greatest load of an owner that is neither among `heavy` nor about to be.
+    pub(super) fn greatest_light_load(&self, heavy: &BTreeSet<u64>) -> f64 {
+        let light = self.lanes.iter().filter(|(owner, lane)| lane.crowded_windows == 0 && !heavy.contains(owner));
+        light.map(|(_, lane)| lane.load).fold(0.0, f64::max)
     }
 
     pub(super) fn company(&self, now: Instant) -> Company {

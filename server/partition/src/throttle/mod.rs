@@ -1,9 +1,17 @@
 //! Keeps an owner that floods a node from slowing the others.
 //!
-//! A client's call passes the throttle of the node that sends it, and that of the node that serves it. A node is
-//! overloaded while an owner is heavy there, which means that a queue of its calls stands. If other owners are at work
-//! too, the calls of heavy ones need a place, and wait for it here, where waiting costs nothing. A refusal would cost
-//! as much as an answer, so it comes only after a wait.
+//! A client's call passes the throttle of the node that sends it, and that of the node that serves it. An owner is
+//! heavy on a node while a queue of its calls stands there. If other owners are at work too, the calls of heavy ones
+//! need a place, and wait for it here, where waiting costs nothing. A refusal would cost as much as an answer, so it
+//! comes only after a wait.
+//!
+//! | Module | Says |
+//! |---|---|
+//! | `claim` | which calls are a client's |
+//! | `sample_hold`, `figures` | who is busiest |
+//! | `lanes`, `company` | who is heavy or light, here and in the stamp |
+//! | `stance` | whom to hold back, and to how many places |
+//! | `places` | whose turn it is |
 
 mod claim;
 mod company;
@@ -11,6 +19,7 @@ mod figures;
 mod lanes;
 mod places;
 mod sample_hold;
+mod stance;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,7 +32,7 @@ use parking_lot::Mutex;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tokio::sync::{Notify, oneshot};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use wasctl_host::Host;
 use wasctl_host::metrics::{Counter, Metric};
 use wasctl_proto::{Error, ErrorKind, Result};
@@ -31,6 +40,7 @@ use wasctl_proto::{Error, ErrorKind, Result};
 use self::lanes::{Lanes, WINDOW};
 use self::places::{Asked, Filled, Flow, Places, Ticket};
 use self::sample_hold::SampleHold;
+use self::stance::Stance;
 use crate::PartitionName;
 
 const REFUSE_AFTER: Duration = Duration::from_millis(500);
@@ -38,26 +48,14 @@ const REFUSE_AFTER: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 /// A call takes one more place for each so many bytes. A shorter transfer is part of its call.
 const BYTES_A_PLACE: usize = 128 << 10;
-/// With no light owner to make way for, there are this many times the places.
-const SHARING_FACTOR: usize = 8;
 /// Beside a light owner, the requests in so many places may keep one thread busy.
 const PLACES_A_THREAD: f64 = 16.0;
+/// And the node may write this many bytes of checkpoints a second for each place.
+const UPKEEP_BYTES_A_PLACE: f64 = (2 << 20) as f64;
 
 const DELAYED: Metric = Metric("wasctl_partition_delayed", "Calls of heavy accounts that were made to wait.");
 const REFUSED: Metric = Metric("wasctl_partition_throttled", "Calls of heavy accounts that were refused.");
 const OVERLOADED: Metric = Metric("wasctl_partition_overloaded", "Whether this node holds an account back.");
-
-/// What a node does about its heavy owners.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stance {
-    /// There is nobody to hold back, or nobody to hold them back for.
-    Watching,
-    /// They share these places equally. There are enough to keep the node busy.
-    Sharing(usize),
-    /// They make way for light owners. These places are few, and empty for half of the time, so no queue forms
-    /// behind them: at a thread, a commit log or a disk.
-    Yielding(usize),
-}
 
 pub(crate) struct Throttle {
     state: Mutex<State>,
@@ -74,8 +72,11 @@ struct State {
     names: SampleHold<PartitionName>,
     lanes: Lanes,
     places: Places,
+    cores: usize,
     outlook: Outlook,
     stance: Stance,
+    /// When the checkpoints that have been written beside light owners are paid for.
+    upkeep_until: Instant,
 }
 
 /// Work counts as its owner's load, and keeps its place, until this is dropped.
@@ -88,15 +89,6 @@ struct Seated {
     ticket: Option<Ticket>,
 }
 
-impl Stance {
-    fn places(self) -> Option<usize> {
-        match self {
-            Self::Sharing(places) | Self::Yielding(places) => Some(places),
-            Self::Watching => None,
-        }
-    }
-}
-
 impl State {
     fn advance(&mut self, now: Instant) {
         if self.lanes.advance(now) {
@@ -106,25 +98,17 @@ impl State {
 
     /// Says whether there is more contention than the stamp knows of.
     fn judge(&mut self, now: Instant) -> bool {
-        let (here, Outlook { company: known, places }) = (self.lanes.company(now), &self.outlook);
-        let contention = Company::of_all([&here, known].into_iter()).contention();
-        self.stance = match (contention, here.heavy.len()) {
-            _ if *places == 0 => Stance::Watching,
-            (Contention::None, _) | (_, 0) | (Contention::AmongHeavy, 1) => Stance::Watching,
-            (Contention::AmongHeavy, _) => Stance::Sharing(places.saturating_mul(SHARING_FACTOR)),
-            // To have many clients must not leave an owner with less than one that has a few.
-            (Contention::WithLight, _) => {
-                Stance::Yielding((2 * self.lanes.greatest_light_load() as usize).max(*places))
-            }
-        };
-        let holds_back = self.stance.places().is_some();
-        self.places.release(|owner| holds_back && self.lanes.is_heavy(owner));
-        contention > known.contention()
+        let (here, known) = (self.lanes.company(now), &self.outlook.company);
+        let everywhere = Company::of_all([&here, known].into_iter());
+        let is_news = everywhere.contention() > known.contention();
+        self.stance = Stance::of(&self.lanes, &here, everywhere, self.outlook.places(self.cores));
+        self.places.release(|owner| self.stance.places_for(owner, &self.lanes).is_some());
+        is_news
     }
 }
 
 impl Throttle {
-    pub(crate) fn start(host: &Host, news: Arc<Notify>) -> Arc<Self> {
+    pub(crate) fn start(host: &Host, cores: usize, news: Arc<Notify>) -> Arc<Self> {
         let (now, random) = (Instant::now(), || host.random(StdRng::from_rng));
         let throttle = Arc::new(Self {
             state: Mutex::new(State {
@@ -132,8 +116,10 @@ impl Throttle {
                 names: SampleHold::new(random(), now),
                 lanes: Lanes::new(now),
                 places: Places::default(),
+                cores,
                 outlook: Outlook::default(),
                 stance: Stance::Watching,
+                upkeep_until: now,
             }),
             stirred: Notify::new(),
             news,
@@ -142,7 +128,8 @@ impl Throttle {
         });
         let measured = throttle.clone();
         host.metrics().gauges(move |readings| {
-            readings.flag(OVERLOADED, &[], measured.state.lock().stance.places().is_some());
+            let State { stance, lanes, .. } = &*measured.state.lock();
+            readings.flag(OVERLOADED, &[], lanes.owners().any(|owner| stance.places_for(owner, lanes).is_some()));
         });
         host.spawn(throttle.clone().keep_filling());
         throttle
@@ -151,14 +138,14 @@ impl Throttle {
     async fn keep_filling(self: Arc<Self>) {
         loop {
             let now = Instant::now();
-            let (filled, stance) = {
+            let (filled, is_yielding) = {
                 let mut state = self.state.lock();
                 state.advance(now);
-                (state.stance.places().and_then(|count| state.places.fill(count, now)), state.stance)
+                (state.stance.places().and_then(|count| state.places.fill(count, now)), state.stance.is_yielding())
             };
             match filled {
                 // One at a time, so that a light call finds one ahead of it on the thread, and not a batch.
-                Some(Filled::One) if matches!(stance, Stance::Yielding(_)) => tokio::task::yield_now().await,
+                Some(Filled::One) if is_yielding => tokio::task::yield_now().await,
                 Some(Filled::One) => {}
                 Some(Filled::NoneBefore(then)) => {
                     timeout_at(then.min(now + WINDOW), self.stirred.notified()).await.ok();
@@ -203,8 +190,8 @@ impl Throttle {
             if claim.demand == Demand::Work && state.lanes.note_work(owner, now) && state.judge(now) {
                 self.news.notify_one();
             }
-            let count = state.stance.places().filter(|_| state.lanes.is_heavy(owner));
-            let gives_way = state.outlook.places > 0 && state.lanes.may_be_in_crowd(owner);
+            let count = state.stance.places_for(owner, &state.lanes);
+            let gives_way = state.outlook.places_a_core > 0 && state.lanes.may_be_in_crowd(owner);
             (count.map(|count| state.places.ask(flow, width, count, now)), gives_way)
         };
         let seat = |ticket| Seat(Some(Seated { throttle: self.clone(), owner, ticket }));
@@ -240,10 +227,27 @@ impl Throttle {
     /// Most of a small request's cost lies outside its call: in checking its signature, and in its XML.
     fn charge(&self, spent: Duration) {
         let mut state = self.state.lock();
-        if let Stance::Yielding(count) = state.stance {
-            let idle = (PLACES_A_THREAD / count as f64 - 1.0).max(0.0);
+        if let Stance::Yielding { places, .. } = state.stance {
+            let idle = (PLACES_A_THREAD / places as f64 - 1.0).max(0.0);
             state.places.close_for(spent.mul_f64(idle), Instant::now());
         }
+    }
+
+    /// Whether light owners are at work beside a flood, anywhere in the stamp.
+    pub(crate) fn is_yielding(&self) -> bool {
+        self.state.lock().stance.is_yielding()
+    }
+
+    /// For upkeep that has written so many bytes, and can wait. All the node's partitions share one allowance.
+    pub(crate) async fn rest_after(&self, bytes: u64) {
+        let until = {
+            let mut state = self.state.lock();
+            let Stance::Yielding { places, .. } = state.stance else { return };
+            let rest = Duration::from_secs_f64(bytes as f64 / (UPKEEP_BYTES_A_PLACE * places as f64));
+            state.upkeep_until = state.upkeep_until.max(Instant::now()) + rest;
+            state.upkeep_until
+        };
+        sleep_until(until).await;
     }
 
     fn go_unplaced(&self, seat: Seat, claim: &Claim) -> Result<Seat> {
@@ -285,7 +289,7 @@ impl Throttle {
         state.advance(now);
         let State { owners, names, lanes, stance, .. } = &mut *state;
         let owners = owners.figures(now).map(|(&owner, rates, counts)| {
-            let is_held_back = stance.places().is_some() && lanes.is_heavy(owner);
+            let is_held_back = stance.places_for(owner, lanes).is_some();
             (owner, BusyOwner { rates, counts, load: lanes.load(owner), is_held_back })
         });
         Busiest {
@@ -304,7 +308,7 @@ impl Drop for Seated {
         let (mut state, now) = (self.throttle.state.lock(), Instant::now());
         state.lanes.leave(self.owner, now);
         if let Some(ticket) = self.ticket {
-            let rests = matches!(state.stance, Stance::Yielding(_));
+            let rests = state.stance.is_yielding();
             state.places.leave(ticket, rests, now);
             if state.places.has_queue() {
                 self.throttle.stirred.notify_one();
