@@ -24,7 +24,7 @@ pub(crate) struct Home {
 }
 
 /// What this user knows of one stamp.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Profile {
     pub(crate) endpoints: Vec<Address>,
@@ -47,12 +47,11 @@ impl Profile {
     pub(crate) fn of_operator(stamp: &StampIdentity, endpoints: Vec<Address>) -> Self {
         Self {
             endpoints,
-            names: BTreeMap::new(),
-            elsewhere: Vec::new(),
+
             region: stamp.region.clone(),
             authority: stamp.authority.clone(),
             admin_key: Some(stamp.admin_key.clone()),
-            accounts: BTreeMap::new(),
+            ..Self::default()
         }
     }
 }
@@ -87,17 +86,17 @@ impl Home {
         self.data.join("mounts")
     }
 
+    pub(crate) fn profiles(&self) -> PathBuf {
+        self.config.join("stamps")
+    }
+
     pub(crate) fn profile_path(&self, stamp: &str) -> PathBuf {
-        self.config.join("stamps").join(format!("{stamp}.toml"))
+        self.profiles().join(format!("{stamp}.toml"))
     }
 
     /// The names of the stamps that have a profile.
     pub(crate) fn stamps(&self) -> Result<Vec<String>> {
-        Ok(entries(&self.config.join("stamps"))?
-            .iter()
-            .filter_map(|name| name.strip_suffix(".toml"))
-            .map(Into::into)
-            .collect())
+        Ok(entries(&self.profiles())?.iter().filter_map(|name| name.strip_suffix(".toml")).map(Into::into).collect())
     }
 
     pub(crate) fn profile(&self, stamp: &str) -> Result<Profile> {
@@ -126,7 +125,7 @@ impl Home {
     }
 
     pub(crate) fn delete_profile(&self, stamp: &str) -> Result<()> {
-        let (path, _turn) = (self.profile_path(stamp), ProcessLock::wait(&self.config.join("stamps/lock"))?);
+        let (path, _turn) = (self.profile_path(stamp), ProcessLock::wait(&self.profiles().join("lock"))?);
         match fs::remove_file(&path) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(at_path(&path)(error)),
             _ => Ok(()),
@@ -140,8 +139,8 @@ impl Home {
         first: Option<Profile>,
         edit: impl FnOnce(&mut Profile) -> Result<()>,
     ) -> Result<()> {
-        create_private_directory(&self.config.join("stamps"))?;
-        let _turn = ProcessLock::wait(&self.config.join("stamps/lock"))?;
+        create_private_directory(&self.profiles())?;
+        let _turn = ProcessLock::wait(&self.profiles().join("lock"))?;
         let mut profile = match (self.profile(stamp), first) {
             (Err(error), Some(first)) if error.kind == ErrorKind::NotFound => first,
             (found, _) => found?,

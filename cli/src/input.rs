@@ -47,6 +47,11 @@ pub(crate) struct IfNotExists {
 impl IfNotExists {
     pub(crate) const SET: Self = Self { if_not_exists: true };
 
+    /// For a `create` that has found `subject` to be there.
+    pub(crate) fn excuse(self, subject: &str) -> Result<()> {
+        self.created::<()>(Err(ErrorKind::Exists.because(format_args!("{subject} exists already")))).map(drop)
+    }
+
     /// Whether `creation` made something new.
     pub(crate) fn created<T>(self, creation: Result<T>) -> Result<bool> {
         match creation {
@@ -55,6 +60,32 @@ impl IfNotExists {
             Err(error) => Err(error),
         }
     }
+}
+
+/// The flags that narrow a search to a span of time.
+#[derive(clap::Args, Clone, Copy)]
+pub(crate) struct Window {
+    /// From this long ago, such as 10m, or from this time, such as 2027-01-31 or 2027-01-31T09:00Z
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    since: Option<jiff::Timestamp>,
+    /// Up to this long ago, or to this time
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    until: Option<jiff::Timestamp>,
+}
+
+impl Window {
+    /// Its start and its end.
+    pub(crate) fn bounds(self) -> Result<[Option<jiff::Timestamp>; 2]> {
+        if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
+            return Err(ErrorKind::Invalid.because("--since is later than --until; swap them"));
+        }
+        Ok([self.since, self.until])
+    }
+}
+
+/// For a `set` that was given no flag.
+pub(crate) fn nothing_to_set(noun: &str) -> Error {
+    ErrorKind::Invalid.because(format_args!("nothing to set; see `wasctl {noun} set --help`"))
 }
 
 /// `ACCOUNT/NAME`: a container, a table or a queue.
@@ -92,6 +123,13 @@ pub(crate) fn name(text: &str) -> Result<String, &'static str> {
     Err("a name is up to 63 letters, digits, hyphens, dots and underscores, and starts with a letter or a digit")
 }
 
+pub(crate) fn domain(text: &str) -> Result<String, &'static str> {
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len()) && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    text.split('.').all(is_label).then(|| text.to_ascii_lowercase()).ok_or("write it such as storage.example.org")
+}
+
 pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
     match text.trim().parse() {
         // The parser saturates.
@@ -107,7 +145,7 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// How long ago, or a time, which is local unless it says otherwise.
-pub(crate) fn moment(text: &str) -> Result<jiff::Timestamp, &'static str> {
+fn moment(text: &str) -> Result<jiff::Timestamp, &'static str> {
     let ago = || jiff::Timestamp::now().checked_sub(duration(text).ok()?).ok();
     let local = || jiff::tz::TimeZone::system().to_timestamp(text.parse().ok()?).ok();
     let time = text.parse().ok().or_else(local).or_else(ago);

@@ -1,33 +1,35 @@
 //! `wasctl`: arguments become a command, the command returns a value, and one renderer prints it.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `commands` | each command's flags, help and calls, by subject |
+//! | `input`, `output` | the flags and parsers that commands share; tables, JSON, progress bars and exit codes |
+//! | `session` | which stamp a command is about, and clients for it |
+//! | `home` | where profiles, keys and local stamps are kept |
+//! | `local`, `mounts` | the nodes and the mounts that run on this machine, each as a `daemon` |
+//!
+//! Nothing else knows of `commands`.
 
 mod commands;
 mod completions;
-mod contacts;
 #[cfg(target_arch = "x86_64")]
 mod cpu;
 mod daemon;
-mod directory;
-mod exit;
-mod following;
 mod home;
 mod input;
 mod local;
 mod mounts;
-mod operator;
 mod output;
-mod ports;
-mod progress;
 mod session;
-mod token;
 
 use std::path::PathBuf;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 use wasctl_proto::{ErrorKind, Result};
 
 pub use crate::completions::Shell;
-use crate::exit::Exit;
 use crate::home::Home;
+use crate::output::Exit;
 use crate::session::Session;
 
 const AFTER_HELP: &str = "\
@@ -69,7 +71,7 @@ struct Arguments {
 
 /// The definition of the command line, from which the manual and the completions are made.
 pub fn command() -> clap::Command {
-    Arguments::command()
+    commands::list_by_subject(Arguments::command())
 }
 
 /// Runs the command line of this process, and yields its exit code.
@@ -77,12 +79,14 @@ pub fn main() -> i32 {
     #[cfg(target_arch = "x86_64")]
     if let Some(feature) = cpu::lacking() {
         output::note(format!(
-            "error: this wasctl was built to use {feature}, which this processor lacks; build it with a plain `cargo install`"
+            "error: this wasctl was built to use {feature}, which this processor lacks; build it with a plain \
+             `cargo install`"
         ));
         return Exit::Failed as i32;
     }
     completions::answer_shell();
-    let arguments = Arguments::parse_from(mounts::from_mount_helper(std::env::args_os().collect()));
+    let matches = command().get_matches_from(mounts::from_mount_helper(std::env::args_os().collect()));
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let detached = arguments.detached;
     let exit = run(arguments).unwrap_or_else(|error| {
         let next = match error.kind {

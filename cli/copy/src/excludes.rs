@@ -23,6 +23,23 @@ impl Excludes {
         Ok(())
     }
 
+    /// Adds the lines of a file as rsync reads them, but refuses a rule that would bring a path back in.
+    pub fn add_lines(&mut self, text: &str) -> Result<()> {
+        for (line, number) in text.replace("\r\n", "\n").split(['\r', '\n']).map(str::trim).zip(1_u64..) {
+            let added = if line.is_empty() || line.starts_with(['#', ';']) {
+                Ok(())
+            } else if line.starts_with("+ ") || line.starts_with('!') {
+                Err(ErrorKind::Invalid.because(format_args!(
+                    "{line:?} makes an exception, and only patterns to exclude are understood; narrow those instead"
+                )))
+            } else {
+                self.add(line.strip_prefix("- ").unwrap_or(line))
+            };
+            added.map_err(|error| error.context(format_args!("line {number}")))?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn matches(&self, relative: &Path, is_directory: bool) -> bool {
         let how = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let matches = |(pattern, only_directories): &(Pattern, bool)| {
@@ -45,5 +62,15 @@ mod tests {
         assert!(!["x.oo", "d/top", "aa/b", "d/logs/1/old"].iter().any(matches));
         assert!(!excludes.matches(Path::new("cache"), false));
         assert!(excludes.add("[").is_err() && excludes.add("").is_err());
+    }
+
+    #[test]
+    fn a_file_of_rsync_is_understood_or_refused() {
+        let mut excludes = Excludes::default();
+        excludes.add_lines("# note\r\n; note\r\n\r\n- *.o\r\ntmp \r\n").unwrap();
+        assert_eq!(["a.o", "tmp", "; note"].map(|path| excludes.matches(Path::new(path), false)), [true, true, false]);
+        for text in ["*.o\r\n+ keep.o", "*.o\n!keep.o"] {
+            assert!(excludes.add_lines(text).unwrap_err().message.starts_with("line 2: "));
+        }
     }
 }

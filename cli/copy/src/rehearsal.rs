@@ -1,4 +1,4 @@
-//! A destination that changes nothing, so that a dry run is made by the code of a real one.
+//! Ends that read no content and change nothing, so that a dry run is made by the code of a real one.
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -10,33 +10,29 @@ use wasctl_proto::Result;
 use wasctl_proto::api::Inode;
 use wasctl_proto::front::mode;
 
-use crate::tree::{Action, Edit, Item, LargeFile, Listed, Pieces, Tree};
+use crate::tree::{Action, Destination, Edit, Item, LargeFile, Listed, Pieces, Source, Tree};
 
 /// Around either end of a transfer. It reads no content, and makes only imaginary items.
-pub struct Rehearsal(pub Arc<dyn Tree>);
+pub(crate) struct Rehearsal<T: ?Sized>(pub(crate) Arc<T>);
 
-/// Nothing that is listed has no links.
+/// It is told from a real item by having no links.
 fn imagined(path: &Path, mode: u32) -> Item {
     Item { path: path.into(), inode: Inode { mode, links: 0, ..Inode::default() } }
 }
 
 #[async_trait]
-impl Tree for Rehearsal {
+impl<T: Tree + ?Sized> Tree for Rehearsal<T> {
     async fn find(&self, path: &Path) -> Result<Option<Listed>> {
         self.0.find(path).await
-    }
-
-    async fn make_path(&self, path: &Path) -> Result<Item> {
-        match self.find(path).await? {
-            Some(_) => self.0.make_path(path).await,
-            None => Ok(imagined(path, mode::DIRECTORY)),
-        }
     }
 
     async fn list(&self, directory: &Item) -> Result<Vec<(OsString, Listed)>> {
         if directory.inode.links == 0 { Ok(Vec::new()) } else { self.0.list(directory).await }
     }
+}
 
+#[async_trait]
+impl Source for Rehearsal<dyn Source> {
     async fn ranges(&self, _: &Item) -> Result<Vec<Range<u64>>> {
         Ok(Vec::new())
     }
@@ -47,6 +43,16 @@ impl Tree for Rehearsal {
 
     async fn read_whole(&self, files: Vec<Item>) -> Result<Vec<Result<Pieces>>> {
         Ok(vec![Ok(Pieces::new()); files.len()])
+    }
+}
+
+#[async_trait]
+impl Destination for Rehearsal<dyn Destination> {
+    async fn make_path(&self, path: &Path) -> Result<Item> {
+        match self.find(path).await? {
+            Some(_) => self.0.make_path(path).await,
+            None => Ok(imagined(path, mode::DIRECTORY)),
+        }
     }
 
     fn adapt(&self, inode: &mut Inode) {

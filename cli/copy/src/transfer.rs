@@ -15,7 +15,8 @@ use wasctl_proto::{Error, Result};
 
 use crate::Excludes;
 use crate::directory::{Directory, Visit};
-use crate::tree::{Item, Listed, Tree};
+use crate::rehearsal::Rehearsal;
+use crate::tree::{Destination, Item, Listed, Source};
 
 const DIRECTORIES_AT_ONCE: usize = 32;
 const LARGE_FILES_AT_ONCE: usize = 2;
@@ -27,6 +28,10 @@ pub struct Options {
     pub excludes: Excludes,
     /// Removes what the source lacks, unless it is excluded.
     pub delete: bool,
+    /// Lets `delete` go ahead though the source is empty, as a disk that is not mounted is.
+    pub allow_empty_source: bool,
+    /// Tells what would be done, and changes nothing.
+    pub dry_run: bool,
     /// Copies a file even if its size and its time are right.
     pub ignore_times: bool,
     /// Keeps a large file that is not whole under a hidden name, for the next run to go on with.
@@ -56,11 +61,13 @@ pub enum Event<'a> {
     Failed(&'a Path, Error),
 }
 
+pub type Listener = Box<dyn Fn(Event<'_>) + Send + Sync>;
+
 pub struct Transfer {
-    pub(crate) source: Arc<dyn Tree>,
-    pub(crate) destination: Arc<dyn Tree>,
+    pub(crate) source: Arc<dyn Source>,
+    pub(crate) destination: Arc<dyn Destination>,
     pub(crate) options: Options,
-    pub(crate) tell: Box<dyn Fn(Event<'_>) + Send + Sync>,
+    pub(crate) tell: Listener,
     pub(crate) buffers: Semaphore,
     pub(crate) large_files: Semaphore,
     /// For each file of the source with several names: its copy, once the first name that was met has one.
@@ -69,21 +76,17 @@ pub struct Transfer {
 
 impl Transfer {
     pub fn new(
-        source: Arc<dyn Tree>,
-        destination: Arc<dyn Tree>,
+        mut source: Arc<dyn Source>,
+        mut destination: Arc<dyn Destination>,
         options: Options,
-        tell: impl Fn(Event<'_>) + Send + Sync + 'static,
+        tell: Listener,
     ) -> Arc<Self> {
+        if options.dry_run {
+            source = Arc::new(Rehearsal(source));
+            destination = Arc::new(Rehearsal(destination));
+        }
         let (buffers, large_files) = (Semaphore::new(BUFFERED_BYTES), Semaphore::new(LARGE_FILES_AT_ONCE));
-        Arc::new(Self {
-            source,
-            destination,
-            options,
-            tell: Box::new(tell),
-            buffers,
-            large_files,
-            copies: Mutex::default(),
-        })
+        Arc::new(Self { source, destination, options, tell, buffers, large_files, copies: Mutex::default() })
     }
 
     /// Gives the directory `to` the contents and the status of `from`.

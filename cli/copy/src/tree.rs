@@ -1,4 +1,4 @@
-//! What a transfer needs of its two ends.
+//! What a transfer needs of its two ends: a [`Source`] that it reads, and a [`Destination`] that it edits.
 
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
@@ -13,7 +13,7 @@ use wasctl_proto::front::mode;
 use wasctl_proto::{Error, ErrorKind, Result};
 
 /// How many reads of files, or of one file's ranges, are sent together.
-pub const READS_AT_ONCE: usize = 16;
+pub(crate) const READS_AT_ONCE: usize = 16;
 /// The most content that is read or written at once. A file of this size or less travels in one piece.
 pub(crate) const CHUNK_BYTES: u64 = 4 << 20;
 pub(crate) const CHUNKS_IN_FLIGHT: usize = 4;
@@ -43,7 +43,7 @@ pub enum Listed {
 }
 
 /// Content, by offset. What lies between is holes.
-pub type Pieces = Vec<(u64, Bytes)>;
+pub(crate) type Pieces = Vec<(u64, Bytes)>;
 
 pub struct Edit {
     pub name: OsString,
@@ -69,23 +69,24 @@ pub struct LargeFile<'a> {
     pub chunks: BoxStream<'static, Result<Pieces>>,
 }
 
+/// What both ends can do.
 #[async_trait]
 pub trait Tree: Send + Sync {
     /// A symbolic link at the end of the path is not followed.
     async fn find(&self, path: &Path) -> Result<Option<Listed>>;
 
-    /// Finds a directory, and makes it and those above it if need be.
-    async fn make_path(&self, path: &Path) -> Result<Item>;
-
     async fn list(&self, directory: &Item) -> Result<Vec<(OsString, Listed)>>;
+}
 
+#[async_trait]
+pub trait Source: Tree {
     /// The parts of a file that are not holes, in order.
     async fn ranges(&self, file: &Item) -> Result<Vec<Range<u64>>>;
 
     /// Fails if the file is no longer as it was listed.
     async fn read(&self, file: &Item, ranges: Vec<Range<u64>>) -> Result<Pieces>;
 
-    /// [`Tree::read`] of all the ranges of each file.
+    /// [`Source::read`] of all the ranges of each file.
     async fn read_whole(&self, files: Vec<Item>) -> Result<Vec<Result<Pieces>>> {
         let read = |file: Item| async move { self.read(&file, self.ranges(&file).await?).await }.boxed();
         let reads: Vec<_> = files.into_iter().map(read).collect();
@@ -95,6 +96,12 @@ pub trait Tree: Send + Sync {
         };
         stream::iter(reads).buffered(READS_AT_ONCE).map(survive).try_collect().await
     }
+}
+
+#[async_trait]
+pub trait Destination: Tree {
+    /// Finds a directory, and makes it and those above it if need be.
+    async fn make_path(&self, path: &Path) -> Result<Item>;
 
     /// Leaves out of an inode what this tree cannot keep.
     fn adapt(&self, _inode: &mut Inode) {}

@@ -1,5 +1,6 @@
 //! Mounts as processes: starting one, finding those of this home, and ending them.
 
+mod keyring;
 mod options;
 pub(crate) mod point;
 mod revocation;
@@ -129,8 +130,7 @@ fn is_ours(point: &Path) -> Result<bool> {
 /// Mounts from a process of its own, unless the very same mount is there already. `point` is resolved.
 pub(crate) async fn start(session: &Session, source: &Source, point: &Path, options: &Options) -> Result<()> {
     let files = Files::of(&session.home, point);
-    clear_if_dead(&files, point).await?;
-    if is_ours(point)? && ProcessLock::holder(&files.lock)?.is_some() {
+    if is_ours(point)? && !point::is_dead(point).await && ProcessLock::holder(&files.lock)?.is_some() {
         let (there, wanted): (Mount, _) = (read_toml(&files.record)?, Mount::of(session, source, point, options)?);
         if (there.source, there.options) == (wanted.source, wanted.options)
             && there.stamps.iter().all(|stamp| wanted.stamps.contains(stamp))
@@ -138,7 +138,7 @@ pub(crate) async fn start(session: &Session, source: &Source, point: &Path, opti
             return Ok(());
         }
     }
-    check_usable(point, options)?;
+    check_usable(point, options).await?;
     create_private_directory(&session.home.mounts())?;
     let mut arguments = session.arguments();
     arguments.extend(["mount", "--foreground", "-o", &options.to_string(), &source.to_string()].map(Into::into));
@@ -146,9 +146,15 @@ pub(crate) async fn start(session: &Session, source: &Source, point: &Path, opti
     daemon::start(arguments, &files.log).await
 }
 
+async fn is_dead_mount(point: &Path) -> Result<bool> {
+    Ok(is_ours(point)? && point::is_dead(point).await)
+}
+
+/// Comes as late as it can, so that a mount which fails leaves the dead one in place.
 async fn clear_if_dead(files: &Files, point: &Path) -> Result<()> {
-    if is_ours(point)? && point::is_dead(point).await {
+    if is_dead_mount(point).await? {
         point::unmount(point, true)?;
+        point::prepare(point)?;
     }
     if !is_ours(point)? {
         daemon::ends_within(&files.lock, EXIT_LIMIT).await?;
@@ -156,8 +162,12 @@ async fn clear_if_dead(files: &Files, point: &Path) -> Result<()> {
     Ok(())
 }
 
-/// An empty directory that is a mount of another kind, such as a container's volume, can be mounted over.
-fn check_usable(point: &Path, options: &Options) -> Result<()> {
+/// An empty directory that is a mount of another kind, such as a container's volume, can be mounted over. A dead mount
+/// can be replaced.
+async fn check_usable(point: &Path, options: &Options) -> Result<()> {
+    if is_dead_mount(point).await? {
+        return point::check_fuse(options);
+    }
     if is_ours(point)? {
         let point = point.display();
         return Err(ErrorKind::Conflict.because(format_args!(

@@ -11,13 +11,13 @@ use crate::session::Stamp;
 
 /// Calls as an account. When its key is refused, it takes up the one that the profile has by then.
 /// That goes only for the account's own keys: another key may allow more than a named one, or less.
-pub(super) struct Following {
+pub(super) struct Rotating {
     stamp: Stamp,
     account: String,
     current: Mutex<(Secret, Arc<dyn Network>)>,
 }
 
-impl Following {
+impl Rotating {
     pub(super) fn new(stamp: &Stamp, account: &str, key: &Secret) -> Arc<Self> {
         let current = Mutex::new((key.clone(), connect(stamp, account, key)));
         Arc::new(Self { stamp: stamp.clone(), account: account.into(), current })
@@ -45,7 +45,7 @@ fn connect(stamp: &Stamp, account: &str, key: &Secret) -> Arc<dyn Network> {
 }
 
 #[async_trait]
-impl Network for Following {
+impl Network for Rotating {
     async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message> {
         let (key, network) = self.current.lock().clone();
         let outcome = network.call(to, service, request.clone(), limit).await;

@@ -1,6 +1,10 @@
 //! What commands return, and the one place that prints it: as a table or as JSON.
+//!
+//! The result goes to standard output. Notes, warnings and progress bars go to standard error.
 
 mod csv;
+mod exit;
+pub(crate) mod progress;
 mod table;
 mod value;
 
@@ -8,11 +12,11 @@ use std::io::{self, BufWriter, Write};
 
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
-pub(crate) use table::printable;
-pub(crate) use value::{Record, Size, Value};
 use wasctl_proto::{Error, Result};
 
-use crate::exit::Exit;
+pub(crate) use self::exit::Exit;
+pub(crate) use self::table::printable;
+pub(crate) use self::value::{Record, Size, Value};
 
 /// A long list is printed in parts of this many rows, so that it takes bounded memory.
 const ROWS_AT_ONCE: usize = 1000;
@@ -40,6 +44,12 @@ impl Output {
     /// A sentence for people, and the same facts for `--json`.
     pub(crate) fn said(sentence: impl Into<String>, facts: Record) -> Self {
         Self::lines(vec![sentence.into()], facts)
+    }
+
+    /// What every `create` says. `rest` is what follows "is created" or "exists already", with its full stop.
+    pub(crate) fn created(subject: &str, is_new: bool, rest: &str, facts: Record) -> Self {
+        let state = if is_new { "is created" } else { "exists already" };
+        Self::said(format!("{subject} {state}{rest}"), facts.with("existed", !is_new))
     }
 
     pub(crate) fn lines(lines: Vec<String>, facts: Record) -> Self {
@@ -146,6 +156,11 @@ pub(crate) fn unless_pipe_closed(written: io::Result<()>) -> Result<()> {
 /// Says something beside the result, on standard error.
 pub(crate) fn note(text: impl AsRef<str>) {
     writeln!(io::stderr(), "{}", printable(text.as_ref())).ok();
+}
+
+/// Says that the result lacks a part, or that something needs attention.
+pub(crate) fn warn(text: impl AsRef<str>) {
+    note(format!("warning: {}", text.as_ref()));
 }
 
 #[cfg(test)]

@@ -1,3 +1,5 @@
+//! The values of a result. Each knows its unit, so JSON can be exact where a table rounds.
+
 use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
@@ -94,6 +96,12 @@ impl From<jiff::Timestamp> for Value {
 impl From<wasctl_proto::Timestamp> for Value {
     fn from(time: wasctl_proto::Timestamp) -> Self {
         jiff::Timestamp::from_nanosecond(time.0.into()).ok().into()
+    }
+}
+
+impl From<wasctl_proto::api::FileTime> for Value {
+    fn from(time: wasctl_proto::api::FileTime) -> Self {
+        jiff::Timestamp::new(time.seconds, time.nanos as i32).ok().into()
     }
 }
 

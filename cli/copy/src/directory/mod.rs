@@ -1,4 +1,7 @@
 //! Brings one directory of the destination in line with one of the source.
+//!
+//! It compares the two listings and plans a task for each entry that differs. Then `prune` removes what has to go, `carry`
+//! copies, and last the directory gets its own status.
 
 mod carry;
 mod prune;
@@ -59,11 +62,22 @@ impl Directory {
         };
         let listed = tokio::try_join!(source.list(from), destination.list(&self.at.destination));
         match self.transfer.survive(&self.at.relative, listed)? {
-            Some((new, old)) => self.merge(new, old.into_iter().collect()).await,
+            Some((new, old)) if new.is_empty() && !old.is_empty() && self.spares_all() => Err(ErrorKind::Conflict.because(
+ "the source is empty, so all in the destination would be deleted; check that its disk is mounted, or add \
+                 --allow-empty-source",
+)),
+Some((new, old)) => self.merge(new, old.into_iter().collect()).await,
             None => Ok(self),
         }
     }
 
+    /// Whether this is the top of a transfer that deletes, but may not delete everything.
+    fn spares_all(&self) -> bool {
+        let options = &self.transfer.options;
+        options.delete && !options.allow_empty_source && self.at.relative.as_os_str().is_empty()
+    }
+
+    /// Copies these entries in, and leaves the others alone.
     pub(crate) async fn add(self, new: Vec<(OsString, Listed)>) -> Result<Self> {
         let mut old = Listing::new();
         for (name, listed) in &new {

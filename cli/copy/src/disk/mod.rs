@@ -21,7 +21,7 @@ use wasctl_proto::api::Inode;
 use wasctl_proto::{Error, ErrorKind, Result};
 use writing::{Draft, make_writable};
 
-use crate::tree::{Edit, Item, LargeFile, Listed, Pieces, Tree};
+use crate::tree::{Destination, Edit, Item, LargeFile, Listed, Pieces, Source, Tree};
 
 pub struct Disk(Arc<Shared>);
 
@@ -62,17 +62,6 @@ impl Tree for Disk {
         self.blocking(move |shared| Ok(shared.look_at(&path))).await
     }
 
-    async fn make_path(&self, path: &Path) -> Result<Item> {
-        let path = path.to_owned();
-        self.blocking(move |shared| {
-            let made = fs::create_dir_all(&path).and_then(|()| shared.user.describe(&path.canonicalize()?));
-            made.map_err(|error| {
-                Error::from(error).context(format_args!("cannot make the directory {}", path.display()))
-            })
-        })
-        .await
-    }
-
     async fn list(&self, directory: &Item) -> Result<Vec<(OsString, Listed)>> {
         let path = directory.path.clone();
         self.blocking(move |shared| {
@@ -88,7 +77,10 @@ impl Tree for Disk {
         })
         .await
     }
+}
 
+#[async_trait]
+impl Source for Disk {
     async fn ranges(&self, file: &Item) -> Result<Vec<Range<u64>>> {
         let file = file.clone();
         self.blocking(move |_| Reader::open(&file)?.ranges()).await
@@ -102,6 +94,20 @@ impl Tree for Disk {
     async fn read_whole(&self, files: Vec<Item>) -> Result<Vec<Result<Pieces>>> {
         let read = |file: &Item| Reader::open(file).and_then(|reader| reader.read(reader.ranges()?));
         self.blocking(move |_| Ok(files.iter().map(read).collect())).await
+    }
+}
+
+#[async_trait]
+impl Destination for Disk {
+    async fn make_path(&self, path: &Path) -> Result<Item> {
+        let path = path.to_owned();
+        self.blocking(move |shared| {
+            let made = fs::create_dir_all(&path).and_then(|()| shared.user.describe(&path.canonicalize()?));
+            made.map_err(|error| {
+                Error::from(error).context(format_args!("cannot make the directory {}", path.display()))
+            })
+        })
+        .await
     }
 
     fn adapt(&self, inode: &mut Inode) {

@@ -20,7 +20,7 @@ use wasctl_proto::front::{Blob, Client};
 use wasctl_proto::{Error, ErrorKind, Result};
 
 use self::directory::{Directory, Visit};
-use crate::Event;
+use crate::{Event, Listener};
 
 const DIRECTORIES_AT_ONCE: usize = 16;
 
@@ -29,7 +29,7 @@ pub struct Restore {
     container: DirectoryId,
     snapshot: u64,
     is_dry: bool,
-    tell: Box<dyn Fn(Event<'_>) + Send + Sync>,
+    tell: Listener,
     /// Locked while the first name of a file with several is restored.
     links: tokio::sync::Mutex<Links>,
     large: large::Workbench,

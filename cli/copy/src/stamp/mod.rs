@@ -1,29 +1,33 @@
 //! An account's containers as a tree. A path starts with the name of a container.
+//!
+//! A [`View`] reads them, now or in a snapshot. A [`Stamp`] edits them: `steps` turns a batch of edits into one commit,
+//! and `large` stores a file that takes many.
 
 mod large;
 mod steps;
+mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{OsStr, OsString};
-use std::ops::Range;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use bytes::Bytes;
+use futures::FutureExt;
 use futures::future::BoxFuture;
-use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-use steps::{Steps, attribute_names, bytes};
+use steps::{Steps, attribute_names};
 use tokio::sync::{Mutex, OnceCell};
-use wasctl_proto::api::{Change, Changed, Inode, ReadFile, Walk};
-use wasctl_proto::front::{Blob, Client, Session, mode, no_container};
+use wasctl_proto::api::{Changed, Inode};
+use wasctl_proto::front::{Client, Session, mode};
 use wasctl_proto::{ErrorKind, Result};
 
-use crate::tree::{Action, Edit, Item, LargeFile, Listed, Pieces, READS_AT_ONCE, Tree, changed_meanwhile};
+pub use self::view::View;
+use crate::tree::{Action, Destination, Edit, Item, LargeFile, Listed, Tree};
 
 pub struct Stamp {
     client: Client,
+    view: View,
     /// Keeps the files that have no name yet, whose numbers are in `held`.
     session: OnceCell<Session>,
     held: Arc<Mutex<BTreeSet<u64>>>,
@@ -31,7 +35,7 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn new(client: Client) -> Self {
-        Self { client, session: OnceCell::new(), held: Arc::default() }
+        Self { view: View::live(client.clone()), client, session: OnceCell::new(), held: Arc::default() }
     }
 
     /// Lets the stamp free what is unfinished now, rather than when a lease runs out.
@@ -43,10 +47,8 @@ impl Stamp {
     }
 
     async fn commit(&self, mut steps: Steps) -> Result<Changed> {
-        let data = steps.take_data().into();
-        self.client
-            .change(Change { now: self.client.now().await?.into(), steps: steps.steps, ticket: None }, &data)
-            .await
+        let data = steps.take_data();
+        self.client.take_steps(steps.steps, data).await
     }
 
     /// One commit for all. If the stamp refuses that, each half is tried, so that only the edit at fault fails.
@@ -70,15 +72,6 @@ impl Stamp {
             }
         }
         .boxed()
-    }
-
-    async fn read_range(&self, file: &Inode, range: Range<u64>) -> Result<(u64, Bytes)> {
-        let read =
-            ReadFile { inode: file.id, offset: range.start, length: (range.end - range.start) as u32, snapshot: None };
-        match self.client.call_with(read, Bytes::new()).await? {
-            (read, data) if read.version == file.version => Ok((range.start, data)),
-            _ => Err(changed_meanwhile()),
-        }
     }
 }
 
@@ -104,14 +97,16 @@ fn outcomes(directory: &Item, edits: &[Edit], changed: Changed) -> Vec<Result<Op
 #[async_trait]
 impl Tree for Stamp {
     async fn find(&self, path: &Path) -> Result<Option<Listed>> {
-        let mut inodes = self.client.call(Walk { names: path.iter().map(bytes).collect() }).await?.inodes;
-        if inodes.is_empty() {
-            return Err(no_container(&path.iter().next().unwrap_or_default().to_string_lossy()));
-        }
-        let is_whole = inodes.len() == path.iter().count();
-        Ok(inodes.pop().filter(|_| is_whole).map(|inode| Listed::Item(Item { path: path.into(), inode })))
+        self.view.find(path).await
     }
 
+    async fn list(&self, directory: &Item) -> Result<Vec<(OsString, Listed)>> {
+        self.view.list(directory).await
+    }
+}
+
+#[async_trait]
+impl Destination for Stamp {
     async fn make_path(&self, path: &Path) -> Result<Item> {
         let mut found = self.find(path).await?;
         if let (None, Some(parent), Some(name)) = (&found, path.parent(), path.file_name()) {
@@ -130,40 +125,6 @@ impl Tree for Stamp {
             Some(Listed::Item(item)) if item.is_directory() => Ok(item),
             _ => Err(ErrorKind::Conflict.because(format_args!("{} is not a directory", path.display()))),
         }
-    }
-
-    async fn list(&self, directory: &Item) -> Result<Vec<(OsString, Listed)>> {
-        let entry = |Blob { name, inode }| {
-            let name = OsStr::from_bytes(&name);
-            // A name that is anything but one plain name would lead out of a directory on a disk.
-            let listed = match Path::new(name).file_name() == Some(name) {
-                true => Listed::Item(Item { path: directory.path.join(name), inode }),
-                false => Listed::Failed(ErrorKind::Invalid.because("no file can have this name")),
-            };
-            (name.to_owned(), listed)
-        };
-        self.client.list_directory(directory.inode.id.home).map_ok(entry).try_collect().await
-    }
-
-    async fn ranges(&self, file: &Item) -> Result<Vec<Range<u64>>> {
-        let (size, mut ranges) = (file.inode.size, Vec::<Range<u64>>::new());
-        if file.inode.stored == size {
-            return Ok(std::iter::once(0..size).collect());
-        }
-        for piece in self.client.locate_blob(&file.inode).await? {
-            let end = size.min(piece.offset + u64::from(piece.length));
-            match ranges.last_mut() {
-                Some(last) if last.end == piece.offset => last.end = end,
-                _ => ranges.extend((piece.offset < end).then_some(piece.offset..end)),
-            }
-        }
-        // The map names no version, so this makes sure that it is that of the listed one.
-        self.read_range(&file.inode, 0..1).await.map(|_| ranges)
-    }
-
-    async fn read(&self, file: &Item, ranges: Vec<Range<u64>>) -> Result<Pieces> {
-        let reads: Vec<_> = ranges.into_iter().map(|range| self.read_range(&file.inode, range).boxed()).collect();
-        stream::iter(reads).buffered(READS_AT_ONCE).try_collect().await
     }
 
     async fn apply(&self, directory: &Item, edits: Vec<Edit>) -> Result<Vec<Result<Option<Item>>>> {
