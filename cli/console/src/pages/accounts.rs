@@ -1,10 +1,10 @@
-//! Accounts and groups, with what they use and owe. Only the accounts of one page are asked after.
+//! Accounts, with what they use and owe. Only the accounts of one page are asked after.
 
 use futures::future::join_all;
 use maud::{Markup, html};
-use wasctl_billing::{Bill, Payer, Usage};
+use wasctl_billing::{Payer, Usage};
 use wasctl_proto::Result;
-use wasctl_proto::api::{AccountState, AccountTerms, GetGroup, GetTerms, LimitKind, ListGroups, ListTerms};
+use wasctl_proto::api::{AccountState, AccountTerms, GetTerms, LimitKind, ListTerms};
 
 use super::bills::{self, Month};
 use super::limits;
@@ -14,14 +14,9 @@ use crate::query::{Query, link};
 use crate::source::{Source, in_time};
 
 const ROWS_A_PAGE: usize = 25;
-const MEMBERS_A_PAGE: usize = 200;
 
 async fn usage(source: &Source, account: &str, month: &Month, by_container: bool) -> Result<Usage> {
     in_time(wasctl_billing::usage(&source.front(), account, month.period, by_container)).await
-}
-
-async fn bill(source: &Source, payer: Payer<'_>, month: &Month) -> Result<Bill> {
-    in_time(wasctl_billing::bill(&source.front(), payer, month.period)).await
 }
 
 /// Those of one page, from the name `from` on, and the name that starts the next.
@@ -47,7 +42,7 @@ pub(super) async fn list(source: &Source, query: &Query) -> Result<Markup> {
     let (month, from) = (&Month::of(query)?, query.get("from").unwrap_or_default());
     let (accounts, next) = page_of_accounts(source, from).await?;
     let ask = accounts.iter().map(|AccountTerms { name, .. }| async move {
-        tokio::join!(usage(source, name, month, false), bill(source, Payer::Account(name), month))
+        tokio::join!(usage(source, name, month, false), bills::fetch(source, Payer::Account(name), month))
     });
     let answers = join_all(ask.collect::<Vec<_>>()).await;
     let rows = html! {
@@ -123,7 +118,7 @@ pub(super) async fn one(source: &Source, name: &str, query: &Query) -> Result<Ma
     let (terms, usage, bill) = tokio::join!(
         source.ask(GetTerms { name: name.into() }),
         usage(source, name, month, true),
-        bill(source, Payer::Account(name), month),
+        bills::fetch(source, Payer::Account(name), month),
     );
     let terms = terms?;
     let about = facts(&[
@@ -187,63 +182,4 @@ fn containers(usage: Result<Usage>, query: &Query) -> Markup {
     };
     let headings = ["Name", "Kind", "#Stored", "#Objects", "#Reads", "#Writes", "#Lists", "#Deletes", "#In", "#Out"];
     card(TITLE, pages, table(&headings, rows))
-}
-
-pub(super) async fn groups(source: &Source, query: &Query) -> Result<Markup> {
-    let (month, groups) = (&Month::of(query)?, source.ask(ListGroups {}).await?.groups);
-    let (shown, pages) = paged(query, "page", &groups, ROWS_A_PAGE);
-    let bills =
-        join_all(shown.iter().map(|group| bill(source, Payer::Group(&group.name), month)).collect::<Vec<_>>()).await;
-    let kinds =
-        [LimitKind::StoredBytes, LimitKind::Objects, LimitKind::Requests, LimitKind::BytesIn, LimitKind::BytesOut];
-    let rows = html! {
-        @for (group, bill) in shown.iter().zip(&bills) {
-            tr {
-                td { a href=(link("group", &group.name)) { (group.name) } }
-                @for kind in kinds {
-                    td.number {
-                        @for limit in group.limits.iter().filter(|limit| limit.kind() == kind) {
-                            (limits::amount(limit, limit.hard))
-                        }
-                    }
-                }
-                td.number { b { (bills::due(bill)) } }
-            }
-        }
-    };
-    let names = kinds.map(|kind| format!("#{}", limits::name(kind)));
-    let headings: Vec<_> = ["Group"].into_iter().chain(names.iter().map(String::as_str)).chain(["#Bill"]).collect();
-    let listing = if groups.is_empty() { empty("There are none.") } else { table(&headings, rows) };
-    Ok(html! {
-        (heading("Groups", month.choices(query)))
-        (card(&format!("Hard limits, and bills for {}", month.name), pages, listing))
-        (actions(source, &[("Make a group", &["group", "create", "NAME"])]))
-    })
-}
-
-pub(super) async fn group(source: &Source, name: &str, query: &Query) -> Result<Markup> {
-    let month = &Month::of(query)?;
-    let (group, bill) =
-        tokio::join!(source.ask(GetGroup { name: name.into() }), bill(source, Payer::Group(name), month));
-    let group = group?;
-    let (shown, pages) = paged(query, "page", &group.members, MEMBERS_A_PAGE);
-    let members = html! {
-        @for stamp in &group.silent_stamps {
-            p.failure { "Stamp " (stamp) " does not answer, so its members are missing." }
-        }
-        @if shown.is_empty() { (empty("It has none.")) }
-        p.members { @for member in shown { a href=(link("account", member)) { (member) } " " } }
-    };
-    Ok(html! {
-        (heading(name, month.choices(query)))
-        div.pair {
-            (card("Members", pages, members)) (card("Limits", "", limits::limits(&group.limits, &group.warnings)))
-        }
-        (bills::bill(&bill, month, query))
-        (actions(source, &[
-            ("Export the bill", &["bill", "--group", name, "--month", &month.name, "--csv"]),
-            ("Set its quota", &["group", "set", name, "--quota", "SIZE"]),
-            ("Add an account", &["account", "set", "ACCOUNT", "--join", name]),
-        ]))
-    })
 }

@@ -2,12 +2,13 @@
 
 use jiff::ToSpan;
 use maud::{Markup, html};
-use wasctl_billing::{Bill, Period};
+use wasctl_billing::{Bill, Payer, Period};
 use wasctl_proto::Result;
 
 use super::parts::{Tone, badge, card, choices, empty, failure, paged, table};
 use crate::format;
 use crate::query::{Query, link};
+use crate::source::{Source, in_time};
 
 const OFFERED_MONTHS: i32 = 6;
 const LINES_A_PAGE: usize = 50;
@@ -32,6 +33,10 @@ impl Month {
     }
 }
 
+pub(super) async fn fetch(source: &Source, payer: Payer<'_>, month: &Month) -> Result<Bill> {
+    in_time(wasctl_billing::bill(&source.front(), payer, month.period)).await
+}
+
 /// In each currency.
 pub(super) fn due(bill: &Result<Bill>) -> String {
     let totals =
@@ -43,8 +48,8 @@ pub(super) fn due(bill: &Result<Bill>) -> String {
 
 pub(super) fn bill(bill: &Result<Bill>, month: &Month, query: &Query) -> Markup {
     let title = format!("Bill for {}", month.name);
-    let Bill { lines, totals, is_closed, .. } = match bill {
-        Ok(bill) if bill.lines.is_empty() => return card(&title, "", empty("Nothing was used in this month.")),
+    let Bill { lines, totals, is_closed, lost, .. } = match bill {
+        Ok(bill) if bill.lines.is_empty() && bill.lost.is_empty() => return card(&title, "", empty("Nothing was used in this month.")),
         Ok(bill) => bill,
         Err(error) => return card(&title, "", failure(error)),
     };
@@ -74,7 +79,11 @@ pub(super) fn bill(bill: &Result<Bill>, month: &Month, query: &Query) -> Markup 
             tr.total { td colspan="8" { "Due" } td.number { (total.due.to_string()) " " (total.currency) } }
         }
     };
-    let state = if *is_closed { badge(Tone::Plain, "closed") } else { badge(Tone::Busy, "still open") };
+    let state = match (is_closed, lost.len()) {
+        (true, _) => badge(Tone::Plain, "closed"),
+        (false, 0) => badge(Tone::Busy, "still open"),
+        (false, _) => badge(Tone::Busy, "lacks lost accounts"),
+    };
     let headings = ["Account", "Paid by", "Period (UTC)", "Item", "#Quantity", "", "Plan", "#Price", "#Amount"];
     card(&title, html! { (pages) (state) }, table(&headings, rows))
 }

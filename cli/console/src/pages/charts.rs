@@ -1,3 +1,5 @@
+//! The card of charts: requests, bytes and latency over time.
+
 use maud::{Markup, html};
 
 use super::parts::{card, choices, empty};

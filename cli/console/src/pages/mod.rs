@@ -4,6 +4,7 @@ mod accounts;
 mod bills;
 mod busiest;
 mod charts;
+mod groups;
 mod jobs;
 mod limits;
 mod nodes;
@@ -46,8 +47,8 @@ fn body<'a>(source: &'a Source, page: &str, query: &'a Query) -> BoxFuture<'a, R
         "job" => jobs::one(source, name).boxed(),
         "accounts" => accounts::list(source, query).boxed(),
         "account" => accounts::one(source, name, query).boxed(),
-        "groups" => accounts::groups(source, query).boxed(),
-        "group" => accounts::group(source, name, query).boxed(),
+        "groups" => groups::list(source, query).boxed(),
+        "group" => groups::one(source, name, query).boxed(),
         _ => async { Err(ErrorKind::NotFound.because("the console has no such page")) }.boxed(),
     }
 }
