@@ -1,6 +1,9 @@
 //! The logs of nodes and mounts: lines of JSON in files that are rotated within a bound, and the search of them.
 //!
 //! Code logs through `tracing`. Whoever logs never waits for a disk: a line that cannot be written is counted, and lost.
+//!
+//! `capture` turns an event into a [`Line`], a `queue` takes that to a thread of its own, and there it is added to a
+//! [`Series`] of files. `search` reads the same files, and shares nothing else with the writer.
 
 mod capture;
 mod line;

@@ -1,3 +1,5 @@
+//! The pauses between the tries of a call.
+
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};

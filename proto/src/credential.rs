@@ -1,3 +1,5 @@
+//! Keys, and the claim that a caller makes with one.
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+//! The ports that a node listens on beside its own.
+
 use crate::net::is_loopback;
 use crate::{Address, ErrorKind, Result};
 

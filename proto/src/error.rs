@@ -1,3 +1,5 @@
+//! The one error type of all layers. Its kinds, and what each asks of a caller, are in `contract/wire.proto`.
+
 use std::fmt::Display;
 use std::io;
 

@@ -1,3 +1,5 @@
+//! Numbers and names that all layers share, each a type of its own.
+
 use std::fmt;
 use std::num::ParseIntError;
 use std::str::FromStr;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -115,6 +116,17 @@ impl Room {
 }
 
 impl Share {
+    /// The same bytes, which keep this share until the last copy of them is dropped.
+    pub fn keep_with(self, bytes: Bytes) -> Bytes {
+        struct Held(Bytes, #[expect(dead_code, reason = "it is only to be dropped")] Share);
+        impl AsRef<[u8]> for Held {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+        Bytes::from_owner(Held(bytes, self))
+    }
+
     pub fn amount(&self) -> usize {
         self.amount
     }

@@ -47,6 +47,30 @@ impl Message {
     pub fn size(&self) -> usize {
         self.head.len() + self.data.len()
     }
+
+    /// Refuses a message that no carrier takes.
+    pub fn within_limit(self) -> Result<Self> {
+        check_size(self.size()).map(|()| self)
+    }
+}
+
+pub(crate) fn check_size(size: usize) -> Result<()> {
+    if size > MAX_MESSAGE_BYTES {
+        return Err(
+            ErrorKind::TooLarge.because(format_args!("{size} bytes is over the {MAX_MESSAGE_BYTES} of a message"))
+        );
+    }
+    Ok(())
+}
+
+/// Gives a call up after `limit`, with the error that [`Network::call`] promises.
+pub async fn answer_within(
+    limit: Duration,
+    to: &Address,
+    call: impl Future<Output = Result<Message>>,
+) -> Result<Message> {
+    let late = |_| Err(ErrorKind::Unavailable.because(format_args!("{to} did not answer within {limit:.1?}")));
+    tokio::time::timeout(limit, call).await.unwrap_or_else(late)
 }
 
 /// The encoding of values that only nodes read, on the wire and on disk. It names no fields, so a

@@ -15,8 +15,10 @@ pub(crate) const AMOUNT_PLACES: u32 = 6;
 pub struct Bill {
     pub from: Timestamp,
     pub to: Timestamp,
-    /// Whether the period is over, so that the bill will never change.
+    /// Whether the period is over, and every stamp has agreed that the bill will never change.
     pub is_closed: bool,
+    /// The accounts that it lacks, though they were on a closed bill for this time: their stamp was lost.
+    pub lost: Vec<String>,
     pub lines: Vec<Line>,
     /// One for each currency.
     pub totals: Vec<Total>,
@@ -66,7 +68,7 @@ impl Bill {
             *sum = sum.checked_add(amount.mantissa()).ok_or_else(too_large)?;
         }
         let totals = sums.into_iter().map(|(currency, sum)| Total::new(currency, sum)).collect::<Result<_>>()?;
-        Ok(Self { from: span.start, to: span.end, is_closed, lines, totals })
+        Ok(Self { from: span.start, to: span.end, is_closed, lost: Vec::new(), lines, totals })
     }
 }
 

@@ -72,15 +72,16 @@ pub async fn bill(client: &Client, payer: Payer<'_>, period: Period) -> Result<B
         Payer::Group(name) => get_bill::Payer::Group(name.into()),
     };
     let mut call = GetBill { payer: Some(payer), period: period.into(), from_account: None };
-    let (mut lines, mut is_closed) = (Vec::new(), true);
+    let (mut lines, mut lost, mut is_closed) = (Vec::new(), Vec::new(), true);
     loop {
         let page = client.call(call.clone()).await?;
         is_closed &= page.is_closed;
+        lost.extend(page.lost);
         for line in page.lines {
             lines.push(line.try_into()?);
         }
         if page.next.is_none() {
-            return Bill::new(span_of(page.period), is_closed, lines);
+            return Ok(Bill { lost, ..Bill::new(span_of(page.period), is_closed, lines)? });
         }
         (call.period, call.from_account) = (page.period, page.next);
     }

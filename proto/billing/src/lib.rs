@@ -1,4 +1,7 @@
 //! Prices, periods and bills. A bill is a pure function of an account's history and of its meter's readings.
+//!
+//! [`stretches`] cuts a [`Period`] into parts with one payer and one set of [`Prices`]. Each [`Stretch`] turns readings
+//! into [`Line`]s, which a [`Bill`] adds up. The stamp does the first two steps, and [`bill()`] the last.
 
 mod bill;
 mod client;

@@ -1,4 +1,7 @@
-//! Tables and queues as both ends see them: their limits, their forms as text, the filter, and clients.
+//! Tables and queues as both ends see them, so that the stamp, its doors, mounts and commands agree.
+//!
+//! [`collection`], [`entity`] and [`message`] have the limits and the forms as text. [`filter`] parses and applies
+//! OData filters, and [`mod@file`] reads and writes whole files of entities. [`Table`] and [`Queue`] are the clients.
 
 mod client;
 pub mod collection;

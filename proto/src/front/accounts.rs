@@ -1,3 +1,5 @@
+//! Accounts, as their admin sees them.
+
 use super::Client;
 use crate::Result;
 use crate::api::{Account, CreateAccount, DeleteAccount, GetAccount, ListAccounts};

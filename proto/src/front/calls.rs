@@ -1,3 +1,5 @@
+//! Pairs each call of `front_end.proto` with its answer.
+
 use crate::api::front_request;
 use crate::api::{self, Done};
 

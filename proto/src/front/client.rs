@@ -1,3 +1,6 @@
+//! What a client knows of its stamp, and how a call becomes a request. That carries the time, the era and, for a
+//! change, an id under which it applies once.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -7,28 +10,15 @@ use parking_lot::Mutex;
 use prost::Message as _;
 use rand::RngExt;
 use rand::rngs::StdRng;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::Instant;
 
 use super::Call;
 use super::endpoints::Endpoints;
 use super::following::addresses;
-use crate::api::{Change, Changed, FrontReply, FrontRequest, Hello, InodeId, Once, Upload, front_request};
-use crate::{Address, Backoff, ErrorKind, Message, Network, Result, Service, Timestamp, TraceId, traced, traced_now};
+use super::retry::{Retry, over_a_rate};
+use crate::api::{Change, Changed, FrontReply, FrontRequest, Hello, InodeId, Once, Upload, Uploaded, front_request};
+use crate::{Address, ErrorKind, Message, Network, Result, Service, Timestamp, TraceId, traced, traced_now};
 
-/// How long a front end may answer no call at all before the next one is tried. This doubles with
-/// each that is silent. One that does answer others is given the longest try.
-const FIRST_TRY: Duration = Duration::from_secs(2);
-const LONGEST_TRY: Duration = Duration::from_secs(30);
-const SLOWEST_BYTES_A_SECOND: f64 = (2 << 20) as f64;
-/// From this many failures of one call on, other stamps are asked whether the account has moved.
-const SCOUT_AFTER: usize = 2;
-/// A front end that is busy is left alone for a random time up to this. That doubles with each refusal, since
-/// a request that is sent again is work for it too.
-const BUSY_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_BUSY_PAUSE: Duration = Duration::from_secs(8);
-/// A call that is throttled pauses as it is told to, and for a random time more, up to this. That doubles too.
-const THROTTLED_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_THROTTLED_PAUSE: Duration = Duration::from_secs(2);
 /// Less data than this travels with its change.
 const LEAST_STAGED_BYTES: usize = 1 << 20;
 /// How long staged data awaits its change.
@@ -43,7 +33,7 @@ pub struct Client(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
     network: Arc<dyn Network>,
-    patience: Duration,
+    pub(super) patience: Duration,
     id: u64,
     traces: AtomicU64,
     pub(super) state: Mutex<State>,
@@ -51,9 +41,10 @@ pub(super) struct Shared {
 }
 
 pub(super) struct State {
-    random: StdRng,
+    pub(super) random: StdRng,
     sequence: u64,
     pub(super) endpoints: Endpoints,
+    /// The highest timestamp in any reply.
     seen: Timestamp,
     /// When `seen` arrived.
     heard: Option<Instant>,
@@ -61,7 +52,7 @@ pub(super) struct State {
     paused: Option<Instant>,
     pub(super) era: Option<u64>,
     pub(super) outlives_eras: bool,
-    /// As in a request.
+    /// Set for a client of a secondary: the stamp that it is on, or empty for any.
     pub(super) secondary: Option<String>,
 }
 
@@ -74,11 +65,18 @@ impl PartialEq for Client {
 
 /// The data of a change that is yet to be made. It may be in the stamp already.
 pub struct Staged {
-    data: Bytes,
-    /// The front end that has it, its name for it, and since when.
-    ticket: Option<(Address, u64, Instant)>,
-    /// That in which it was staged. The change is made in no other.
-    era: Option<u64>,
+    pub(super) data: Bytes,
+    pub(super) ticket: Option<Ticket>,
+    /// The era in which it was staged. The change is made in no other.
+    pub(super) era: Option<u64>,
+}
+
+/// Stands for data that one front end has stored ahead of its change.
+#[derive(Clone)]
+pub(super) struct Ticket {
+    pub(super) endpoint: Address,
+    pub(super) number: u64,
+    pub(super) issued: Instant,
 }
 
 impl From<Bytes> for Staged {
@@ -161,7 +159,7 @@ impl Client {
             return Err(ErrorKind::Moved.because(format_args!("{endpoint} does not serve the account as it did")));
         }
         if reply.pause_millis.is_some() {
-            return Err(ErrorKind::Throttled.because("the account is over a rate limit"));
+            return Err(over_a_rate());
         }
         Ok(C::Answer::decode(reply.answer)?)
     }
@@ -178,7 +176,8 @@ impl Client {
         }
         match self.perform(Upload { container: file.home.container }.into_request(), false, &staged).await {
             Ok(Answered { endpoint, answer, .. }) => {
-                staged.ticket = Some((endpoint, <Upload as Call>::Answer::decode(answer)?.ticket, Instant::now()));
+                staged.ticket =
+                    Some(Ticket { endpoint, number: Uploaded::decode(answer)?.ticket, issued: Instant::now() });
             }
             Err(error) if error.kind == ErrorKind::Throttled => {}
             Err(error) => return Err(error),
@@ -204,7 +203,7 @@ impl Client {
     }
 
     async fn hello(&self) -> Result<()> {
-        self.retry(self.request(Hello {}.into_request(), None), &Bytes::new().into(), &mut 0).await.map(drop)
+        Retry::new(self, self.request(Hello {}.into_request(), None), &Bytes::new().into()).run().await.map(drop)
     }
 
     /// All tries of a call have one id, which its error names unless it is a routine one.
@@ -220,26 +219,30 @@ impl Client {
     }
 
     async fn carry_out(&self, call: front_request::Call, changes: bool, data: &Staged) -> Result<Answered> {
-        let mut tries = 0;
         if !changes {
-            return self.retry(self.request(call, None), data, &mut tries).await;
+            return Retry::new(self, self.request(call, None), data).run().await;
         }
-        match self.retry(self.request(call.clone(), Some(self.once().await?)), data, &mut tries).await {
+        let mut retry = Retry::new(self, self.request(call.clone(), Some(self.once().await?)), data);
+        match retry.run().await {
             // After a suspend the client's idea of the time is old, and so is an id made from it.
             // The only try was refused, so the change can safely go under another id.
-            Err(error) if error.kind == ErrorKind::Expired && tries == 1 => {
+            Err(error) if error.kind == ErrorKind::Expired && retry.tries == 1 => {
                 self.hello().await?;
-                self.retry(self.request(call, Some(self.once().await?)), data, &mut 0).await
+                retry = Retry::new(self, self.request(call, Some(self.once().await?)), data);
+                retry.run().await
             }
             outcome => outcome,
         }
     }
 
     async fn once(&self) -> Result<Once> {
-        Ok(self.once_from(self.now().await?))
+        self.now().await?;
+        Ok(self.next_once())
     }
 
-    fn once_from(&self, issued: Timestamp) -> Once {
+    /// A new id for a change. The stamp's time has to be known.
+    pub(super) fn next_once(&self) -> Once {
+        let issued = self.time_now();
         let mut state = self.0.state.lock();
         state.sequence += 1;
         Once { issued: issued.0, sequence: state.sequence }
@@ -257,117 +260,7 @@ impl Client {
         }
     }
 
-    async fn retry(&self, mut request: FrontRequest, staged: &Staged, tries: &mut usize) -> Result<Answered> {
-        let mut backoff = Backoff::within(self.0.patience);
-        let bytes = match &request.call {
-            Some(front_request::Call::ReadFile(read)) => read.length as usize,
-            _ => staged.data.len(),
-        };
-        let mut limit = FIRST_TRY + Duration::from_secs_f64(bytes as f64 / SLOWEST_BYTES_A_SECOND);
-        let (mut ticket, mut busy_pause) = (staged.ticket.clone(), BUSY_PAUSE);
-        let (mut failures, mut throttled_pause) = (0, THROTTLED_PAUSE);
-        request.era = staged.era.or(request.era);
-        loop {
-            *tries += 1;
-            ticket.take_if(|(.., issued)| issued.elapsed() >= TICKET_LIFETIME);
-            let (endpoint, data) = match &ticket {
-                Some((endpoint, ..)) => (endpoint.clone(), Bytes::new()),
-                None => (self.preferred()?, staged.data.clone()),
-            };
-            if let Some(front_request::Call::Change(change)) = &mut request.call {
-                change.ticket = ticket.as_ref().map(|(_, ticket, _)| *ticket);
-            }
-            let sent = Instant::now();
-            let message = Message::from_proto(&request).with_data(data);
-            let outcome = tokio::select! {
-                biased;
-                outcome = self.exchange(&endpoint, request.era, message, LONGEST_TRY.min(backoff.remaining())) => outcome,
-                () = self.silence(&endpoint, limit) => Err(ErrorKind::Unavailable.because(format_args!("{endpoint} is silent"))),
-                () = async { Box::pin(self.scout_beyond(&endpoint)).await }, if failures > 0 => {
-                    Err(ErrorKind::Moved.because("the account is served by another stamp"))
-                }
-            };
-            let error = match outcome {
-                Ok(Reply::Answered(answered)) => return Ok(answered),
-                Ok(Reply::Elsewhere(endpoints)) => {
-                    self.0.state.lock().endpoints.move_to(endpoints);
-                    ErrorKind::Moved.because("the account is served by another stamp")
-                }
-                Ok(Reply::InEra(era)) => {
-                    request.era = self.cross_era(request.era, era, request.once.is_some())?;
-                    ErrorKind::Moved.because("the account has been failed over")
-                }
-                Ok(Reply::Paused(pause)) => {
-                    let refusal = ErrorKind::Throttled.because("the account is over a rate limit");
-                    if matches!(request.call, Some(front_request::Call::Upload(_))) {
-                        return Err(refusal);
-                    }
-                    sleep(pause).await;
-                    refusal
-                }
-                Err(error) if error.is_transient() || error.kind == ErrorKind::Throttled => error,
-                Err(error) => return Err(error),
-            };
-            if error.kind == ErrorKind::Throttled {
-                self.make_way(&endpoint, throttled_pause).await;
-                throttled_pause = LONGEST_THROTTLED_PAUSE.min(2 * throttled_pause);
-                backoff = Backoff::within(self.0.patience);
-                *tries -= 1;
-                // The wait may outlast an id, which can be replaced while no try under it has been begun.
-                if *tries == 0 && request.once.is_some() {
-                    request.once = Some(self.once_from(self.time_now()));
-                }
-                continue;
-            }
-            if error.kind == ErrorKind::Busy {
-                self.make_way(&endpoint, busy_pause.min(backoff.remaining() / 2)).await;
-                busy_pause = LONGEST_BUSY_PAUSE.min(2 * busy_pause);
-            } else {
-                ticket = None;
-            }
-            if error.kind == ErrorKind::Unavailable {
-                self.0.state.lock().endpoints.turn_from(endpoint);
-                failures += 1;
-            }
-            if sent.elapsed() >= limit {
-                limit = LONGEST_TRY.min(limit * 2);
-            }
-            if error.kind == ErrorKind::Unavailable && failures >= SCOUT_AFTER {
-                timeout(backoff.remaining(), Box::pin(self.scout())).await.ok();
-            }
-            if !backoff.wait().await {
-                let doing = format_args!("the stamp did not answer within {:.0?}", self.0.patience);
-                return Err(ErrorKind::Unavailable.because(error).context(doing));
-            }
-        }
-    }
-
-    async fn make_way(&self, busy: &Address, longest: Duration) {
-        let pause = {
-            let mut state = self.0.state.lock();
-            state.endpoints.note_answer(busy, None);
-            longest.mul_f64(state.random.random())
-        };
-        sleep(pause).await;
-    }
-
-    /// Returns once `endpoint` has answered nothing for `limit`.
-    async fn silence(&self, endpoint: &Address, limit: Duration) {
-        let mut since = Instant::now();
-        loop {
-            sleep_until(since + limit).await;
-            match self.0.state.lock().endpoints.last_answer(endpoint) {
-                Some(answered) if answered > since => since = answered,
-                _ => return,
-            }
-        }
-    }
-
-    fn preferred(&self) -> Result<Address> {
-        self.0.state.lock().endpoints.preferred().ok_or_else(|| ErrorKind::Invalid.because("the stamp lists no node"))
-    }
-
-    /// `era` is that of the request.
+    /// Sends a request of this `era` once, and takes note of what the reply says beside the answer.
     pub(super) async fn exchange(
         &self,
         endpoint: &Address,

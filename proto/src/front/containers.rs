@@ -1,3 +1,5 @@
+//! Containers, which are the entries of an account's top directory.
+
 use bytes::Bytes;
 use futures::TryStreamExt;
 

@@ -1,4 +1,8 @@
 //! The client of the front ends.
+//!
+//! Any [`Call`] goes through [`Client::call`]: `client` makes its request, `retry` sends that until it is answered, and
+//! `endpoints` and `following` say where to. `accounts`, `containers`, `blobs`, `listing` and `snapshots` add methods
+//! for what takes several calls, or is asked often. A [`Session`] keeps what a client holds between calls.
 
 mod accounts;
 mod blobs;
@@ -9,6 +13,7 @@ mod endpoints;
 mod files;
 mod following;
 mod listing;
+mod retry;
 mod session;
 mod snapshots;
 

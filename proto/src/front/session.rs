@@ -1,3 +1,5 @@
+//! Renews a client's session in the background, and tells the stamp which files the client has open.
+
 use std::sync::Arc;
 use std::time::Duration;
 

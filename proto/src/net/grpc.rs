@@ -22,11 +22,17 @@ use tonic::{Code, Request, Response, Status};
 
 use super::intake::{Guest, SENDING_LIMIT, SMALL_BYTES};
 use super::seated::Seated;
-use super::*;
+use super::{
+    CONNECT_LIMIT, KEEPALIVE, NODE_NAME, WIRE_VERSION, checksum, damaged, is_loopback, no_credential, other_version,
+    tls, unreachable, unsendable_credential,
+};
 use crate::api::node_client::NodeClient;
 use crate::api::node_server::{Node, NodeServer};
 use crate::api::{Failure, Frame};
-use crate::{Credential, Network, Share, TraceId, traced};
+use crate::{
+    Address, Credential, Error, ErrorKind, MAX_MESSAGE_BYTES, Message, Network, Result, Service, Share, TraceId,
+    answer_within, traced,
+};
 
 const VERSION_HEADER: &str = "wasctl-version";
 const CREDENTIAL_HEADER: &str = "authorization";
@@ -75,10 +81,8 @@ impl Grpc {
 #[async_trait]
 impl Network for Grpc {
     async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message> {
-        let mut request = Request::new(to_frame(service, Ok(within_limit(request)?)));
-        let mut claim = MetadataValue::try_from(self.credential.to_header()).map_err(|_| {
-            ErrorKind::Denied.because("the key or the account name holds characters that none can have")
-        })?;
+        let mut request = Request::new(to_frame(service, Ok(request.within_limit()?)));
+        let mut claim = MetadataValue::try_from(self.credential.to_header()).map_err(|_| unsendable_credential())?;
         claim.set_sensitive(true);
         request.metadata_mut().insert(CREDENTIAL_HEADER, claim);
         request.metadata_mut().insert(VERSION_HEADER, MetadataValue::from_static(WIRE_VERSION));
@@ -94,7 +98,7 @@ impl Network for Grpc {
             };
             from_frame(reply.map_err(|status| from_status(&status, to))?.into_inner(), service)
         };
-        within(limit, to, call).await
+        answer_within(limit, to, call).await
     }
 }
 
@@ -102,7 +106,7 @@ pub(super) async fn serve<S>(connections: mpsc::Receiver<Seated<S>>) -> Result<(
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let service = Porter(NodeServer::new(Door).max_decoding_message_size(MAX_FRAME_BYTES));
+    let service = Admission(NodeServer::new(Dispatcher).max_decoding_message_size(MAX_FRAME_BYTES));
     Server::builder()
         .max_frame_size(HTTP2_FRAME_BYTES)
         .initial_stream_window_size(HTTP2_WINDOW_BYTES)
@@ -115,7 +119,7 @@ where
 
 /// Checks a call's credential, and finds room for it, before its body is read.
 #[derive(Clone)]
-struct Porter(NodeServer<Door>);
+struct Admission(NodeServer<Dispatcher>);
 
 #[derive(Clone)]
 struct Admitted {
@@ -125,7 +129,7 @@ struct Admitted {
     room: Option<Arc<Share>>,
 }
 
-impl tonic::codegen::Service<http::Request<Body>> for Porter {
+impl tonic::codegen::Service<http::Request<Body>> for Admission {
     type Response = http::Response<Body>;
     type Error = Infallible;
     type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
@@ -135,13 +139,13 @@ impl tonic::codegen::Service<http::Request<Body>> for Porter {
     }
 
     fn call(&mut self, request: http::Request<Body>) -> Self::Future {
-        let (mut door, (mut parts, body)) = (self.0.clone(), request.into_parts());
+        let (mut server, (mut parts, body)) = (self.0.clone(), request.into_parts());
         Box::pin(async move {
             match admit(&parts).await {
                 Ok(admitted) => parts.extensions.insert(admitted),
                 Err(refusal) => return Ok(to_status(refusal).into_http()),
             };
-            let answer = timeout(SENDING_LIMIT, door.call(http::Request::from_parts(parts, body))).await;
+            let answer = timeout(SENDING_LIMIT, server.call(http::Request::from_parts(parts, body))).await;
             answer.unwrap_or_else(|_| Ok(Status::unavailable("the call took too long").into_http()))
         })
     }
@@ -171,9 +175,10 @@ fn from_status(status: &Status, from: &Address) -> Error {
     }
 }
 
-struct Door;
+/// Passes the calls that were admitted to the handler.
+struct Dispatcher;
 
-impl Door {
+impl Dispatcher {
     async fn answer(&self, service: Service, mut request: Request<Frame>) -> Result<Response<Frame>, Status> {
         let reply = tokio::spawn(async move {
             let Admitted { guest, caller, room } = request.extensions_mut().remove().ok_or_else(no_credential)?;
@@ -181,14 +186,14 @@ impl Door {
             let request = from_frame(request.into_inner(), service)?;
             let mut room = room.and_then(Arc::into_inner);
             room.iter_mut().for_each(|room| room.shrink_to(request.size().max(SMALL_BYTES)));
-            within_limit(traced(trace, guest.handler().handle(&caller, service, request)).await?)
+            traced(trace, guest.handler().handle(&caller, service, request)).await?.within_limit()
         });
         Ok(Response::new(to_frame(service, reply.await.map_err(|_| Status::unavailable("the node is stopping"))?)))
     }
 }
 
 #[tonic::async_trait]
-impl Node for Door {
+impl Node for Dispatcher {
     async fn front_end(&self, request: Request<Frame>) -> Result<Response<Frame>, Status> {
         self.answer(Service::FrontEnd, request).await
     }

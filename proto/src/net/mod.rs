@@ -1,5 +1,8 @@
 //! Calls between real processes. A node's one port takes two carriers of the same calls: gRPC, which any
 //! language can speak, and links, which cost a third as much and carry the traffic of nodes and mounts.
+//!
+//! `listen` accepts a connection, `tls` secures it, and `intake` decides whether there is room for it. It then goes to
+//! `grpc` or to `link`, which pass each call to the node's [`Handler`](crate::Handler).
 
 mod fair;
 mod grpc;
@@ -18,7 +21,7 @@ pub use link::Links;
 pub use listen::serve;
 pub use tls::{NODE_NAME, Trust, is_loopback};
 
-use crate::{Address, Error, ErrorKind, MAX_MESSAGE_BYTES, Message, Result, Service};
+use crate::{Error, ErrorKind, Message, Service};
 
 const WIRE_VERSION: &str = "1";
 const CONNECT_LIMIT: Duration = Duration::from_secs(3);
@@ -29,14 +32,6 @@ const KEEPALIVE: Duration = Duration::from_secs(15);
 fn checksum(service: Service, message: &Message) -> u32 {
     let head = crc32c::crc32c(&message.head);
     if service == Service::ExtentNode { head } else { crc32c::crc32c_append(head, &message.data) }
-}
-
-fn within_limit(message: Message) -> Result<Message> {
-    if message.size() <= MAX_MESSAGE_BYTES { Ok(message) } else { Err(too_large(message.size())) }
-}
-
-fn too_large(size: usize) -> Error {
-    ErrorKind::TooLarge.because(format_args!("{size} bytes is over the {MAX_MESSAGE_BYTES} of a message"))
 }
 
 fn damaged() -> Error {
@@ -53,9 +48,8 @@ fn no_credential() -> Error {
     ErrorKind::Denied.because("the request carries no credential")
 }
 
-async fn within(limit: Duration, to: &Address, call: impl Future<Output = Result<Message>>) -> Result<Message> {
-    let late = |_| Err(ErrorKind::Unavailable.because(format_args!("{to} did not answer within {limit:.1?}")));
-    tokio::time::timeout(limit, call).await.unwrap_or_else(late)
+fn unsendable_credential() -> Error {
+    ErrorKind::Denied.because("the key or the account name holds characters that none can have")
 }
 
 fn unreachable(mut error: &dyn std::error::Error) -> Error {

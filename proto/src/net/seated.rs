@@ -1,4 +1,4 @@
-//! A connection that is handed to gRPC's server, and stays within the [`Intake`](super::intake::Intake)'s reach.
+//! A connection that gRPC's server owns, but that the [`Intake`](super::intake::Intake) can still end.
 
 use std::io;
 use std::pin::Pin;

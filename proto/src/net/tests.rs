@@ -11,7 +11,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::*;
-use crate::{Credential, Handler, Network, Secret};
+use crate::{Address, Credential, Handler, MAX_MESSAGE_BYTES, Network, Result, Secret};
 
 const LIMIT: Duration = Duration::from_secs(60);
 const STRANGERS: usize = 4;

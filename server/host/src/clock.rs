@@ -1,3 +1,5 @@
+//! The calendar, and the clock that leases run on.
+
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};

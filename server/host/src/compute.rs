@@ -1,3 +1,5 @@
+//! Work that needs a processor for long.
+
 use tokio::runtime::{Handle, RuntimeFlavor};
 use wasctl_proto::{ErrorKind, Result};
 

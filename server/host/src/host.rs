@@ -1,3 +1,5 @@
+//! A node's tasks, and its calls in both directions.
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -9,11 +11,11 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use wasctl_proto::{
     Address, Credential, Error, ErrorKind, Handler, Message, Network, Result, Secret, Service, Timestamp, TraceId,
-    traced,
+    answer_within, traced,
 };
 
+use crate::gate::Gate;
 use crate::metrics::Metrics;
-use crate::sim::Gate;
 use crate::trail::Trail;
 use crate::{Action, Clock, Point, Pressure};
 
@@ -188,9 +190,7 @@ impl Host {
         }
         let host = self.clone();
         let call = self.run_to_end(async move { host.handle(&host.0.credential, service, request).await });
-        tokio::time::timeout(limit, call).await.unwrap_or_else(|_| {
-            Err(ErrorKind::Unavailable.because(format_args!("{to} did not answer within {limit:.1?}")))
-        })
+        answer_within(limit, to, call).await
     }
 
     fn away(&self) -> Error {

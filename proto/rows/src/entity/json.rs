@@ -39,7 +39,7 @@ pub struct Given {
 }
 
 /// Whether the name is that of something which the stamp sets, or which describes an entity.
-pub fn is_metadata(name: &str) -> bool {
+pub(crate) fn is_metadata(name: &str) -> bool {
     name == TIMESTAMP || name.starts_with("odata.")
 }
 

@@ -17,7 +17,7 @@ pub const ROW_KEY: &str = "RowKey";
 pub const TIMESTAMP: &str = "Timestamp";
 
 pub const MAX_PROPERTIES: usize = 252;
-pub const MAX_ENTITY_BYTES: usize = 1 << 20;
+const MAX_ENTITY_BYTES: usize = 1 << 20;
 /// Of the text that is kept beside an entity.
 pub const MAX_TEXT_BYTES: usize = 2 << 20;
 pub const MAX_BATCH_OPERATIONS: usize = 100;
@@ -74,7 +74,7 @@ pub fn check_property_name(name: &str) -> Result<()> {
     )))
 }
 
-/// What counts towards [`MAX_ENTITY_BYTES`]: the keys, and the name and value of each property.
+/// What counts towards an entity's limit of 1 MiB: the keys, and the name and value of each property.
 pub fn size(partition_key: &str, row_key: &str, properties: &[Property]) -> usize {
     let of = |property: &Property| property.name.len() + property.value.as_ref().map_or(0, value::size);
     partition_key.len() + row_key.len() + properties.iter().map(of).sum::<usize>()

@@ -52,7 +52,7 @@ impl Type {
     }
 
     /// The type of a number that names none: the narrowest that its spelling allows.
-    pub fn of_number(number: &str) -> Self {
+    pub(crate) fn of_number(number: &str) -> Self {
         match number.parse::<i32>() {
             Ok(_) => Self::Int32,
             Err(_) if number.contains(['.', 'e', 'E']) => Self::Double,

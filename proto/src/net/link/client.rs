@@ -16,8 +16,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::frame::{self, Header, broken, closed};
 use super::outbox::Outbox;
 use super::{GREETING, READ_BUFFER_BYTES, tune};
-use crate::net::{CONNECT_LIMIT, Trust, WIRE_VERSION, is_loopback, within, within_limit};
-use crate::{Address, Credential, ErrorKind, Message, Network, Result, Service, TraceId};
+use crate::net::{CONNECT_LIMIT, Trust, WIRE_VERSION, is_loopback, unsendable_credential};
+use crate::{Address, Credential, ErrorKind, Message, Network, Result, Service, TraceId, answer_within};
 
 /// One link for each node and service, made when first needed and again after it breaks.
 pub struct Links {
@@ -77,7 +77,7 @@ impl Links {
 #[async_trait]
 impl Network for Links {
     async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message> {
-        within(limit, to, self.link(to, service).exchange(within_limit(request)?)).await
+        answer_within(limit, to, self.link(to, service).exchange(request.within_limit()?)).await
     }
 }
 
@@ -103,7 +103,7 @@ impl Link {
     async fn connect(&self, to: &Address, credential: &Credential, trust: &Trust) -> Result<Infallible> {
         let claim = credential.to_header();
         if claim.contains('\n') {
-            return Err(ErrorKind::Denied.because("the key or the account name holds characters that none can have"));
+            return Err(unsendable_credential());
         }
         let greeting = format!("{GREETING} {WIRE_VERSION} {} {claim}\n", i32::from(self.service));
         let deadline = Instant::now() + CONNECT_LIMIT;

@@ -11,8 +11,9 @@
 use bytes::{Buf, BufMut, Bytes};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::net::{checksum, damaged, too_large, unreachable};
-use crate::{Error, ErrorKind, MAX_MESSAGE_BYTES, Message, Result, Service, TraceId};
+use crate::net::{checksum, damaged, unreachable};
+use crate::transport::check_size;
+use crate::{Error, ErrorKind, Message, Result, Service, TraceId};
 
 const HEADER_BYTES: usize = 40;
 const CHECKSUM_BYTES: usize = 4;
@@ -56,7 +57,7 @@ impl Header {
             (fields.get_u64_le(), TraceId::from_bits(fields.get_u128_le()), fields.get_i32_le());
         let lengths = [fields.get_u32_le() as usize, fields.get_u32_le() as usize];
         let header = Self { call, trace, failure, lengths, checksum: fields.get_u32_le() };
-        if header.size() > MAX_MESSAGE_BYTES { Err(too_large(header.size())) } else { Ok(header) }
+        check_size(header.size()).map(|()| header)
     }
 
     pub(super) fn size(&self) -> usize {

@@ -12,7 +12,7 @@ use super::frame::{self, Header, closed};
 use super::outbox::Outbox;
 use super::{GREETING, READ_BUFFER_BYTES};
 use crate::net::intake::{Guest, SENDING_LIMIT, SMALL_BYTES};
-use crate::net::{WIRE_VERSION, no_credential, other_version, within_limit};
+use crate::net::{WIRE_VERSION, no_credential, other_version};
 use crate::{Credential, Error, ErrorKind, Message, Result, Service, traced};
 
 const MAX_GREETING_BYTES: u64 = 1024;
@@ -137,7 +137,7 @@ impl Link {
 
     async fn handle(&self, request: Result<Message>) -> Result<Message> {
         let caller = self.caller.as_ref().map_err(Clone::clone)?;
-        within_limit(self.guest.handler().handle(caller, self.service, request?).await?)
+        self.guest.handler().handle(caller, self.service, request?).await?.within_limit()
     }
 }
 

@@ -15,7 +15,7 @@ pub fn extents() -> Option<usize> {
     std::env::var("WASCTL_EXTENTS").ok().map(|text| text.parse().expect("WASCTL_EXTENTS is a number"))
 }
 
-pub fn cpu_time() -> Duration {
+fn cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 

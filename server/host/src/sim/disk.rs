@@ -1,3 +1,5 @@
+//! A disk in memory. A power cut loses or tears what was not synced, sector by sector.
+
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};

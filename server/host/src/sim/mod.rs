@@ -2,7 +2,6 @@
 
 pub mod costs;
 mod disk;
-mod gate;
 pub mod mishaps;
 mod network;
 
@@ -12,7 +11,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use disk::SimDisk;
-pub(crate) use gate::Gate;
 pub use network::Weather;
 use network::{Obstacle, SimNetwork};
 use parking_lot::Mutex;
@@ -22,6 +20,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 use wasctl_proto::{Address, Credential, Network, Secret, Timestamp};
 
+use crate::gate::Gate;
 use crate::{Clock, Disk, Host, Point, PointState, Pressure};
 
 /// The calendar time at which every simulation starts, in January 2027.

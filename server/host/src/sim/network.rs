@@ -1,15 +1,18 @@
+//! A network in memory, on which each message may be lost, late or repeated.
+
 use std::future::ready;
 use std::pin::pin;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use rand::RngExt;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use wasctl_proto::{
-    Address, Credential, ErrorKind, Handler, MAX_MESSAGE_BYTES, Message, Network, Result, Service, TraceId, traced,
+    Address, Credential, ErrorKind, Handler, Message, Network, Result, Service, TraceId, answer_within, traced,
 };
 
-use super::{Gate, World, mishaps};
+use super::{World, mishaps};
+use crate::gate::Gate;
 
 /// After this long the kernel gives up a connection on which something has vanished.
 const CONNECTION_LIMIT: Duration = Duration::from_secs(15);
@@ -107,7 +110,7 @@ impl SimNetwork {
             None => Err(ErrorKind::Unavailable.because(format_args!("{to}: connection refused"))),
             Some(host) => {
                 let (callee, caller) = (host.clone(), self.credential.clone());
-                host.run_to_end(async move { callee.handle(&caller, service, request).await.and_then(fits) }).await
+                host.run_to_end(async move { callee.handle(&caller, service, request).await?.within_limit() }).await
             }
         };
         let head = reply.as_ref().map(|reply| reply.head.clone()).unwrap_or_default();
@@ -130,19 +133,12 @@ fn reset(to: &Address) -> Result<Message> {
     Err(ErrorKind::Unavailable.because(format_args!("{to}: connection reset")))
 }
 
-fn fits(message: Message) -> Result<Message> {
-    if message.size() > MAX_MESSAGE_BYTES {
-        return Err(ErrorKind::TooLarge.because("the message is too large"));
-    }
-    Ok(message)
-}
-
 #[async_trait]
 impl Network for SimNetwork {
     // A message that has left goes on though its sender ends, so its task belongs to no host.
     #[allow(clippy::disallowed_methods)]
     async fn call(&self, to: &Address, service: Service, request: Message, limit: Duration) -> Result<Message> {
-        let request = fits(request)?;
+        let request = request.within_limit()?;
         if let Some(pause) = self.draw_repeat() {
             let again = traced(TraceId::current(), self.clone().deliver(to.clone(), service, request.clone()));
             tokio::spawn(async move {
@@ -160,8 +156,6 @@ impl Network for SimNetwork {
                 }
             }
         };
-        timeout(limit, reply).await.unwrap_or_else(|_| {
-            Err(ErrorKind::Unavailable.because(format_args!("{to} did not answer within {limit:.1?}")))
-        })
+        answer_within(limit, to, reply).await
     }
 }

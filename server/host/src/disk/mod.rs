@@ -1,8 +1,17 @@
+//! A disk is a flat directory of files, with no more promises than a power cut leaves.
+//!
+//! A [`Disk`] hands each piece of work to its `Device`: a [`LocalDisk`], a simulated one, or a [`Saboteur`] around either.
+
+mod local;
+mod saboteur;
+
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use local::LocalDisk;
+pub use saboteur::{Ailment, Saboteur};
 use tokio::sync::oneshot;
 use wasctl_proto::{ErrorKind, Result};
 

@@ -1,3 +1,5 @@
+//! Real disks. Their work runs on tokio's blocking threads.
+
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};

@@ -1,3 +1,5 @@
+//! Lets the simulation pause a machine.
+
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Poll, Waker};
@@ -14,15 +16,15 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    pub(super) fn new(span: Span) -> Self {
+    pub(crate) fn new(span: Span) -> Self {
         Self { span, waiting: Mutex::default() }
     }
 
-    pub(super) fn shut(&self) {
+    pub(crate) fn shut(&self) {
         self.waiting.lock().get_or_insert_default();
     }
 
-    pub(super) fn open(&self) {
+    pub(crate) fn open(&self) {
         let waiting = self.waiting.lock().take();
         waiting.into_iter().flatten().for_each(Waker::wake);
     }
