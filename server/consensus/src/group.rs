@@ -1,3 +1,5 @@
+//! Starts Raft on a node, and turns its calls and errors into this crate's.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
@@ -78,8 +80,8 @@ impl GroupBuilder {
         let raft = seeded(host, Raft::new(id.0, Arc::new(config), Peers(host.clone(), self.channel), log, state)).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(error).context("cannot load the Raft log"))?;
 
-        self.group.0.commits.get_or_init(|| metrics::publish(host, self.channel.service, &raft));
-        self.group.0.running.get_or_init(|| (host.clone(), raft.clone()));
+        let commits = metrics::publish(host, self.channel.service, &raft);
+        self.group.0.running.get_or_init(|| Running { host: host.clone(), raft: raft.clone(), commits });
         self.group.follow(host.clone(), raft.clone());
         if founders.iter().any(|(founder, _)| *founder == id) && !raft.is_initialized().await.map_err(unavailable)? {
             let voters: BTreeMap<_, _> = founders.iter().map(|(id, address)| (id.0, BasicNode::new(address))).collect();
@@ -96,10 +98,16 @@ pub struct Group(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
-    running: OnceLock<(Host, Raft)>,
-    commits: OnceLock<Commits>,
+    /// Machines get their handles before the group starts.
+    running: OnceLock<Running>,
     leadership: watch::Sender<Option<u64>>,
     left: Notify,
+}
+
+struct Running {
+    host: Host,
+    raft: Raft,
+    commits: Commits,
 }
 
 impl Group {
@@ -112,24 +120,24 @@ impl Group {
     pub fn voters(&self) -> BTreeSet<NodeId> {
         let voters =
             |raft: &Raft| raft.server_metrics().borrow_watched().membership_config.voter_ids().map(NodeId).collect();
-        self.0.running.get().map(|(_, raft)| voters(raft)).unwrap_or_default()
+        self.0.running.get().map(|running| voters(&running.raft)).unwrap_or_default()
     }
 
     /// Whether a change of voters was left half done, so that both the old and the new need a majority.
     /// [`Self::set_voters`] finishes it.
     pub fn is_changing_voters(&self) -> bool {
         let sets = |raft: &Raft| raft.server_metrics().borrow_watched().membership_config.get_joint_config().len();
-        self.0.running.get().is_some_and(|(_, raft)| sets(raft) > 1)
+        self.0.running.get().is_some_and(|running| sets(&running.raft) > 1)
     }
 
     /// The node that leads, as far as this node knows.
     pub fn leader(&self) -> Option<NodeId> {
-        self.0.running.get()?.1.server_metrics().borrow_watched().current_leader.map(NodeId)
+        self.0.running.get()?.raft.server_metrics().borrow_watched().current_leader.map(NodeId)
     }
 
     /// On the leader, makes these the voters, once the new ones have caught up. It is safe to repeat.
     pub async fn set_voters(&self, voters: &[(NodeId, Address)]) -> Result<()> {
-        let (host, raft) = self.running()?;
+        let Running { host, raft, .. } = self.running()?;
         let change = async {
             let current = self.voters();
             for (id, address) in voters.iter().filter(|(id, _)| !current.contains(id)) {
@@ -145,7 +153,7 @@ impl Group {
 
     /// On the leader, has just these nodes keep a copy of the state without a vote. It is safe to repeat.
     pub async fn set_learners(&self, learners: &[(NodeId, Address)]) -> Result<()> {
-        let (host, raft) = self.running()?;
+        let Running { host, raft, .. } = self.running()?;
         let members = raft.server_metrics().borrow_watched().membership_config.clone();
         let mut spare: BTreeSet<_> = members.membership().non_write_voter_ids().collect();
         spare.retain(|id| learners.iter().all(|(wanted, _)| wanted.0 != *id));
@@ -168,24 +176,24 @@ impl Group {
 
     /// On the leader, asks another voter to take over at once, so that this node can stop with no pause.
     pub async fn hand_over(&self, to: NodeId) -> Result<()> {
-        let (host, raft) = self.running()?;
+        let Running { host, raft, .. } = self.running()?;
         seeded(host, raft.trigger().transfer_leader(to.0)).await.map_err(unavailable)
     }
 
     pub(crate) async fn propose(&self, command: Command) -> Result<Bytes> {
-        let (host, raft) = self.running()?;
+        let Running { host, raft, commits } = self.running()?;
         let began = Instant::now();
         let outcome = timeout(QUORUM_LIMIT, seeded(host, raft.client_write(command))).await;
-        match (self.0.commits.get(), &outcome) {
-            (Some(commits), Ok(Ok(_))) => commits.time.observe(began.elapsed()),
-            (Some(commits), Err(_)) => commits.failures.add(1),
-            _ => {}
+        match &outcome {
+            Ok(Ok(_)) => commits.time.observe(began.elapsed()),
+            Ok(Err(_)) => {}
+            Err(_) => commits.failures.add(1),
         }
         Ok(outcome.map_err(no_majority)?.map_err(refused_write)?.data)
     }
 
     pub(crate) async fn confirm_leadership(&self) -> Result<()> {
-        let (host, raft) = self.running()?;
+        let Running { host, raft, .. } = self.running()?;
         let confirm = seeded(host, raft.ensure_linearizable(ReadPolicy::ReadIndex));
         match timeout(QUORUM_LIMIT, confirm).await.map_err(no_majority)? {
             Ok(_) => Ok(()),
@@ -195,7 +203,7 @@ impl Group {
         }
     }
 
-    fn running(&self) -> Result<&(Host, Raft)> {
+    fn running(&self) -> Result<&Running> {
         self.0.running.get().ok_or_else(not_leader)
     }
 
@@ -247,7 +255,7 @@ fn refused_write(error: RaftError<Types, ClientWriteError<Types>>) -> Error {
     }
 }
 
-fn not_leader() -> Error {
+pub(crate) fn not_leader() -> Error {
     ErrorKind::Moved.because("the stamp's voters have no leader; a majority of them has to be up")
 }
 

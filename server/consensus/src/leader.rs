@@ -1,3 +1,5 @@
+//! Finds the leader of the stamp's own group, from any node.
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +10,7 @@ use tokio::time::{Instant, sleep};
 use wasctl_host::Host;
 use wasctl_proto::{Address, Backoff, ErrorKind, Message, Result, Service};
 
+use crate::group::not_leader;
 use crate::peers::{Channel, Request, View};
 
 const VIEW_LIMIT: Duration = Duration::from_millis(500);
@@ -65,8 +68,7 @@ impl Leader {
     ) -> Result<Message> {
         let mut backoff = Backoff::within(in_all);
         let mut leaders = self.0.leader.subscribe();
-        let mut failure =
-            ErrorKind::Unavailable.because("the stamp's voters have no leader; a majority of them has to be up");
+        let mut failure = ErrorKind::Unavailable.because(not_leader());
         loop {
             let leader = leaders.borrow_and_update().clone();
             if let Some(leader) = leader {

@@ -2,6 +2,9 @@
 //!
 //! A layer describes its state as a [`Machine`] and reaches it through a [`Replicated`]. Its clients
 //! find the node that leads through a [`Leader`]. Nothing outside this crate sees openraft or RocksDB.
+//!
+//! Inside, openraft is given three things: a `log`, the machines as one `state`, and its `peers`. The log and the
+//! `shelf`, which has the newest snapshot, write through one queue to the `store`, so their writes land in order.
 
 mod group;
 mod leader;

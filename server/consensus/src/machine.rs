@@ -1,3 +1,5 @@
+//! A layer's replicated state: typed for the layer, and as bytes for Raft.
+
 use std::fmt;
 use std::sync::Arc;
 

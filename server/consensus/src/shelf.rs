@@ -64,21 +64,19 @@ impl Shelf {
             return Ok(());
         }
         let (older, serial) = (parts.len(), parts.last().map_or(0, |(serial, _)| serial + 1));
-        let mut rest = data.clone();
-        for number in 0.. {
-            parts.push((serial, number));
-            let mut batch: Vec<Change> =
-                vec![(Key::Part(serial, number), Some(rest.split_to(rest.len().min(PART_BYTES))))];
-            if rest.is_empty() {
+        let count = data.len().div_ceil(PART_BYTES).max(1);
+        for number in 0..count {
+            let part = data.slice(number * PART_BYTES..data.len().min((number + 1) * PART_BYTES));
+            let mut batch: Vec<Change> = vec![(Key::Part(serial, number), Some(part))];
+            if number + 1 == count {
                 batch.push(Key::Snapshot.put(&Label { meta: meta.clone(), serial, bytes: data.len() })?);
                 batch.extend(parts[..older].iter().map(|&(serial, number)| (Key::Part(serial, number), None)));
             }
+            parts.push((serial, number));
             self.store.sync(batch).await?;
-            if rest.is_empty() {
-                break;
-            }
         }
         parts.drain(..older);
+        // The old one, which may be gigabytes, is freed after the lock is.
         let _spent = self.newest.lock().replace((meta, data));
         Ok(())
     }
@@ -98,6 +96,7 @@ mod tests {
 
     use super::*;
     use crate::Store;
+    use crate::store::OPEN_FILES;
 
     /// About what the stream manager's snapshot takes.
     const BYTES_AN_EXTENT: usize = 190;
@@ -139,7 +138,12 @@ mod tests {
         let began = Instant::now();
         restart(directory.path(), async |shelf| {
             println!("| read it back, by the clock | {:.1?} |", began.elapsed());
-            assert!(shelf.unwrap().newest().unwrap().1 == large.1);
+            let shelf = shelf.unwrap();
+            assert!(shelf.newest().unwrap().1 == large.1);
+            let open =
+                std::fs::read_dir("/proc/self/fd").unwrap().filter_map(|file| file.ok()?.path().read_link().ok());
+            let open = open.filter(|path| path.starts_with(directory.path())).count();
+            assert!((1..=OPEN_FILES).contains(&open), "{open} files are open");
         });
     }
 

@@ -17,6 +17,8 @@ use wasctl_proto::{ErrorKind, Result, decode, encode};
 /// Covers the keys, the entries and the state and commands of every machine.
 const VERSION: u32 = 1;
 const QUEUED_WRITES: usize = 1024;
+/// The most descriptors that a store takes. A large snapshot lies in hundreds of files.
+pub(crate) const OPEN_FILES: usize = 32;
 /// The largest part of a snapshot.
 pub(crate) const PART_BYTES: usize = 2 << 20;
 

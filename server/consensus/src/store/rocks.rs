@@ -1,3 +1,5 @@
+//! The store of a real node.
+
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -7,11 +9,14 @@ use async_trait::async_trait;
 use rocksdb::{DB, DBRecoveryMode, IteratorMode, LogLevel, Options, WriteBatch, WriteOptions};
 use wasctl_proto::{Error, ErrorKind, Result, decode, encode};
 
-use super::{Backend, Change, PART_BYTES, Stored};
+use super::{Backend, Change, OPEN_FILES, PART_BYTES, Stored};
 
 const WITNESS: &str = "SYNCED";
 
-pub(super) struct Rocks(Arc<DB>, Arc<Witness>);
+pub(super) struct Rocks {
+    database: Arc<DB>,
+    witness: Arc<Witness>,
+}
 
 /// How far RocksDB has been synced: its sequence number, and that inverted. A log that has lost its end looks
 /// to RocksDB like one that a crash cut short, and a voter that forgets can undo what was committed.
@@ -49,6 +54,9 @@ impl Rocks {
         // The parts of a large snapshot are kept out of compactions, which would stall the log.
         options.set_enable_blob_files(true);
         options.set_min_blob_size(PART_BYTES as u64);
+        // Each shard of RocksDB's cache of open files rounds its share up, so there is only one.
+        options.set_max_open_files(OPEN_FILES as i32);
+        options.set_table_cache_num_shard_bits(0);
         options.set_log_level(LogLevel::Warn);
         options.set_keep_log_file_num(2);
         options.set_max_file_opening_threads(1);
@@ -57,7 +65,7 @@ impl Rocks {
             if database.latest_sequence_number() < witness.synced() {
                 return Err(ErrorKind::Damaged.because("its log has lost changes that were synced"));
             }
-            Ok(Self(database.into(), witness.into()))
+            Ok(Self { database: database.into(), witness: witness.into() })
         };
         open().map_err(|error| {
             let advice = "; this node cannot vote again, so replace it: `wasctl node remove`, and add a new one";
@@ -67,7 +75,7 @@ impl Rocks {
     }
 
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(&DB) -> Result<T> + Send + 'static) -> Result<T> {
-        let database = self.0.clone();
+        let database = self.database.clone();
         tokio::task::spawn_blocking(move || work(&database)).await.map_err(|error| ErrorKind::Io.because(error))?
     }
 }
@@ -83,7 +91,7 @@ impl Backend for Rocks {
     }
 
     async fn write(&mut self, changes: Vec<Change>, sync: bool) -> Result<()> {
-        let witness = self.1.clone();
+        let witness = self.witness.clone();
         self.run(move |database| {
             let mut batch = WriteBatch::default();
             for (key, value) in changes {
