@@ -20,6 +20,15 @@ const VERSION: u32 = 1 << 28;
 const LAST: u32 = 1 << 24;
 const LENGTH_MASK: u32 = LAST - 1;
 
+/// That of a replica or, by its own id, a fragment.
+pub(crate) fn file_name(extent: ExtentId) -> String {
+    format!("{:012}.extent", extent.0)
+}
+
+pub(crate) fn extent_of(file_name: &str) -> Option<ExtentId> {
+    file_name.strip_suffix(".extent")?.parse().ok()
+}
+
 fn checksum(extent: ExtentId, offset: u64, word: u32, payload: &[u8]) -> u32 {
     let mut place = [0; 20];
     let mut rest = &mut place[..];

@@ -1,3 +1,5 @@
+//! Locks on single extents.
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 

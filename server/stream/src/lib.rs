@@ -1,7 +1,13 @@
 //! The stream layer: append-only, replicated extents, and streams that list them.
 //!
-//! A node runs an extent node for its disks and, on the Raft group, a part of the stream manager. The
-//! layers above use [`Streams`]. Nothing here knows what the bytes mean.
+//! Nothing here knows what the bytes mean. There are three parts, which call each other only by `protocol`:
+//!
+//! - `client`: [`Streams`] and [`Writer`], for the layers above. Appends and reads go straight to extent nodes.
+//! - `node`: the extent node, which keeps files on this node's disks.
+//! - `manager`: on the Raft group, records where each extent is, and has it sealed, repaired, moved and coded.
+//!
+//! A **piece** is one file on one disk: a replica of an extent, or a fragment of a coded one. Both are made of
+//! `block`s, and both readers and repairs get them through the `fetcher`.
 
 mod allowance;
 mod block;
@@ -9,7 +15,7 @@ mod chore;
 mod claims;
 mod client;
 mod coding;
-mod location;
+mod fetcher;
 mod manager;
 mod metrics;
 mod node;

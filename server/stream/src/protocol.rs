@@ -10,7 +10,7 @@ use wasctl_host::Host;
 use wasctl_proto::{Address, Epoch, Error, ErrorKind, ExtentId, Message, Result, Service};
 
 use crate::allowance::Allowance;
-use crate::location::{Location, Stripe};
+use crate::coding::Stripe;
 use crate::topology::{Incarnation, Place};
 use crate::{Chore, DiskFault, DiskId, Listed, Member, Policy, Settings, Span, Target, Task};
 
@@ -29,6 +29,15 @@ pub(crate) struct Owner {
 pub(crate) enum Purpose {
     Working,
     Blobs { policy: String },
+}
+
+/// Where to read an extent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Location {
+    /// Best first.
+    Replicas(Vec<Place>),
+    /// The places of each fragment.
+    Fragments(Stripe, Vec<Vec<Place>>),
 }
 
 /// A change to a stream's list. `sequence` rises with each one, so that a late repeat undoes nothing.
@@ -78,9 +87,9 @@ pub(crate) enum ManagerRequest {
     Locate(ExtentId),
     /// `()`
     Seal(ExtentId),
-    /// `Orders`
+    /// `Vec<(DiskId, Briefing)>`, for the disks that the manager accepts
     Heartbeat(Heartbeat),
-    /// `Vec<Holding>`, a page
+    /// `Vec<ListedPiece>`, a page
     Inventory { disk: DiskId, after: ExtentId },
     /// `Vec<Member>`
     Members,
@@ -135,7 +144,6 @@ pub(crate) struct Allocated {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Heartbeat {
     pub(crate) member: Member,
-    pub(crate) incarnation: Incarnation,
     /// The disks that work.
     pub(crate) disks: Vec<DiskBeat>,
     pub(crate) faults: Vec<DiskFault>,
@@ -144,6 +152,7 @@ pub(crate) struct Heartbeat {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct DiskBeat {
     pub(crate) id: DiskId,
+    pub(crate) incarnation: Incarnation,
     pub(crate) path: PathBuf,
     pub(crate) device: u64,
     pub(crate) total_bytes: u64,
@@ -156,21 +165,22 @@ pub(crate) struct DiskBeat {
     pub(crate) damaged: Vec<ExtentId>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Orders {
+/// What a disk needs to know to look after itself.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Briefing {
     /// Every extent with a lower id is sealed or gone.
     pub(crate) oldest_open: ExtentId,
-    /// How many replicas each disk has ever been relieved of. A change calls for an audit.
-    pub(crate) drops: Vec<(DiskId, u64)>,
+    /// How many pieces the disk has ever been relieved of. A change calls for an audit.
+    pub(crate) drops: u64,
     pub(crate) scrub_period: Duration,
-    /// The least time between two audits of a disk.
+    /// The least time between two audits.
     pub(crate) audit_gap: Duration,
 }
 
-/// A replica that a disk should have.
+/// A piece that a disk should have.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Holding {
-    pub(crate) extent: ExtentId,
+pub(crate) struct ListedPiece {
+    pub(crate) file: ExtentId,
     /// The exact length of the file, once that is settled.
     pub(crate) length: Option<u64>,
 }

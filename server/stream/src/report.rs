@@ -92,6 +92,13 @@ pub struct Survey {
     pub last_error: Option<String>,
 }
 
+impl Survey {
+    /// What the disks that are up hold, with all copies and garbage.
+    pub fn stored_bytes(&self) -> u64 {
+        self.nodes.iter().flat_map(|node| &node.disks).filter_map(|disk| Some(disk.usage?.stored_bytes)).sum()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NodeReport {
     pub member: Member,

@@ -1,3 +1,5 @@
+//! The pointer that the layers above keep to their bytes.
+
 use std::ops::Range;
 
 use bytes::Bytes;

@@ -1,3 +1,5 @@
+//! Which nodes to ask last.
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -12,13 +14,13 @@ const SLOW_FOR: Duration = Duration::from_secs(10);
 /// The nodes that have just failed this one, or kept it waiting, so that each is waited for only once.
 #[derive(Default)]
 pub(crate) struct Suspects {
-    failed: Listed,
-    slow: Listed,
+    failed: Expiring,
+    slow: Expiring,
 }
 
 /// Each with the time until which it counts.
 #[derive(Default)]
-struct Listed(Mutex<BTreeMap<Address, Instant>>);
+struct Expiring(Mutex<BTreeMap<Address, Instant>>);
 
 impl Suspects {
     pub(crate) fn add(&self, address: &Address) {
@@ -39,7 +41,7 @@ impl Suspects {
     }
 }
 
-impl Listed {
+impl Expiring {
     fn add(&self, address: &Address, time: Duration) {
         self.0.lock().insert(address.clone(), Instant::now() + time);
     }

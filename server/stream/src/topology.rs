@@ -53,9 +53,10 @@ impl fmt::Display for DiskId {
     }
 }
 
-/// Drawn at random each time an extent node starts. A replica takes appends only in the incarnation
-/// that it was placed in, so a restart freezes every replica without a write to disk. It is a byte
-/// short of a word, which makes the manager's record of each piece a quarter smaller.
+/// Drawn at random each time a node opens a disk, and so starts with no memory of its replicas. A replica takes
+/// appends, and votes in a seal, only in the incarnation that it was placed in. So a restart freezes every replica
+/// without a write to disk. It is a byte short of a word, which makes the manager's record of each piece a quarter
+/// smaller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Incarnation(pub(crate) [u8; 7]);
 

@@ -2,6 +2,7 @@
 
 mod operator;
 mod pace;
+mod pipeline;
 mod reader;
 mod writer;
 
@@ -18,9 +19,8 @@ use wasctl_proto::{Epoch, ExtentId, Message, Result, Service};
 pub use writer::{MAX_EXTENT_BYTES, MAX_RECORD_BYTES, Writer};
 
 use crate::allowance::Allowance;
-use crate::location::Location;
 use crate::metrics::Activity;
-use crate::protocol::{ManagerRequest, Purpose};
+use crate::protocol::{Location, ManagerRequest, Purpose};
 use crate::suspects::Suspects;
 
 const LOCATED_EXTENTS: usize = 1 << 16;
@@ -66,15 +66,8 @@ impl Streams {
     /// As [`Streams::open`], for users' bytes. New extents follow `policy` and leave the disks' reserve
     /// alone, and any extent that the stream lists can be erasure-coded.
     pub async fn open_blobs(&self, name: &str, epoch: Epoch, extent_bytes: u64, policy: &str) -> Result<Writer> {
-        Writer::open(
-            self.clone(),
-            name,
-            epoch,
-            extent_bytes,
-            Purpose::Blobs { policy: policy.into() },
-            Allowance::Users,
-        )
-        .await
+        let purpose = Purpose::Blobs { policy: policy.into() };
+        Writer::open(self.clone(), name, epoch, extent_bytes, purpose, Allowance::Users).await
     }
 
     /// As [`Streams::open_blobs`], for copies that are made to free more than they take. These may use most of

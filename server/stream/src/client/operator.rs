@@ -47,6 +47,16 @@ impl Streams {
         self.ask(ManagerRequest::Extents { from: after.next(), most: usize::MAX }, QUESTION_LIMIT).await
     }
 
+    /// Shows `look` every extent, in order, until it fails.
+    pub async fn for_each_extent(&self, mut look: impl FnMut(&ExtentReport) -> Result<()>) -> Result<()> {
+        let mut page = self.extents(ExtentId(0)).await?;
+        while let Some(last) = page.last().map(|extent| extent.id) {
+            page.iter().try_for_each(&mut look)?;
+            page = self.extents(last).await?;
+        }
+        Ok(())
+    }
+
     /// Seals an extent, unless it is sealed already. Its writer goes on in a new one.
     pub async fn seal_extent(&self, id: ExtentId) -> Result<()> {
         self.ask(ManagerRequest::Seal(id), WORK_LIMIT).await
@@ -100,7 +110,7 @@ impl Streams {
     }
 
     /// Returns once the disks that are up have deleted the files of extents that are gone, as they would
-    /// by themselves within seconds.
+    /// by themselves at their next audits. It takes a second for each 100,000 pieces of the stamp.
     pub async fn sweep(&self) -> Result<()> {
         self.ask_patiently(ManagerRequest::Sweep, TASK_LIMIT).await
     }

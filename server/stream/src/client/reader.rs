@@ -9,8 +9,8 @@ use tokio::time::Instant;
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
 use super::{Streams, WORK_LIMIT};
-use crate::location::{Fetcher, Location};
-use crate::protocol::{ManagerRequest, Urgency};
+use crate::fetcher::Fetcher;
+use crate::protocol::{Location, ManagerRequest, Urgency};
 use crate::{Span, block};
 
 /// On a first try, a disk that is further behind than this says so at once.

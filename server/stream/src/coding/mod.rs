@@ -3,6 +3,7 @@
 //! Every fragment is a linear combination of the data fragments over GF(256), so one elimination finds
 //! how to rebuild any fragment from any others, for both families.
 
+mod stripe;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +12,7 @@ use std::str::FromStr;
 
 use reed_solomon_erasure::galois_8::{div, mul, mul_slice_xor};
 use serde::{Deserialize, Serialize};
+pub(crate) use stripe::Stripe;
 use wasctl_proto::{Error, ErrorKind};
 
 const MOST_DATA: usize = 24;

@@ -1,47 +1,14 @@
 //! Opening streams, and giving their writers new extents.
 
 use rand::RngExt;
-use wasctl_proto::{Address, ErrorKind, Result};
+use wasctl_proto::Result;
 
-use super::extent::PieceState;
-use super::state::{Command, NewExtent};
-use super::view::{Site, Status, View};
-use super::{Manager, placement};
-use crate::allowance::{Allowance, longest_extent};
+use super::Manager;
+use super::decide::placement;
+use super::state::{Command, NewExtent, PieceState};
+use crate::allowance::longest_extent;
+use crate::points;
 use crate::protocol::{Allocated, Extension, Opened, Owner, Purpose};
-use crate::{Policy, points};
-
-/// The disks for a new extent: as many as the policy wants and at least its write level. Nodes in `avoid`,
-/// and slow disks, are used only to reach that level.
-pub(super) fn place<'a>(
-    view: &'a View,
-    policy: &Policy,
-    allowance: Allowance,
-    hash: u64,
-    writer: Option<&Address>,
-    avoid: &[Address],
-) -> Result<Vec<&'a Site>> {
-    let (wanted, least) = (policy.wanted(view.nodes), policy.least(view.nodes));
-    let with_room = view.sites.values().filter(|site| site.takes(0, allowance));
-    let candidates = placement::order(with_room.collect(), policy.placement, hash, writer);
-    let trusted: Vec<&Site> =
-        candidates.iter().copied().filter(|site| !site.slow && !avoid.contains(&site.member.address)).collect();
-    let mut chosen = Vec::new();
-    placement::fill(&mut chosen, &trusted, wanted, &policy.copies);
-    placement::fill(&mut chosen, &candidates, least, &policy.copies);
-    if chosen.len() >= least {
-        return Ok(chosen);
-    }
-    let working: Vec<&Site> =
-        view.sites.values().filter(|site| !site.draining && site.beat().is_some_and(|beat| !beat.ailing)).collect();
-    placement::fill(&mut chosen, &working, least, &policy.copies);
-    Err(match chosen.len() {
-        up if up < least => {
-            ErrorKind::Unavailable.because(format_args!("writing needs {least} nodes, and {up} can take it"))
-        }
-        _ => ErrorKind::NoSpace.because("the stamp's disks are full; delete something, or add a disk"),
-    })
-}
 
 impl Manager {
     /// The earlier writer is fenced first, so that it cannot replace the tail that is then sealed.
@@ -67,13 +34,9 @@ impl Manager {
         let policy = rules.await??;
         let view = self.view_of_all_but(&avoid).await?;
         let hash = self.host.random(|rng| rng.random());
-        let replicas = place(&view, &policy, allowance, hash, Some(&writer), &avoid)?.into_iter().filter_map(|site| {
-            match site.status {
-                Status::Up(incarnation, _) => Some((site.disk, incarnation)),
-                Status::Unheard(_) => None,
-            }
-        });
-        let new = NewExtent { replicas: replicas.collect(), hash, now: self.host.wall_time() };
+        let sites = placement::for_new_extent(&view, &policy, allowance, hash, Some(&writer), &avoid)?;
+        let replicas = sites.into_iter().filter_map(|site| Some((site.disk, site.beat()?.incarnation))).collect();
+        let new = NewExtent { replicas, hash, now: self.host.wall_time() };
         let id = self.propose(Command::Extend { owner, after, finished, new }).await?;
         self.host.press(points::EXTEND_AFTER_COMMIT).await?;
 

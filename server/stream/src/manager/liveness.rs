@@ -7,11 +7,10 @@ use std::time::Duration;
 use tokio::time::Instant;
 use wasctl_proto::{ExtentId, NodeId, Timestamp};
 
-use super::StreamState;
-use super::placement::Placed;
-use super::view::{SILENCE, Site, Status, View};
+use super::decide::placement::Placed;
+use super::decide::view::{SILENCE, Site, Status, View};
+use super::state::StreamState;
 use crate::protocol::{DiskBeat, Heartbeat};
-use crate::topology::Incarnation;
 use crate::{DiskFault, DiskId};
 
 /// After this long, a disk that was slow is tried again.
@@ -24,7 +23,7 @@ pub(super) struct Liveness {
     pub(super) term: u64,
     began: Instant,
     nodes: BTreeMap<NodeId, (Instant, Vec<DiskFault>)>,
-    disks: BTreeMap<DiskId, (Instant, Incarnation, Arc<DiskBeat>)>,
+    disks: BTreeMap<DiskId, (Instant, Arc<DiskBeat>)>,
     slow: BTreeMap<DiskId, Instant>,
     /// The last view, with the state's edition and when it is too old.
     viewed: Option<(Arc<View>, u64, Instant)>,
@@ -40,12 +39,12 @@ impl Liveness {
         let now = Instant::now();
         self.nodes.insert(beat.member.id, (now, beat.faults));
         for disk in beat.disks {
-            let is_as_before = self.disks.get(&disk.id).is_some_and(|(heard, incarnation, last)| {
+            let is_as_before = self.disks.get(&disk.id).is_some_and(|(heard, last)| {
                 now - *heard < SILENCE
-                    && (*incarnation, last.ailing, &last.damaged) == (beat.incarnation, disk.ailing, &disk.damaged)
+                    && (last.incarnation, last.ailing, &last.damaged) == (disk.incarnation, disk.ailing, &disk.damaged)
             });
             self.viewed.take_if(|_| !is_as_before);
-            self.disks.insert(disk.id, (now, beat.incarnation, disk.into()));
+            self.disks.insert(disk.id, (now, disk.into()));
         }
     }
 
@@ -56,7 +55,7 @@ impl Liveness {
 
     /// Saves waiting for the disk's next heartbeat to say the same.
     pub(super) fn set_damaged(&mut self, disk: DiskId, file: ExtentId, damaged: bool) {
-        if let Some((_, _, beat)) = self.disks.get_mut(&disk) {
+        if let Some((_, beat)) = self.disks.get_mut(&disk) {
             self.viewed.take_if(|_| beat.damaged.contains(&file) != damaged);
             let list = &mut Arc::make_mut(beat).damaged;
             list.retain(|listed| *listed != file);
@@ -87,8 +86,8 @@ impl Liveness {
             roster.members.iter().map(|(id, member)| (id, (member, member.domains()))).collect();
         let sites = roster.disks.iter().filter_map(|(&disk, record)| {
             let status = match self.disks.get(&disk) {
-                Some((heard, run, beat)) if instant - *heard < SILENCE => Status::Up(*run, beat.clone()),
-                Some((heard, ..)) => Status::Unheard(instant - *heard),
+                Some((heard, beat)) if instant - *heard < SILENCE => Status::Up(beat.clone()),
+                Some((heard, _)) => Status::Unheard(instant - *heard),
                 None => Status::Unheard(instant - self.began),
             };
             let &(member, domains) = members.get(&record.node)?;

@@ -8,17 +8,16 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
-use super::catalogue::Held;
-use super::census::{self, Census};
-use super::extent::{Extent, PieceState};
+use super::Manager;
+use super::decide::census::{self, Census};
+use super::decide::placement;
+use super::decide::plan::{Case, Effort};
+use super::decide::view::{Site, View};
 use super::liveness::Liveness;
-use super::plan::{Case, Effort};
-use super::state::Stream;
-use super::view::{Site, View};
-use super::{Manager, StreamState, allocate};
+use super::state::{Extent, Held, PieceState, Stream, StreamState};
 use crate::allowance::Allowance;
-use crate::node::file_name;
-use crate::protocol::{Holding, NodeRequest};
+use crate::block::file_name;
+use crate::protocol::{ListedPiece, NodeRequest};
 use crate::{
     Capacity, CopyHealth, CopyReport, DEFAULT_POLICY, DiskId, DiskReport, DiskUsage, ExtentReport, Listed, NodeReport,
     StreamReport, StreamSummary, Survey, Target,
@@ -56,15 +55,15 @@ impl StreamState {
     }
 
     /// A disk that is not known gets an error, since an empty list would have its files deleted.
-    pub(super) fn inventory(&self, disk: DiskId, after: ExtentId) -> Result<Vec<Holding>> {
+    pub(super) fn inventory(&self, disk: DiskId, after: ExtentId) -> Result<Vec<ListedPiece>> {
         self.roster.disks_of(Target::Disk(disk))?;
-        let holdings = self.catalogue.on_disk(disk, after.next()).take(10 * PAGE).map(|(file, extent)| {
+        let listed = self.catalogue.on_disk(disk, after.next()).take(10 * PAGE).map(|(file, extent)| {
             let mut pieces = extent.layout.pieces.iter();
             let is_settled =
                 pieces.any(|piece| (piece.file, piece.disk, piece.state) == (file, disk, PieceState::Settled));
-            Holding { extent: file, length: is_settled.then(|| extent.file_length(file)) }
+            ListedPiece { file, length: is_settled.then(|| extent.file_length(file)) }
         });
-        Ok(holdings.collect())
+        Ok(listed.collect())
     }
 
     fn extent_report(&self, extent: &Extent, view: &View) -> Option<ExtentReport> {
@@ -103,7 +102,8 @@ impl StreamState {
         let free = devices.values().map(|beat| beat.free_bytes.saturating_sub(Allowance::Users.kept(beat.total_bytes)));
         // Room on too few disks for a write is no room.
         let is_spent = |allowance| {
-            allocate::place(view, policy, allowance, 0, None, &[]).is_err_and(|error| error.kind == ErrorKind::NoSpace)
+            placement::for_new_extent(view, policy, allowance, 0, None, &[])
+                .is_err_and(|error| error.kind == ErrorKind::NoSpace)
         };
         Ok(Capacity {
             total_bytes: devices.values().map(|beat| beat.total_bytes / copies).sum(),
@@ -150,7 +150,7 @@ impl Manager {
             Ok(Survey {
                 nodes: node_reports(state, &view, &self.liveness, &stored),
                 copies,
-                writable: allocate::place(&view, policy, Allowance::Users, 0, None, &[]).is_ok(),
+                writable: placement::for_new_extent(&view, policy, Allowance::Users, 0, None, &[]).is_ok(),
                 extents: state.catalogue.len() as u64,
                 degraded_extents: degraded,
                 unavailable_extents: unavailable,

@@ -13,13 +13,11 @@ use tokio::time::{Instant, timeout_at};
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
 use super::Manager;
-use super::extent::{Extent, Piece, PieceState};
-use super::placement;
-use super::state::Command;
-use super::view::{Site, View};
+use super::decide::placement;
+use super::decide::view::{Site, View};
+use super::state::{Command, Extent, Piece, PieceState};
 use crate::allowance::Allowance;
-use crate::location::Location;
-use crate::protocol::{Mend, NodeRequest};
+use crate::protocol::{Location, Mend, NodeRequest};
 use crate::{Copies, DiskId, MAX_EXTENT_BYTES, Policy, points};
 
 const FREEZE_LIMIT: Duration = Duration::from_secs(2);

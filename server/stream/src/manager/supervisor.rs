@@ -11,11 +11,12 @@ use tokio::time::{Instant, MissedTickBehavior, interval};
 use wasctl_host::compute;
 use wasctl_proto::{ExtentId, Result};
 
-use super::census::{self, Census};
-use super::plan::Effort;
-use super::triage::{Backlog, Rank, Ranked, SWEPT_A_LOOK, Sweep, rank, search};
-use super::view::View;
-use super::{Manager, StreamState};
+use super::Manager;
+use super::decide::census::{self, Census};
+use super::decide::plan::Effort;
+use super::decide::triage::{Backlog, Rank, Ranked, Rotation, SWEPT_A_LOOK, rank, search};
+use super::decide::view::View;
+use super::state::StreamState;
 use crate::DiskId;
 
 const LOOK_PERIOD: Duration = Duration::from_millis(500);
@@ -46,7 +47,7 @@ struct Failure {
 
 struct Supervisor {
     manager: Arc<Manager>,
-    sweep: Sweep,
+    rotation: Rotation,
     backlog: Backlog,
     failures: BTreeMap<ExtentId, Failure>,
     running: BTreeMap<ExtentId, Rank>,
@@ -64,7 +65,7 @@ pub(super) async fn supervise_while_leading(manager: Arc<Manager>) {
         manager.progress.lock().census = None;
         let supervisor = Supervisor {
             manager: manager.clone(),
-            sweep: Sweep::default(),
+            rotation: Rotation::default(),
             backlog: Backlog::default(),
             failures: BTreeMap::new(),
             running: BTreeMap::new(),
@@ -113,7 +114,7 @@ impl Supervisor {
         let Ok(view) = self.manager.view() else { return };
         self.copies_at_once = COPIES_AT_ONCE.max(view.nodes / 2);
         let ids = self.manager.state.peek(|state| {
-            let mut ids = self.sweep.next(state, &view, self.backlog.len());
+            let mut ids = self.rotation.next(state, &view, self.backlog.len());
             ids.extend(self.backlog.ids().filter(|id| state.catalogue.get(*id).is_none()));
             ids
         });

@@ -8,11 +8,10 @@ use tokio::time::sleep;
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
 use super::Manager;
-use super::extent::{Extent, Layout, Piece, PieceState};
-use super::plan::{Case, Effort, Step};
-use super::state::Command;
-use super::view::{Site, View};
-use crate::location::Stripe;
+use super::decide::plan::{Case, Effort, Step};
+use super::decide::view::{Site, View};
+use super::state::{Command, Extent, Layout, Piece, PieceState};
+use crate::coding::Stripe;
 use crate::protocol::{Mend, NodeRequest};
 use crate::{Code, DiskId, points};
 

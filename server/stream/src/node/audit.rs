@@ -12,7 +12,7 @@ use super::label::Label;
 use super::scrub::Scrubber;
 use super::volume::Volume;
 use crate::points;
-use crate::protocol::{Holding, ManagerRequest};
+use crate::protocol::{ListedPiece, ManagerRequest};
 
 const LOOK_PERIOD: Duration = Duration::from_secs(1);
 const AUDIT_PERIOD: Duration = Duration::from_secs(30);
@@ -20,8 +20,7 @@ const INVENTORY_LIMIT: Duration = Duration::from_secs(2);
 
 /// Looks at the label and the free space often, and audits at the start, after replicas were dropped, and now and then.
 pub(super) async fn keep_watch(volume: Arc<Volume>, leader: Leader) {
-    let mut drops = volume.drops.subscribe();
-    let mut due = Instant::now();
+    let (mut due, mut drops) = (Instant::now(), None);
     // The first audit waits out a random part of the gap, so that disks which start together do not ask together.
     let (mut audited, mut part) = (due, volume.id.0 as f64 / u64::MAX as f64);
     let (mut scrubber, id) = (Scrubber::start(volume.clone()), volume.id);
@@ -31,18 +30,17 @@ pub(super) async fn keep_watch(volume: Arc<Volume>, leader: Leader) {
             volume.disk.run(move |directory| Ok((!Label::is_gone(directory, id)).then_some(directory.space()?)));
         let space = space.await.ok().flatten();
         *volume.space.lock() = space;
-        let (accepted, dropped) = {
-            let drops = drops.borrow_and_update();
-            (drops.is_some(), drops.has_changed())
+        let Some(briefing) = volume.briefing() else {
+            drops = None;
+            continue;
         };
-        if dropped {
+        if drops.replace(briefing.drops) != Some(briefing.drops) {
             due = Instant::now();
         }
-        let gap = volume.audit_gap.lock().mul_f64(part);
-        if accepted && space.is_some() && due.max(audited + gap) <= Instant::now() {
+        if space.is_some() && due.max(audited + briefing.audit_gap.mul_f64(part)) <= Instant::now() {
             match audit(&volume, &leader).await {
                 Ok(settled) => {
-                    scrubber.consider(&settled);
+                    scrubber.consider(&settled, briefing.scrub_period);
                     (audited, part) = (Instant::now(), 1.0);
                     due = audited + AUDIT_PERIOD;
                 }
@@ -59,17 +57,21 @@ pub(super) async fn audit(volume: &Volume, leader: &Leader) -> Result<Vec<(Exten
     let _alone = volume.auditing.lock().await;
     volume.ledger.lock().begin_audit(volume.claims.held());
     let mut damaged: Vec<ExtentId> = volume.ledger.lock().damaged().collect();
-    let mut files = volume.list().await?;
+    let (mut files, id) = (volume.list().await?, volume.id);
+    // The files of a disk that has taken this one's place are on no list of this one.
+    if volume.disk.run(move |directory| Ok(Label::is_gone(directory, id))).await? {
+        return Err(ErrorKind::Unavailable.because("the disk is no longer at its path"));
+    }
     let is_current = |extent| !volume.ledger.lock().mended_since_audit_began(extent);
     let (mut after, mut settled) = (ExtentId::default(), Vec::new());
     loop {
         let request = Message::pack(&ManagerRequest::Inventory { disk: volume.id, after })?;
-        let page: Vec<Holding> =
+        let page: Vec<ListedPiece> =
             leader.call(Service::StreamManager, request, INVENTORY_LIMIT, INVENTORY_LIMIT).await?.unpack()?;
         let Some(last) = page.last() else { break };
-        after = last.extent;
-        damaged.retain(|extent| page.binary_search_by_key(extent, |holding| holding.extent).is_err());
-        for Holding { extent, length } in page {
+        after = last.file;
+        damaged.retain(|extent| page.binary_search_by_key(extent, |piece| piece.file).is_err());
+        for ListedPiece { file: extent, length } in page {
             let found = files.remove(&extent);
             settled.extend(length.map(|length| (extent, length)));
             match length.filter(|_| found != length && is_current(extent)) {

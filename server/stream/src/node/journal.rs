@@ -10,7 +10,6 @@
 //! only itself. The file has two halves; one is overwritten only after the replicas that it speaks
 //! of have been synced.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
@@ -21,9 +20,9 @@ use tokio::task::JoinHandle;
 use wasctl_host::{Directory, Disk, File, Host, PAGE_BYTES, Pages};
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
-use super::file_name;
 use super::label::Label;
 use super::ledger::Ledger;
+use crate::block::file_name;
 use crate::points;
 
 const BATCH_HEADER_BYTES: usize = 8;
@@ -86,20 +85,20 @@ pub(super) async fn recover(
     recover.await
 }
 
-/// Says whether there was anything to replay.
+/// Says whether there was anything to replay. It has one file open at a time, however many the journal speaks of.
 fn replay(directory: &dyn Directory, journal: &[u8], salt: u32) -> Result<bool> {
-    let mut replicas = BTreeMap::new();
+    let mut replicas = BTreeMap::<_, Vec<_>>::new();
     for start in (0..journal.len()).step_by(PAGE_BYTES) {
         let mut batch = good_batch(&journal[start..], salt).unwrap_or_default();
         while let Some((extent, offset, blocks)) = take_entry(&mut batch) {
-            let replica = match replicas.entry(extent) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(directory.create(&file_name(extent))?),
-            };
-            replica.write_at(offset, blocks)?;
+            replicas.entry(extent).or_default().push((offset, blocks));
         }
     }
-    replicas.values().try_for_each(|replica| replica.sync())?;
+    for (&extent, writes) in &replicas {
+        let file = directory.create(&file_name(extent))?;
+        writes.iter().try_for_each(|&(offset, blocks)| file.write_at(offset, blocks))?;
+        file.sync()?;
+    }
     directory.sync()?;
     Ok(!replicas.is_empty())
 }

@@ -10,8 +10,8 @@ use bytes::{Buf, BufMut};
 use wasctl_host::Directory;
 use wasctl_proto::{ErrorKind, NodeId, Result};
 
-use super::extent_of;
 use crate::DiskId;
+use crate::block::extent_of;
 
 const NAME: &str = "label";
 const DRAFT_NAME: &str = "label.new";

@@ -11,7 +11,7 @@ use wasctl_proto::{ErrorKind, ExtentId, Result};
 use super::ledger::Damage;
 use super::volume::Volume;
 use crate::allowance::Allowance;
-use crate::location::Fetcher;
+use crate::fetcher::Fetcher;
 use crate::protocol::{FETCH_BYTES, Mend, Urgency};
 use crate::topology::Incarnation;
 use crate::{block, points};

@@ -1,4 +1,8 @@
 //! The extent node: keeps pieces on this node's disks, and tells the manager how they are.
+//!
+//! A `volume` is one disk. It takes an append through its `journal`, and notes in its `ledger` how far each replica is
+//! durable. `mend` has a replica's part in seals and repairs. `audit` and `scrub` look for files that should not be
+//! there, or are missing or rotten.
 
 mod audit;
 mod journal;
@@ -26,24 +30,15 @@ use volume::Volume;
 use wasctl_consensus::Leader;
 use wasctl_host::metrics::Readings;
 use wasctl_host::{Disk, Host, Role};
-use wasctl_proto::{ErrorKind, ExtentId, Message, NodeId, Result, Service};
+use wasctl_proto::{ErrorKind, Message, NodeId, Result, Service};
 
 use crate::metrics::read_disk;
-use crate::protocol::{Heartbeat, ManagerRequest, NodeRequest, Orders};
-use crate::topology::Incarnation;
+use crate::protocol::{Briefing, Heartbeat, ManagerRequest, NodeRequest};
 use crate::{DiskFault, DiskId, Member};
 
 pub const JOURNAL_BYTES: usize = 16 << 20;
 const HEARTBEAT_PERIOD: Duration = Duration::from_millis(400);
 const HEARTBEAT_LIMIT: Duration = Duration::from_millis(500);
-
-pub(crate) fn file_name(extent: ExtentId) -> String {
-    format!("{:012}.extent", extent.0)
-}
-
-fn extent_of(file_name: &str) -> Option<ExtentId> {
-    file_name.strip_suffix(".extent")?.parse().ok()
-}
 
 pub struct NodeSetup {
     pub member: Member,
@@ -67,9 +62,7 @@ pub async fn format_disk(host: &Host, node: NodeId, disk: &Disk) -> Result<()> {
 /// Recovers the disks, then serves them until the host stops. A disk that cannot be used is reported to
 /// the manager, and fails the start only if a newer version wrote it.
 pub async fn start_extent_node(host: &Host, setup: NodeSetup, leader: Leader) -> Result<ExtentNode> {
-    let incarnation = Incarnation(host.random(|rng| rng.random()));
-    let node =
-        ExtentNode(Arc::new(Shared { host: host.clone(), setup, leader, incarnation, disks: RwLock::default() }));
+    let node = ExtentNode(Arc::new(Shared { host: host.clone(), setup, leader, disks: RwLock::default() }));
     for outcome in join_all(node.0.setup.disks.iter().map(|disk| node.add_disk(disk.clone()))).await {
         match outcome {
             Err(error) if error.kind == ErrorKind::Unsupported => return Err(error),
@@ -93,7 +86,6 @@ struct Shared {
     host: Host,
     setup: NodeSetup,
     leader: Leader,
-    incarnation: Incarnation,
     disks: RwLock<Disks>,
 }
 
@@ -118,15 +110,20 @@ impl ExtentNode {
     }
 
     async fn open(&self, disk: Disk) -> Result<DiskId> {
-        let Shared { host, setup, leader, incarnation, disks } = &*self.0;
+        let Shared { host, setup, leader, disks } = &*self.0;
         let node = setup.member.id;
         let label = disk.run(move |directory| Label::read(directory, node)).await?;
-        if let Some((volume, _)) = disks.read().volumes.get(&label.map_or(DiskId(0), |label| label.id)) {
+        if let Some(label) = label
+            && let Some((volume, _)) = disks.read().volumes.get(&label.id)
+        {
             let twin = || ErrorKind::Conflict.because(format_args!("it is a copy of {}", volume.disk.path().display()));
             return if volume.disk.path() == disk.path() { Ok(volume.id) } else { Err(twin()) };
         }
         self.forget_disk(disk.path());
-        let volume = Volume::open(host, setup, disk, *incarnation).await?;
+        let label = label.ok_or_else(|| {
+            ErrorKind::NotFound.because("it is empty or not mounted; mount it, or add it as a new disk")
+        })?;
+        let volume = Volume::open(host, setup, disk, label).await?;
         let (id, watcher) = (volume.id, host.spawn(audit::keep_watch(volume.clone(), leader.clone())));
         disks.write().volumes.insert(id, (volume, watcher));
         Ok(id)
@@ -153,7 +150,7 @@ impl ExtentNode {
         let mut refusal = None;
         loop {
             match self.beat().await {
-                Ok(orders) => self.0.disks.read().volumes.values().for_each(|(volume, _)| volume.obey(&orders)),
+                Ok(briefings) => self.0.disks.read().volumes.values().for_each(|(volume, _)| volume.brief(&briefings)),
                 Err(error) if error.is_transient() => continue,
                 Err(error) if refusal.replace(error.clone()).as_ref() == Some(&error) => {}
                 Err(error) => tracing::error!(%error, "the stream manager refuses this node"),
@@ -162,14 +159,13 @@ impl ExtentNode {
         }
     }
 
-    async fn beat(&self) -> Result<Orders> {
+    async fn beat(&self) -> Result<Vec<(DiskId, Briefing)>> {
         let request = {
             let disks = self.0.disks.read();
             let faults =
                 disks.faults.iter().map(|(path, cause)| DiskFault { path: path.clone(), cause: cause.clone() });
             Message::pack(&ManagerRequest::Heartbeat(Heartbeat {
                 member: self.0.setup.member.clone(),
-                incarnation: self.0.incarnation,
                 disks: disks.volumes.values().filter_map(|(volume, _)| volume.beat()).collect(),
                 faults: faults.collect(),
             }))?
@@ -202,7 +198,7 @@ impl Role for ExtentNode {
             NodeRequest::Prove(extent, stripe, places) => Message::pack(&volume.prove(extent, stripe, places).await?),
             NodeRequest::Audit => Message::pack(&audit::audit(&volume, &self.0.leader).await.map(drop)?),
             NodeRequest::Length(extent) => Message::pack(&volume.length(extent).await?),
-            NodeRequest::StoredBytes if volume.drops.borrow().is_none() => {
+            NodeRequest::StoredBytes if volume.briefing().is_none() => {
                 Err(ErrorKind::Unavailable.because("the manager has not heard from this run of the node yet"))
             }
             NodeRequest::StoredBytes => Message::pack(&volume.list().await?.values().sum::<u64>()),

@@ -9,9 +9,9 @@ use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::volume::Volume;
-use crate::coding::combine;
-use crate::location::{Fetcher, Location, Stripe};
-use crate::protocol::{FETCH_BYTES, Urgency};
+use crate::coding::{Stripe, combine};
+use crate::fetcher::Fetcher;
+use crate::protocol::{FETCH_BYTES, Location, Urgency};
 use crate::topology::Place;
 
 const QUEUED_PIECES: usize = 4096;
@@ -36,8 +36,8 @@ impl Scrubber {
     }
 
     /// Queues those of the pieces whose moment has come since the last call.
-    pub(super) fn consider(&mut self, pieces: &[(ExtentId, u64)]) {
-        let (now, period) = (self.volume.host.wall_time(), *self.volume.scrub_period.lock());
+    pub(super) fn consider(&mut self, pieces: &[(ExtentId, u64)], period: Duration) {
+        let now = self.volume.host.wall_time();
         let since = std::mem::replace(&mut self.considered, now);
         for &(file, length) in pieces.iter().filter(|(file, _)| is_due(file.0 ^ self.volume.id.0, period, since, now)) {
             self.queue.try_send((file, length)).ok();
@@ -56,7 +56,7 @@ impl Volume {
     pub(super) async fn check(&self, extent: ExtentId, length: u64) -> Result<bool> {
         let _claim = self.claims.claim(extent).await;
         let read_back = async {
-            let file = self.existing(extent).await?;
+            let file = self.reopen(extent).await?;
             let (mut offset, cached) = (0, file.clone());
             self.disk.run(move |_| Ok(cached.forget_cached()?)).await?;
             while offset < length {

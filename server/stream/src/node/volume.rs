@@ -8,24 +8,24 @@ use std::time::Duration;
 use bytes::Bytes;
 use hashlink::LruCache;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use rand::RngExt;
 use tokio::time::Instant;
 use wasctl_host::{Disk, File, Host, Space};
 use wasctl_proto::{Error, ErrorKind, ExtentId, MAX_MESSAGE_BYTES, Result};
 
+use super::NodeSetup;
 use super::journal::{self, Journal};
 use super::label::Label;
 use super::ledger::Ledger;
 use super::schedule::Schedule;
-use super::{NodeSetup, extent_of, file_name};
 use crate::allowance::Allowance;
-use crate::block::{self, BLOCK_BYTES};
+use crate::block::{self, BLOCK_BYTES, extent_of, file_name};
 use crate::claims::Claims;
 use crate::metrics::Activity;
-use crate::protocol::{Append, DiskBeat, FETCH_BYTES, Orders, Urgency};
+use crate::protocol::{Append, Briefing, DiskBeat, FETCH_BYTES, Urgency};
 use crate::suspects::Suspects;
 use crate::topology::Incarnation;
-use crate::{DiskId, Settings, Span, points};
+use crate::{DiskId, Span, points};
 
 /// How many files each disk keeps open.
 pub const OPEN_FILES: usize = 256;
@@ -44,13 +44,10 @@ pub(super) struct Volume {
     pub(super) auditing: tokio::sync::Mutex<()>,
     /// None while the disk does not answer. Appends count against it until the next look.
     pub(super) space: Mutex<Option<Space>>,
-    /// The manager's count of the pieces taken from this disk. None until the manager has accepted the disk.
-    pub(super) drops: watch::Sender<Option<u64>>,
-    pub(super) scrub_period: Mutex<Duration>,
-    pub(super) audit_gap: Mutex<Duration>,
     pub(super) schedule: Schedule,
     pub(super) suspects: Suspects,
     pub(super) activity: Activity,
+    briefing: Mutex<Option<Briefing>>,
     used_before: bool,
     write_failed: Mutex<Option<Instant>>,
     /// Only files whose names are durable, unless their extent takes no appends.
@@ -59,16 +56,7 @@ pub(super) struct Volume {
 }
 
 impl Volume {
-    pub(super) async fn open(
-        host: &Host,
-        setup: &NodeSetup,
-        disk: Disk,
-        incarnation: Incarnation,
-    ) -> Result<Arc<Self>> {
-        let node = setup.member.id;
-        let label = disk.run(move |directory| Label::read(directory, node)).await?.ok_or_else(|| {
-            ErrorKind::NotFound.because("it is empty or not mounted; mount it, or add it as a new disk")
-        })?;
+    pub(super) async fn open(host: &Host, setup: &NodeSetup, disk: Disk, label: Label) -> Result<Arc<Self>> {
         let file = journal::recover(host, &disk, setup.journal_disk.as_ref(), label, setup.journal_bytes).await?;
         let (space, files) = disk.run(|directory| Ok((directory.space()?, directory.list()?))).await?;
         let ledger = Arc::<Mutex<Ledger>>::default();
@@ -78,14 +66,12 @@ impl Volume {
             journal: Journal::new(host, disk.clone(), file, label.salt, setup.journal_bytes, ledger.clone()),
             activity: Activity::of_disk(host, disk.path()),
             disk,
-            incarnation,
+            incarnation: Incarnation(host.random(|rng| rng.random())),
             ledger,
             claims: Claims::default(),
             auditing: tokio::sync::Mutex::default(),
             space: Mutex::new(Some(space)),
-            drops: watch::Sender::new(None),
-            scrub_period: Mutex::new(Settings::default().scrub_period),
-            audit_gap: Mutex::default(),
+            briefing: Mutex::default(),
             schedule: Schedule::default(),
             suspects: Suspects::default(),
             used_before: files.iter().any(|(name, _)| extent_of(name).is_some()),
@@ -98,6 +84,7 @@ impl Volume {
         let space = (*self.space.lock())?;
         Some(DiskBeat {
             id: self.id,
+            incarnation: self.incarnation,
             path: self.disk.path().into(),
             device: space.device,
             total_bytes: space.total,
@@ -108,12 +95,17 @@ impl Volume {
         })
     }
 
-    pub(super) fn obey(&self, orders: &Orders) {
-        self.ledger.lock().raise_oldest_open(orders.oldest_open);
-        *self.scrub_period.lock() = orders.scrub_period;
-        *self.audit_gap.lock() = orders.audit_gap;
-        let drops = orders.drops.iter().find(|(disk, _)| *disk == self.id).map(|(_, drops)| *drops);
-        self.drops.send_if_modified(|known| std::mem::replace(known, drops) != drops);
+    pub(super) fn brief(&self, briefings: &[(DiskId, Briefing)]) {
+        let briefing = briefings.iter().find(|(disk, _)| *disk == self.id).map(|(_, briefing)| *briefing);
+        if let Some(briefing) = briefing {
+            self.ledger.lock().raise_oldest_open(briefing.oldest_open);
+        }
+        *self.briefing.lock() = briefing;
+    }
+
+    /// None unless the manager accepted the disk in the last heartbeat.
+    pub(super) fn briefing(&self) -> Option<Briefing> {
+        *self.briefing.lock()
     }
 
     /// Notes a failure that is this disk's own.
@@ -137,7 +129,7 @@ impl Volume {
         let Append { extent, incarnation, offset, acknowledged, allowance, keep_cached } = append;
         if incarnation != self.incarnation {
             return Err(
-                ErrorKind::Sealed.because(format_args!("extent {extent} was placed before this node restarted"))
+                ErrorKind::Sealed.because(format_args!("extent {extent} was placed before its disk was last opened"))
             );
         }
         if !block::blocks(extent, offset, &blocks).last().is_some_and(|block| block.last && block.end == blocks.len()) {
@@ -241,11 +233,16 @@ impl Volume {
         if let Some(file) = self.cached(extent) {
             return Ok(file);
         }
-        let file = self.disk.run(move |directory| Ok(directory.open(&file_name(extent))?)).await?;
+        let file = self.reopen(extent).await?;
         if !self.ledger.lock().is_taking(extent) {
             self.files.lock().insert(extent, file.clone());
         }
         Ok(file)
+    }
+
+    /// The file that has the piece's name now. One that is held open may have been deleted or replaced.
+    pub(super) async fn reopen(&self, extent: ExtentId) -> Result<Arc<dyn File>> {
+        self.disk.run(move |directory| Ok(directory.open(&file_name(extent))?)).await
     }
 
     /// Opens the replica's file afresh, making it if there is none, with its name durable.

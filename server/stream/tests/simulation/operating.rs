@@ -7,7 +7,7 @@ use wasctl_host::sim;
 use wasctl_proto::{Epoch, ErrorKind, NodeId};
 use wasctl_stream::{Chore, Copies, DEFAULT_POLICY, Policy, Settings, Strategy, Target, WriteLevel};
 
-use crate::stamp::{Stamp, address};
+use crate::stamp::{Stamp, address, file_name};
 
 fn copies(copies: usize) -> Policy {
     Policy { copies: Copies::Total(copies), ..Policy::default() }
@@ -73,6 +73,10 @@ fn rot_is_found_by_a_scrub_on_order_and_unasked() {
         let copy = &stamp.streams.extent(id).await.unwrap().copies[1];
         let whole = stamp.contents(copy);
         stamp.rot(copy, |length| length / 2);
+        assert_eq!(stamp.run(Chore::Scrub).await.unwrap(), (1, 1));
+        assert!(stamp.contents(copy) == whole);
+        // The node still has the file open.
+        stamp.disk(copy.node.0).lose_file(file_name(copy));
         assert_eq!(stamp.run(Chore::Scrub).await.unwrap(), (1, 1));
         assert!(stamp.contents(copy) == whole);
         stamp.rot(copy, |length| length / 2);

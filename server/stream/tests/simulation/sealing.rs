@@ -185,3 +185,19 @@ fn bytes_past_a_seal_that_a_journal_brings_back_are_cut_and_are_no_damage() {
         assert_eq!(world.reached(wasctl_stream::points::PIECE_DAMAGED).reached, 0);
     });
 }
+
+#[test]
+fn a_disk_that_a_running_node_opens_again_does_not_vote_its_records_away() {
+    sim::run(1, async |world| {
+        let stamp = Stamp::start(&world, 1).await;
+        let node = stamp.boot_with(1, "data").await.unwrap();
+        stamp.until_healthy().await;
+        let writer = stamp.streams.open("log", Epoch(1), MAX_EXTENT_BYTES).await.unwrap();
+        let written = stamp.write(&writer, 3, 1000).await;
+        let disk = world.disk(&world.host(&address(1)).unwrap(), "data");
+        node.forget_disk(disk.path());
+        node.add_disk(disk).await.unwrap();
+        let writer = stamp.streams.open("log", Epoch(2), MAX_EXTENT_BYTES).await.unwrap();
+        assert!(scan_all(&stamp.streams, &writer).await.unwrap() == written);
+    });
+}

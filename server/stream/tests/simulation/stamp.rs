@@ -9,8 +9,8 @@ use wasctl_consensus::{GroupBuilder, Leader, Store};
 use wasctl_host::sim::{SimDisk, World};
 use wasctl_proto::{Address, Epoch, ExtentId, NodeId, Result};
 use wasctl_stream::{
-    Chore, CopyReport, DEFAULT_POLICY, ExtentReport, Member, NodeSetup, Span, Streams, Survey, Writer, format_disk,
-    start_extent_node, start_stream_manager,
+    Chore, CopyReport, DEFAULT_POLICY, ExtentNode, ExtentReport, Member, NodeSetup, Span, Streams, Survey, Writer,
+    format_disk, start_extent_node, start_stream_manager,
 };
 
 pub(crate) type Written = Vec<(Span, Bytes)>;
@@ -54,10 +54,10 @@ impl Stamp {
     }
 
     pub(crate) async fn boot(&self, node: u64) -> Result<()> {
-        self.boot_with(node, "data").await
+        self.boot_with(node, "data").await.map(drop)
     }
 
-    pub(crate) async fn boot_with(&self, node: u64, disk: &str) -> Result<()> {
+    pub(crate) async fn boot_with(&self, node: u64, disk: &str) -> Result<ExtentNode> {
         let host = self.world.boot(&address(node));
         let voters: Vec<_> = (1..=self.founders.min(3)).map(|voter| (NodeId(voter), address(voter))).collect();
         let mut group = GroupBuilder::default();
@@ -69,7 +69,7 @@ impl Stamp {
         // The even nodes have a journal disk.
         let journal_disk = node.is_multiple_of(2).then(|| self.world.disk(&host, "journal"));
         let setup = NodeSetup { member: member(node), disks, journal_disk, journal_bytes: 128 << 10 };
-        start_extent_node(&host, setup, leader).await.map(drop)
+        start_extent_node(&host, setup, leader).await
     }
 
     pub(crate) fn crash(&self, node: u64) {

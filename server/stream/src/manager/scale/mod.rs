@@ -12,13 +12,15 @@ use wasctl_consensus::Machine;
 use wasctl_host::sim::costs::{self, measure, show_memory};
 use wasctl_proto::{ExtentId, decode, encode};
 
-use super::census::{self, Census};
-use super::plan::{Case, Effort};
-use super::state::Command;
+use super::decide::census::{self, Census};
+use super::decide::plan::{Case, Effort};
+use super::decide::triage::{self, Rank, Rotation};
+use super::decide::view::{SILENCE, View};
+use super::decide::{chores, placement};
+use super::members::{briefings_for, is_registered};
+use super::state::{Command, StreamState};
 use super::supervisor::RANKED_AT_ONCE;
-use super::triage::{self, Rank, Sweep};
-use super::view::View;
-use super::{StreamState, allocate, chores, is_registered, orders_for, reports};
+use super::{perform, reports};
 use crate::allowance::Allowance;
 use crate::protocol::Order;
 use crate::topology::Incarnation;
@@ -57,11 +59,11 @@ async fn the_stream_manager_at_scale() {
     in_health(&model, runs).await;
     without_a_rack(&model, runs).await;
 
-    let remove = Order::Remove(Target::Node(model.nodes[0].member.id));
-    let mut step = || model.apply(Command::Order(remove.clone()));
-    let mut more = measure("remove a dead node, one step (locked)", 1, &mut step);
-    while more != ExtentId(0) {
-        more = step();
+    let target = Target::Node(model.nodes[0].member.id);
+    let remove = || Command::Order(Order::Remove(target));
+    measure("remove a dead node, one step (locked)", 1, || model.apply(remove()));
+    while !model.state.roster.removed.contains(&target) {
+        model.apply(remove());
     }
     assert!(model.nodes[0].disks.iter().all(|disk| model.state.catalogue.held(disk.id).is_none()));
     assert_eq!(model.state.roster.members.len(), model.nodes.len() - 1);
@@ -86,7 +88,7 @@ async fn in_health(model: &Model, runs: u32) {
     measure("heartbeat (locked)", 100 * runs, || {
         assert!(is_registered(state, beat));
         liveness.hear(beat.clone());
-        orders_for(state, beat)
+        briefings_for(state, beat)
     });
     let view = &measure("a new view of the disks (locked)", runs, || liveness.new_view(state, NOW));
     let mut all = state.catalogue.starting_at(ExtentId(0)).step_by(7).map(|extent| extent.id);
@@ -94,7 +96,7 @@ async fn in_health(model: &Model, runs: u32) {
         let extent = state.catalogue.get(all.next().unwrap_or(ExtentId(1))).unwrap();
         liveness.view(state, NOW).locate(extent, None)
     });
-    let place = || allocate::place(view, &Policy::default(), Allowance::Users, 1, None, &[]).unwrap();
+    let place = || placement::for_new_extent(view, &Policy::default(), Allowance::Users, 1, None, &[]).unwrap();
     assert_eq!(measure("place a new extent", runs, place).len(), 3);
     let liveness = Mutex::new(liveness);
     let (census, _) = measure("status (locked)", 1, || {
@@ -103,7 +105,11 @@ async fn in_health(model: &Model, runs: u32) {
     assert_eq!(census, Census { degraded: 0, unavailable: 0, margin: 2 });
     measure("a page of streams (locked)", 1, || state.stream_page(""));
     measure("a page of a disk's audit (locked)", 1, || state.inventory(beat.disks[0].id, ExtentId(0)).unwrap());
-    let look = || triage::rank(state, view, &Sweep::default().next(state, view, 0));
+    let (turns, all_audits) = (perform::audit_turns(state, view), briefings_for(state, beat)[0].1.audit_gap);
+    let (last_turn, last) = turns[view.sites.len() - 1];
+    let last_audit = perform::audit_time(state.catalogue.held(last.disk).unwrap().pieces());
+    assert!(turns.is_sorted_by(|one, next| one.0 < next.0) && last_turn + last_audit == all_audits);
+    let look = || triage::rank(state, view, &Rotation::default().next(state, view, 0));
     assert!(measure("the supervisor's look, twice a second", 1, look).iter().all(|(_, rank)| rank.is_none()));
 
     let (mut scrubbed, mut rest) = (0, Some(ExtentId(0)));
@@ -140,7 +146,7 @@ async fn a_census_finds_what_a_walk_through_every_extent_does() {
     model.fill(1000);
     let disk = model.nodes[18].disks[0].id;
     model.nodes[18].disks[0].damaged = model.state.catalogue.on_disk(disk, ExtentId(0)).map(|(file, _)| file).collect();
-    model.nodes[19].incarnation = Incarnation([0; 7]);
+    model.nodes[19].disks[0].incarnation = Incarnation([0; 7]);
     for lost in [0, 1, 3, 20] {
         let view = model.liveness(|node| node < lost).await.new_view(&model.state, NOW);
         assert_eq!(census::take(&model.state, &view, |_, _| {}), count_all(&model.state, &view));
@@ -164,10 +170,11 @@ async fn a_view_is_used_again_until_there_is_news() {
             2 => liveness.set_damaged(disk, ExtentId(1), true),
             3 => liveness.note_slow(disk),
             4 => {
-                liveness.hear(crate::protocol::Heartbeat { incarnation: Incarnation([0; 7]), ..model.nodes[2].clone() })
+                model.nodes[2].disks[0].incarnation = Incarnation([0; 7]);
+                liveness.hear(model.nodes[2].clone());
             }
             5 => drop(model.apply(Command::Order(Order::Drain(Target::Disk(disk), true)))),
-            _ => tokio::time::advance(super::view::SILENCE).await,
+            _ => tokio::time::advance(SILENCE).await,
         }
         let earlier = std::mem::replace(&mut last, liveness.view(&model.state, NOW));
         assert_eq!(std::sync::Arc::ptr_eq(&earlier, &last), step == 0, "at step {step}");

@@ -7,11 +7,9 @@ use rand::{RngExt, SeedableRng};
 use wasctl_consensus::Machine;
 use wasctl_proto::{Address, Epoch, ExtentId, NodeId, Timestamp};
 
-use crate::location::Stripe;
-use crate::manager::StreamState;
-use crate::manager::extent::{Layout, Piece, PieceState};
+use crate::coding::Stripe;
 use crate::manager::liveness::Liveness;
-use crate::manager::state::{Command, NewExtent, Proposal};
+use crate::manager::state::{Command, Layout, NewExtent, Piece, PieceState, Proposal, StreamState};
 use crate::protocol::{DiskBeat, Finished, Heartbeat, Order, Owner, Purpose};
 use crate::topology::Incarnation;
 use crate::{Code, Coding, DEFAULT_POLICY, DiskId, Member, Policy};
@@ -38,6 +36,7 @@ impl Model {
             let member = Member { upgrade_domain: format!("domain-{}", node / racks % 10), ..member };
             let disk = |device| DiskBeat {
                 id: DiskId(model.rng.random()),
+                incarnation: Incarnation(model.rng.random()),
                 path: format!("/srv/disk-{device}").into(),
                 device,
                 total_bytes: 8 << 40,
@@ -49,8 +48,7 @@ impl Model {
             let disks: Vec<DiskBeat> = (0..disks_a_node as u64).map(disk).collect();
             let paths = disks.iter().map(|disk| (disk.id, disk.path.clone())).collect();
             model.apply(Command::Register { founders: Vec::new(), member: member.clone(), disks: paths });
-            let incarnation = Incarnation(model.rng.random());
-            model.nodes.push(Heartbeat { member, incarnation, disks, faults: Vec::new() });
+            model.nodes.push(Heartbeat { member, disks, faults: Vec::new() });
         }
         model
     }
@@ -118,7 +116,8 @@ impl Model {
         let pick = |rack: usize| {
             let row = self.rng.random_range(0..self.nodes.len() / self.racks);
             let node = &self.nodes[row * self.racks + rack % self.racks];
-            (node.disks[self.rng.random_range(0..node.disks.len())].id, node.incarnation)
+            let disk = &node.disks[self.rng.random_range(0..node.disks.len())];
+            (disk.id, disk.incarnation)
         };
         (first..first + count).map(pick).collect()
     }

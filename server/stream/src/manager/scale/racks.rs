@@ -3,11 +3,10 @@
 use wasctl_proto::ExtentId;
 
 use super::model::{Model, NOW};
-use crate::manager::chores;
-use crate::manager::extent::PieceState;
-use crate::manager::plan::{Case, Effort, Step};
-use crate::manager::state::Command;
-use crate::manager::view::View;
+use crate::manager::decide::chores;
+use crate::manager::decide::plan::{Case, Effort, Step};
+use crate::manager::decide::view::View;
+use crate::manager::state::{Command, PieceState};
 use crate::protocol::{Order, Purpose};
 use crate::{Action, Chore, Coding, DEFAULT_POLICY, Policy};
 

@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use wasctl_proto::ExtentId;
 
-use super::StreamState;
-use super::extent::{Extent, Layout, Piece, PieceState};
 use super::placement;
 use super::view::{Site, View};
 use crate::allowance::Allowance;
-use crate::location::Stripe;
+use crate::coding::Stripe;
+use crate::manager::state::{Extent, Layout, Piece, PieceState, StreamState};
 use crate::{Code, Coding, Copies, CopyHealth, DiskId, Policy, Target};
 
 /// An open extent with too few replicas is left alone for this long, in case its writer has reasons.
@@ -19,18 +18,23 @@ const SHORT_GRACE: Duration = Duration::from_secs(5);
 /// Smaller extents are not worth coding unasked.
 const SMALLEST_CODED: u64 = 1 << 20;
 
+/// What an operator asks beyond the policy. Background work asks nothing.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Effort {
+pub(crate) struct Effort {
     /// Wait out no delay.
-    pub(super) now: bool,
+    pub(crate) now: bool,
     /// Move pieces off this.
-    pub(super) leave: Option<Target>,
+    pub(crate) leave: Option<Target>,
     /// Put new pieces nowhere but here.
-    pub(super) onto: Option<DiskId>,
+    pub(crate) onto: Option<DiskId>,
+}
+
+impl Effort {
+    pub(crate) const NOW: Self = Self { now: true, leave: None, onto: None };
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Seal,
     /// Adds pieces that are yet to be made, or gives up ones that were never in use.
     Rearrange(Layout),
@@ -43,31 +47,32 @@ pub(super) enum Step {
     Adopt(Stripe),
 }
 
-pub(super) struct Case<'a> {
-    pub(super) extent: &'a Extent,
-    pub(super) policy: &'a Policy,
+/// One extent, with all that its next step depends on.
+pub(crate) struct Case<'a> {
+    pub(crate) extent: &'a Extent,
+    pub(crate) policy: &'a Policy,
     view: &'a View,
     holds_blobs: bool,
     effort: Effort,
 }
 
 impl<'a> Case<'a> {
-    pub(super) fn new(state: &'a StreamState, extent: &'a Extent, view: &'a View, effort: Effort) -> Option<Self> {
+    pub(crate) fn new(state: &'a StreamState, extent: &'a Extent, view: &'a View, effort: Effort) -> Option<Self> {
         let policy = state.roster.policies.get(&extent.policy)?;
         Some(Self { extent, policy, view, holds_blobs: state.holds_blobs(extent.id), effort })
     }
 
     /// How many pieces the extent should have in its present form.
-    pub(super) fn wanted(&self) -> usize {
+    pub(crate) fn wanted(&self) -> usize {
         self.extent.layout.stripe.map_or(self.copies(), |stripe| stripe.code.fragments())
     }
 
     /// How many of those are good now.
-    pub(super) fn good(&self) -> usize {
+    pub(crate) fn good(&self) -> usize {
         self.extent.condition(|piece| self.view.is_good(piece)).good
     }
 
-    pub(super) fn margin(&self) -> Option<usize> {
+    pub(crate) fn margin(&self) -> Option<usize> {
         self.extent.margin(|piece| self.view.is_good(piece))
     }
 
@@ -79,7 +84,7 @@ impl<'a> Case<'a> {
         self.view.now.since(self.extent.since)
     }
 
-    pub(super) fn next_step(&self) -> Option<Step> {
+    pub(crate) fn next_step(&self) -> Option<Step> {
         let layout = &self.extent.layout;
         if self.extent.sealed_length.is_none() {
             return self.should_seal().then_some(Step::Seal);
@@ -147,7 +152,7 @@ impl<'a> Case<'a> {
         code.tolerance() + 1 >= self.copies() && !matches!(self.policy.copies, Copies::PerDataCentre(_))
     }
 
-    pub(super) fn automatic_code(&self) -> Option<Code> {
+    pub(crate) fn automatic_code(&self) -> Option<Code> {
         let saves = |code: &Code| code.fragments() < self.copies() * code.data_fragments();
         self.view.safe_codes().iter().copied().find(|code| saves(code) && self.is_as_safe_as_copies(*code))
     }

@@ -1,28 +1,24 @@
-//! Planning an operator's chores, and performing their tasks.
+//! Turns an operator's chore into tasks of one extent each.
 
 use std::collections::BTreeMap;
 
-use futures::{StreamExt, TryStreamExt, stream};
 use wasctl_proto::{ErrorKind, ExtentId, Result};
 
-use super::extent::{Extent, Piece, PieceState};
 use super::plan::{Case, Effort};
-use super::state::Command;
+use super::rebalance;
 use super::triage::Rank;
 use super::view::View;
-use super::{Manager, StreamState, rebalance};
 use crate::chore::MOST_TASKS;
-use crate::protocol::{NodeRequest, no_extent};
-use crate::{Action, Chore, Code, Coding, CopyHealth, MAX_EXTENT_BYTES, Plan, Target, Task};
+use crate::manager::state::{Extent, StreamState};
+use crate::protocol::no_extent;
+use crate::{Action, Chore, Code, Coding, Plan, Task};
 
 /// Placing a piece weighs every disk, so one part of a plan looks at this many extents for each disk, within bounds.
 const WEIGHED_A_PART: usize = 10_000_000;
 const EXTENTS_A_PART: (usize, usize) = (500, 50_000);
-const AUDITS_AT_ONCE: usize = 64;
-const NOW: Effort = Effort { now: true, leave: None, onto: None };
 
 /// The part of the plan that starts at extent `from`.
-pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore, from: ExtentId) -> Result<Plan> {
+pub(crate) fn plan(state: &StreamState, view: &View, chore: &Chore, from: ExtentId) -> Result<Plan> {
     let task = |extent: &Extent, action| Task { extent: extent.id, bytes: extent.file_length(extent.id), action };
     let (extents, rest) = match *chore {
         Chore::Drain(_) => (Vec::new(), None),
@@ -35,7 +31,7 @@ pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore, from: Extent
             (all.by_ref().take(count).collect(), all.next().map(|extent| extent.id))
         }
     };
-    let cases = extents.iter().filter_map(|extent| Case::new(state, extent, view, NOW));
+    let cases = extents.iter().filter_map(|extent| Case::new(state, extent, view, Effort::NOW));
     let mut tasks: Vec<Task> = match *chore {
         Chore::Repair => {
             let rank = |case: &Case| Rank::of(case).or(case.margin().is_none().then_some(Rank::Degraded(None)));
@@ -74,7 +70,7 @@ pub(super) fn plan(state: &StreamState, view: &View, chore: &Chore, from: Extent
             state.roster.clone().set_policy(name, policy.clone())?;
             let would_change = |extent: &&Extent| {
                 let unwished = Extent { wish: None, ..(*extent).clone() };
-                Case::new(state, &unwished, view, NOW).is_some_and(|mut case| {
+                Case::new(state, &unwished, view, Effort::NOW).is_some_and(|mut case| {
                     case.policy = policy;
                     case.next_step().is_some()
                 })
@@ -114,60 +110,5 @@ fn code_for(case: &Case, view: &View, asked: Option<Code>) -> Result<Option<Code
             "no code is both safer and smaller than policy {}'s copies on these {nodes} nodes; add nodes, or name a code",
             case.extent.policy
         ))),
-    }
-}
-
-impl Manager {
-    /// Yields how many damaged pieces it found.
-    pub(super) async fn perform(&self, task: &Task) -> Result<u64> {
-        let (id, mut damaged) = (task.extent, 0);
-        let effort = match task.action {
-            Action::Repair => NOW,
-            Action::Scrub => {
-                damaged = self.scrub(id).await?;
-                Effort::default()
-            }
-            Action::Move { from, to } => Effort { now: false, leave: Some(Target::Disk(from)), onto: Some(to) },
-            Action::Leave(target) => Effort { leave: Some(target), ..NOW },
-            Action::Convert(code) => self.propose(Command::Wish(id, code)).await.map(|_| NOW)?,
-        };
-        self.tend(id, effort).await?;
-        let view = self.view()?;
-        let outcome = self
-            .state
-            .read(|state| state.catalogue.get(id).and_then(|extent| shortfall(extent, &view, task.action, effort)));
-        outcome.await?.map_or(Ok(damaged), |(kind, cause)| Err(kind.because(format_args!("extent {id} {cause}"))))
-    }
-
-    pub(super) async fn sweep(&self, view: &View) -> Result<()> {
-        let up = view.sites.values().filter(|site| site.beat().is_some());
-        let audits = up.map(|site| self.work_at::<()>(site, &NodeRequest::Audit, MAX_EXTENT_BYTES));
-        stream::iter(audits.collect::<Vec<_>>()).buffer_unordered(AUDITS_AT_ONCE).try_collect().await
-    }
-
-    /// An open extent is sealed first, since only then is its length known.
-    async fn scrub(&self, id: ExtentId) -> Result<u64> {
-        self.seal(id).await?;
-        let _claim = self.tending.claim(id).await;
-        let (Some(extent), view) = (self.state.peek(|state| state.catalogue.get(id).cloned()), self.view()?) else {
-            return Ok(0);
-        };
-        let is_there =
-            |piece: &&Piece| piece.state != PieceState::Lacking && view.health(piece) != CopyHealth::Unreachable;
-        self.check(&extent, &view, &extent.in_use().filter(is_there).copied().collect::<Vec<_>>()).await
-    }
-}
-
-/// Why a task has not reached its end, though no step is left.
-fn shortfall(extent: &Extent, view: &View, action: Action, effort: Effort) -> Option<(ErrorKind, &'static str)> {
-    let mut sites = extent.layout.pieces.iter().filter_map(|piece| view.sites.get(&piece.disk));
-    if extent.margin(|piece| view.is_good(piece)).is_none() {
-        Some((ErrorKind::Unavailable, "has too few pieces left on the disks that are up"))
-    } else if effort.leave.is_some_and(|target| sites.any(|site| site.is(target))) {
-        Some((ErrorKind::Conflict, "cannot move: too few other nodes are up and have room"))
-    } else if matches!(action, Action::Convert(code) if code != extent.layout.stripe.map(|stripe| stripe.code)) {
-        Some((ErrorKind::Conflict, "cannot be converted yet: too few nodes are up and have room"))
-    } else {
-        None
     }
 }

@@ -3,39 +3,37 @@
 
 use wasctl_proto::ExtentId;
 
-use super::StreamState;
-use super::catalogue::Held;
-use super::extent::{Condition, Extent, Piece, PieceState};
 use super::view::View;
 use crate::DiskId;
+use crate::manager::state::{Condition, Extent, Held, Piece, PieceState, StreamState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Census {
-    pub(super) degraded: u64,
-    pub(super) unavailable: u64,
+pub(crate) struct Census {
+    pub(crate) degraded: u64,
+    pub(crate) unavailable: u64,
     /// The least of any extent.
-    pub(super) margin: usize,
+    pub(crate) margin: usize,
 }
 
 /// The disks that are not heard from and hold something.
-pub(super) fn away<'a>(state: &'a StreamState, view: &'a View) -> impl Iterator<Item = (DiskId, &'a Held)> {
+pub(crate) fn away<'a>(state: &'a StreamState, view: &'a View) -> impl Iterator<Item = (DiskId, &'a Held)> {
     let unheard = view.sites.values().filter(|site| site.beat().is_none());
     unheard.filter_map(|site| Some((site.disk, state.catalogue.held(site.disk)?)))
 }
 
 /// How many pieces those hold, which is about how many extents a census has to look at.
-pub(super) fn out_of_reach(state: &StreamState, view: &View) -> usize {
+pub(crate) fn out_of_reach(state: &StreamState, view: &View) -> usize {
     away(state, view).map(|(_, held)| held.pieces()).sum()
 }
 
 /// The extent of each piece that its disk reports as damaged.
-pub(super) fn damaged(state: &StreamState, view: &View) -> impl Iterator<Item = ExtentId> {
+pub(crate) fn damaged(state: &StreamState, view: &View) -> impl Iterator<Item = ExtentId> {
     let beats = view.sites.values().filter_map(|site| site.beat());
     beats.flat_map(|beat| beat.damaged.iter().filter_map(|file| state.catalogue.owner_of(beat.id, *file)))
 }
 
 /// Shows `each` of the extents that it looks at.
-pub(super) fn take(state: &StreamState, view: &View, mut each: impl FnMut(&Extent, Condition)) -> Census {
+pub(crate) fn take(state: &StreamState, view: &View, mut each: impl FnMut(&Extent, Condition)) -> Census {
     let catalogue = &state.catalogue;
     let ids: Vec<ExtentId> = if out_of_reach(state, view) >= catalogue.len() {
         catalogue.starting_at(ExtentId(0)).map(|extent| extent.id).collect()

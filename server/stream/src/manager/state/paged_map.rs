@@ -10,19 +10,19 @@ const SLACK: usize = 16;
 type Page<K, V> = Arc<Vec<(K, V)>>;
 
 #[derive(Clone)]
-pub(super) struct Pages<K, V> {
+pub(super) struct PagedMap<K, V> {
     /// Each with a key that is above those of all earlier pages, and above none of its own. None is empty.
     pages: Vec<(K, Page<K, V>)>,
     len: usize,
 }
 
-impl<K, V> Default for Pages<K, V> {
+impl<K, V> Default for PagedMap<K, V> {
     fn default() -> Self {
         Self { pages: Vec::new(), len: 0 }
     }
 }
 
-impl<K: Ord + Clone, V: Clone> Pages<K, V> {
+impl<K: Ord + Clone, V: Clone> PagedMap<K, V> {
     pub(super) fn len(&self) -> usize {
         self.len
     }
@@ -99,7 +99,7 @@ impl<K: Ord + Clone, V: Clone> Pages<K, V> {
 }
 
 /// The keys have to differ.
-impl<K: Ord + Clone, V> From<Vec<(K, V)>> for Pages<K, V> {
+impl<K: Ord + Clone, V> From<Vec<(K, V)>> for PagedMap<K, V> {
     fn from(mut entries: Vec<(K, V)>) -> Self {
         entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         let (len, mut rest) = (entries.len(), entries.into_iter());
@@ -124,8 +124,8 @@ mod tests {
     fn it_acts_as_a_map_and_a_clone_stays_as_it_was() {
         let mut rng = StdRng::seed_from_u64(1);
         let mut model: BTreeMap<u32, u32> = (500..1100).map(|key| (key, 0)).collect();
-        let mut pages = Pages::from(model.clone().into_iter().rev().collect::<Vec<_>>());
-        let is_like = |pages: &Pages<u32, u32>, model: &BTreeMap<u32, u32>| {
+        let mut pages = PagedMap::from(model.clone().into_iter().rev().collect::<Vec<_>>());
+        let is_like = |pages: &PagedMap<u32, u32>, model: &BTreeMap<u32, u32>| {
             pages.len() == model.len() && pages.iter().copied().eq(model.clone())
         };
         // It grows at random, is emptied, grows in order, and shrinks at random.

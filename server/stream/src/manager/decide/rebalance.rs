@@ -3,12 +3,11 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 
-use super::StreamState;
-use super::extent::Extent;
 use super::placement::{self, crowding};
 use super::plan::{Case, Effort};
 use super::view::{Site, View};
 use crate::allowance::Allowance;
+use crate::manager::state::{Extent, StreamState};
 use crate::{Action, Copies, DiskId, Policy, Strategy, Task};
 
 /// Disks whose fullness differs by less than this part are even enough.
@@ -45,7 +44,7 @@ struct Planner<'a> {
 }
 
 /// Moves only `extents`, but weighs the disks by all that they hold.
-pub(super) fn plan<'a>(state: &'a StreamState, view: &'a View, extents: &[&'a Extent]) -> Vec<Task> {
+pub(crate) fn plan<'a>(state: &'a StreamState, view: &'a View, extents: &[&'a Extent]) -> Vec<Task> {
     let sites: Vec<&Site> = view.sites.values().filter(|site| site.beat().is_some() && !site.draining).collect();
     let total = |site: &Site| site.beat().map_or(1, |beat| beat.total_bytes.max(1)) as f64;
     let held = |site: &Site| state.catalogue.held(site.disk).map_or(0, |held| held.bytes) as f64;

@@ -1,17 +1,24 @@
-//! The manager's replicated state. Every command says what it assumes, and is safe to apply late or twice.
+//! The manager's replicated state: the `roster` of nodes, disks and policies, the `catalogue` of extents, and the
+//! streams that list those. Every command says what it assumes, and is safe to apply late or twice.
+
+mod catalogue;
+mod extent;
+mod paged_map;
+mod roster;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use catalogue::Catalogue;
+pub(crate) use catalogue::Held;
+pub(crate) use extent::{Condition, Extent, Layout, Piece, PieceState};
+use paged_map::PagedMap;
+use roster::Roster;
 use serde::{Deserialize, Serialize};
 use wasctl_consensus::Machine;
 use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 
-use super::catalogue::Catalogue;
-use super::extent::{Extent, Layout, Piece, PieceState};
-use super::pages::Pages;
-use super::roster::Roster;
 use crate::protocol::{Edit, Finished, Order, Owner, Purpose, no_extent};
 use crate::topology::Incarnation;
 use crate::{Code, DEFAULT_POLICY, DiskId, Member, Target};
@@ -22,41 +29,41 @@ const SHED_AT_ONCE: usize = 10_000;
 /// A clone is cheap, and is how long work gets a state that holds still.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct StreamState {
-    pub(super) roster: Roster,
-    pub(super) catalogue: Catalogue,
-    pub(super) streams: BTreeMap<Arc<str>, Arc<Stream>>,
+    pub(crate) roster: Roster,
+    pub(crate) catalogue: Catalogue,
+    pub(crate) streams: BTreeMap<Arc<str>, Arc<Stream>>,
     /// Each extent with each stream that lists it.
     #[serde(skip)]
-    listers: Pages<(ExtentId, Arc<str>), ()>,
+    listers: PagedMap<(ExtentId, Arc<str>), ()>,
     /// Rises with whatever may change the nodes, disks, policies or settings.
     #[serde(skip)]
-    pub(super) edition: u64,
+    pub(crate) edition: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Stream {
-    pub(super) owner: Owner,
-    pub(super) purpose: Purpose,
+pub(crate) struct Stream {
+    pub(crate) owner: Owner,
+    pub(crate) purpose: Purpose,
     /// The number of the owner's last edit.
     edits: u64,
-    pub(super) extents: BTreeSet<ExtentId>,
-    pub(super) sealed_bytes: u64,
+    pub(crate) extents: BTreeSet<ExtentId>,
+    pub(crate) sealed_bytes: u64,
     /// The last extent that was made for this stream.
-    pub(super) newest: ExtentId,
+    pub(crate) newest: ExtentId,
 }
 
 /// Opaque outside this crate.
 #[derive(Serialize, Deserialize)]
-pub struct Proposal(pub(super) Command);
+pub struct Proposal(pub(crate) Command);
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Command {
+pub(crate) enum Command {
     Register {
         founders: Vec<Member>,
         member: Member,
         disks: Vec<(DiskId, PathBuf)>,
     },
-    /// Yields an id other than zero if it has done only a part, and has to be repeated.
+    /// A removal has to be repeated until the roster shows it.
     Order(Order),
     Open(Owner, Purpose),
     Finish(Owner, Finished, Timestamp),
@@ -87,22 +94,23 @@ pub(super) enum Command {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct NewExtent {
-    pub(super) replicas: Vec<(DiskId, Incarnation)>,
-    pub(super) hash: u64,
-    pub(super) now: Timestamp,
+pub(crate) struct NewExtent {
+    pub(crate) replicas: Vec<(DiskId, Incarnation)>,
+    pub(crate) hash: u64,
+    pub(crate) now: Timestamp,
 }
 
 impl Machine for StreamState {
     const SECTION: &'static str = "streams";
     type Command = Proposal;
+    /// The id is zero but for the commands that say what they yield.
     type Reply = Result<ExtentId>;
 
     fn apply(&mut self, Proposal(command): Proposal) -> Result<ExtentId> {
         self.edition += u64::from(matches!(command, Command::Register { .. } | Command::Order(_)));
         match command {
             Command::Register { founders, member, disks } => self.roster.register(founders, member, disks),
-            Command::Order(order) => return self.obey(order),
+            Command::Order(order) => self.obey(order)?,
             Command::Open(owner, purpose) => self.open(owner, purpose)?,
             Command::Finish(owner, finished, now) => self.finish(&owner, Some(finished), now)?,
             Command::Extend { owner, after, finished, new } => return self.extend(&owner, after, finished, new),
@@ -130,7 +138,7 @@ impl Machine for StreamState {
 }
 
 impl Stream {
-    pub(super) fn policy(&self) -> &str {
+    pub(crate) fn policy(&self) -> &str {
         match &self.purpose {
             Purpose::Working => DEFAULT_POLICY,
             Purpose::Blobs { policy } => policy,
@@ -139,12 +147,12 @@ impl Stream {
 }
 
 impl StreamState {
-    pub(super) fn listers(&self, extent: ExtentId) -> impl Iterator<Item = &Arc<str>> {
+    pub(crate) fn listers(&self, extent: ExtentId) -> impl Iterator<Item = &Arc<str>> {
         let links = self.listers.starting_at((extent, Arc::default()));
         links.map_while(move |((id, name), ())| (*id == extent).then_some(name))
     }
 
-    pub(super) fn holds_blobs(&self, extent: ExtentId) -> bool {
+    pub(crate) fn holds_blobs(&self, extent: ExtentId) -> bool {
         self.listers(extent).filter_map(|name| self.streams.get(name)).any(|stream| stream.purpose != Purpose::Working)
     }
 
@@ -153,11 +161,11 @@ impl StreamState {
     }
 
     /// The open extent that takes the stream's appends.
-    pub(super) fn tail(&self, stream: &Stream) -> Option<&Extent> {
+    pub(crate) fn tail(&self, stream: &Stream) -> Option<&Extent> {
         self.catalogue.get(stream.newest).filter(|extent| extent.sealed_length.is_none())
     }
 
-    pub(super) fn owned(&self, owner: &Owner) -> Result<&Stream> {
+    pub(crate) fn owned(&self, owner: &Owner) -> Result<&Stream> {
         let fenced =
             || ErrorKind::Fenced.because(format_args!("stream {} has a later owner, or is deleted", owner.stream));
         self.streams.get(owner.stream.as_str()).map(Arc::as_ref).filter(|it| it.owner == *owner).ok_or_else(fenced)
@@ -309,7 +317,7 @@ impl StreamState {
         self.roster.note_drops(&self.catalogue.change(id, change));
     }
 
-    fn obey(&mut self, order: Order) -> Result<ExtentId> {
+    fn obey(&mut self, order: Order) -> Result<()> {
         match order {
             Order::SetPolicy(name, policy) => {
                 self.roster.set_policy(&name, policy)?;
@@ -326,31 +334,31 @@ impl StreamState {
             Order::SetSettings(settings) => self.roster.settings = settings,
             Order::Drain(target, draining) => self.roster.set_draining(target, draining)?,
             Order::Remove(target) if self.roster.removed.contains(&target) => {}
-            Order::Remove(target) => return self.remove(target),
+            Order::Remove(target) => self.remove(target)?,
         }
-        Ok(ExtentId::default())
+        Ok(())
     }
 
     /// The extent of each piece on these disks.
-    pub(super) fn on_disks(&self, disks: &[DiskId]) -> impl Iterator<Item = &Extent> {
+    pub(crate) fn on_disks(&self, disks: &[DiskId]) -> impl Iterator<Item = &Extent> {
         disks.iter().flat_map(|&disk| self.catalogue.on_disk(disk, ExtentId(0))).map(|(_, extent)| extent)
     }
 
-    /// Yields an extent that it has taken off the target, if there may be more.
-    fn remove(&mut self, target: Target) -> Result<ExtentId> {
+    /// Takes some pieces off the target, and forgets it once it has none.
+    fn remove(&mut self, target: Target) -> Result<()> {
         let disks = self.roster.disks_of(target)?;
         if matches!(target, Target::Node(_)) && self.roster.members.len() == 1 {
             return Err(ErrorKind::Conflict.because("it is the stamp's last node"));
         }
         let held: Vec<&Extent> = self.on_disks(&disks).take(SHED_AT_ONCE).collect();
         held.iter().try_for_each(|extent| extent.check_can_lose(&disks, |piece| piece.state != PieceState::Lacking))?;
-        let last = held.get(SHED_AT_ONCE - 1).map(|extent| extent.id);
+        let is_last_step = held.len() < SHED_AT_ONCE;
         for id in held.iter().map(|extent| extent.id).collect::<BTreeSet<_>>() {
             self.change(id, |extent| extent.layout.pieces.retain(|piece| !disks.contains(&piece.disk)));
         }
-        if last.is_none() {
+        if is_last_step {
             self.roster.remove(target, &disks);
         }
-        Ok(last.unwrap_or_default())
+        Ok(())
     }
 }

@@ -12,22 +12,22 @@ use crate::{Coding, Copies, DEFAULT_POLICY, DiskId, Member, Policy, Settings, Ta
 const MOST_COPIES: usize = 16;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Roster {
-    pub(super) members: BTreeMap<NodeId, Arc<Member>>,
-    pub(super) disks: BTreeMap<DiskId, DiskRecord>,
-    pub(super) draining: BTreeSet<Target>,
+pub(crate) struct Roster {
+    pub(crate) members: BTreeMap<NodeId, Arc<Member>>,
+    pub(crate) disks: BTreeMap<DiskId, DiskRecord>,
+    pub(crate) draining: BTreeSet<Target>,
     /// Kept so that what was removed cannot come back by itself.
-    pub(super) removed: BTreeSet<Target>,
-    pub(super) policies: BTreeMap<Arc<str>, Policy>,
-    pub(super) settings: Settings,
+    pub(crate) removed: BTreeSet<Target>,
+    pub(crate) policies: BTreeMap<Arc<str>, Policy>,
+    pub(crate) settings: Settings,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct DiskRecord {
-    pub(super) node: NodeId,
-    pub(super) path: PathBuf,
+pub(crate) struct DiskRecord {
+    pub(crate) node: NodeId,
+    pub(crate) path: PathBuf,
     /// How many pieces it has ever been relieved of.
-    pub(super) drops: u64,
+    pub(crate) drops: u64,
 }
 
 impl Default for Roster {
@@ -45,7 +45,7 @@ impl Default for Roster {
 
 impl Roster {
     /// `founders` count only at the very first call. They keep a new stamp from taking itself for a smaller one.
-    pub(super) fn register(&mut self, founders: Vec<Member>, member: Member, disks: Vec<(DiskId, PathBuf)>) {
+    pub(crate) fn register(&mut self, founders: Vec<Member>, member: Member, disks: Vec<(DiskId, PathBuf)>) {
         if self.members.is_empty() {
             self.members.extend(founders.into_iter().map(|founder| (founder.id, founder.into())));
         }
@@ -59,24 +59,24 @@ impl Roster {
         self.members.insert(member.id, member.into());
     }
 
-    pub(super) fn policy(&self, name: &str) -> Result<(&Arc<str>, &Policy)> {
+    pub(crate) fn policy(&self, name: &str) -> Result<(&Arc<str>, &Policy)> {
         self.policies
             .get_key_value(name)
             .ok_or_else(|| ErrorKind::NotFound.because(format_args!("there is no policy {name}")))
     }
 
-    pub(super) fn note_drops(&mut self, disks: &[DiskId]) {
+    pub(crate) fn note_drops(&mut self, disks: &[DiskId]) {
         for disk in disks {
             self.disks.entry(*disk).and_modify(|record| record.drops += 1);
         }
     }
 
-    pub(super) fn is_draining(&self, disk: DiskId) -> bool {
+    pub(crate) fn is_draining(&self, disk: DiskId) -> bool {
         let node = self.disks.get(&disk).map(|record| Target::Node(record.node));
         self.draining.contains(&Target::Disk(disk)) || node.is_some_and(|node| self.draining.contains(&node))
     }
 
-    pub(super) fn disks_of(&self, target: Target) -> Result<Vec<DiskId>> {
+    pub(crate) fn disks_of(&self, target: Target) -> Result<Vec<DiskId>> {
         match target {
             Target::Disk(disk) if self.disks.contains_key(&disk) => Ok(vec![disk]),
             Target::Node(node) if self.members.contains_key(&node) => {
@@ -88,13 +88,13 @@ impl Roster {
     }
 
     /// The nodes that have a disk which is not being drained.
-    pub(super) fn staying(&self) -> Vec<&Member> {
+    pub(crate) fn staying(&self) -> Vec<&Member> {
         let disks = self.disks.iter().filter(|(id, _)| !self.is_draining(**id));
         let nodes: BTreeSet<NodeId> = disks.map(|(_, record)| record.node).collect();
         nodes.iter().filter_map(|node| Some(&**self.members.get(node)?)).collect()
     }
 
-    pub(super) fn set_policy(&mut self, name: &str, policy: Policy) -> Result<()> {
+    pub(crate) fn set_policy(&mut self, name: &str, policy: Policy) -> Result<()> {
         if !(1..=MOST_COPIES).contains(&policy.wanted(self.members.len())) {
             return Err(ErrorKind::Invalid.because(format_args!("a policy keeps from 1 to {MOST_COPIES} copies")));
         }
@@ -103,7 +103,7 @@ impl Roster {
         Ok(())
     }
 
-    pub(super) fn set_draining(&mut self, target: Target, draining: bool) -> Result<()> {
+    pub(crate) fn set_draining(&mut self, target: Target, draining: bool) -> Result<()> {
         self.disks_of(target)?;
         if !draining {
             self.draining.remove(&target);
@@ -116,7 +116,7 @@ impl Roster {
         Ok(())
     }
 
-    pub(super) fn remove(&mut self, target: Target, disks: &[DiskId]) {
+    pub(crate) fn remove(&mut self, target: Target, disks: &[DiskId]) {
         for gone in disks.iter().map(|&disk| Target::Disk(disk)).chain([target]) {
             match gone {
                 Target::Disk(disk) => drop(self.disks.remove(&disk)),

@@ -11,16 +11,16 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use wasctl_proto::ExtentId;
 
 use super::extent::{Condition, Extent, Piece};
-use super::pages::Pages;
+use super::paged_map::PagedMap;
 use crate::DiskId;
 
 /// How many extents of each policy are in each condition.
-pub(super) type Conditions = BTreeMap<(Arc<str>, Condition), u64>;
+pub(crate) type Conditions = BTreeMap<(Arc<str>, Condition), u64>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Catalogue {
+pub(crate) struct Catalogue {
     #[serde(serialize_with = "write_extents", deserialize_with = "read_extents")]
-    extents: Pages<ExtentId, Extent>,
+    extents: PagedMap<ExtentId, Extent>,
     /// The last id that was given out, to an extent or a fragment.
     last_id: ExtentId,
     #[serde(skip)]
@@ -29,10 +29,10 @@ pub(super) struct Catalogue {
 
 #[derive(Clone, Default)]
 struct Derived {
-    open: Pages<ExtentId, ()>,
+    open: PagedMap<ExtentId, ()>,
     /// Sealed, with work to do that the record alone shows.
-    restless: Pages<ExtentId, ()>,
-    wished: Pages<ExtentId, ()>,
+    restless: PagedMap<ExtentId, ()>,
+    wished: PagedMap<ExtentId, ()>,
     /// As they are while every disk is well.
     conditions: Conditions,
     disks: BTreeMap<DiskId, Held>,
@@ -41,20 +41,20 @@ struct Derived {
 
 /// What one disk holds.
 #[derive(Clone, Default)]
-pub(super) struct Held {
+pub(crate) struct Held {
     /// Each with the extent that it is a piece of.
-    files: Arc<Pages<ExtentId, ExtentId>>,
+    files: Arc<PagedMap<ExtentId, ExtentId>>,
     /// Of the sealed pieces.
-    pub(super) bytes: u64,
-    pub(super) open: usize,
+    pub(crate) bytes: u64,
+    pub(crate) open: usize,
 }
 
 impl Held {
-    pub(super) fn pieces(&self) -> usize {
+    pub(crate) fn pieces(&self) -> usize {
         self.files.len()
     }
 
-    pub(super) fn extents(&self) -> impl Iterator<Item = ExtentId> {
+    pub(crate) fn extents(&self) -> impl Iterator<Item = ExtentId> {
         self.files.iter().map(|(_, extent)| *extent)
     }
 
@@ -65,69 +65,69 @@ impl Held {
 }
 
 impl Catalogue {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.extents.len()
     }
 
-    pub(super) fn pieces(&self) -> usize {
+    pub(crate) fn pieces(&self) -> usize {
         self.derived.pieces
     }
 
-    pub(super) fn get(&self, id: ExtentId) -> Option<&Extent> {
+    pub(crate) fn get(&self, id: ExtentId) -> Option<&Extent> {
         self.extents.get(&id)
     }
 
-    pub(super) fn starting_at(&self, id: ExtentId) -> impl Iterator<Item = &Extent> {
+    pub(crate) fn starting_at(&self, id: ExtentId) -> impl Iterator<Item = &Extent> {
         self.extents.starting_at(id).map(|(_, extent)| extent)
     }
 
-    pub(super) fn restless(&self, first: ExtentId) -> impl Iterator<Item = ExtentId> {
+    pub(crate) fn restless(&self, first: ExtentId) -> impl Iterator<Item = ExtentId> {
         self.derived.restless.starting_at(first).map(|(id, ())| *id)
     }
 
-    pub(super) fn open(&self) -> impl Iterator<Item = ExtentId> {
+    pub(crate) fn open(&self) -> impl Iterator<Item = ExtentId> {
         self.derived.open.iter().map(|(id, ())| *id)
     }
 
     /// It never falls, so one from a state that is out of date is still true.
-    pub(super) fn oldest_open(&self) -> ExtentId {
+    pub(crate) fn oldest_open(&self) -> ExtentId {
         self.open().next().unwrap_or(self.last_id.next())
     }
 
-    pub(super) fn conditions(&self) -> &Conditions {
+    pub(crate) fn conditions(&self) -> &Conditions {
         &self.derived.conditions
     }
 
     /// None if it holds nothing.
-    pub(super) fn held(&self, disk: DiskId) -> Option<&Held> {
+    pub(crate) fn held(&self, disk: DiskId) -> Option<&Held> {
         self.derived.disks.get(&disk)
     }
 
     /// The disk's files from `first` on, each with its extent.
-    pub(super) fn on_disk(&self, disk: DiskId, first: ExtentId) -> impl Iterator<Item = (ExtentId, &Extent)> {
+    pub(crate) fn on_disk(&self, disk: DiskId, first: ExtentId) -> impl Iterator<Item = (ExtentId, &Extent)> {
         let files = self.held(disk).into_iter().flat_map(move |held| held.files.starting_at(first));
         files.filter_map(|(file, id)| Some((*file, self.get(*id)?)))
     }
 
-    pub(super) fn owner_of(&self, disk: DiskId, file: ExtentId) -> Option<ExtentId> {
+    pub(crate) fn owner_of(&self, disk: DiskId, file: ExtentId) -> Option<ExtentId> {
         self.held(disk)?.files.get(&file).copied()
     }
 
     /// Gives out `count` ids in a row, and returns the first.
-    pub(super) fn take_ids(&mut self, count: usize) -> ExtentId {
+    pub(crate) fn take_ids(&mut self, count: usize) -> ExtentId {
         let first = self.last_id.next();
         self.last_id.0 += count as u64;
         first
     }
 
-    pub(super) fn insert(&mut self, extent: Extent) {
+    pub(crate) fn insert(&mut self, extent: Extent) {
         self.derived.refile(extent.id, &[], &extent.layout.pieces);
         self.derived.count(&extent, true);
         self.extents.insert(extent.id, extent);
     }
 
     /// Yields a disk for each piece that was dropped.
-    pub(super) fn change(&mut self, id: ExtentId, change: impl FnOnce(&mut Extent)) -> Vec<DiskId> {
+    pub(crate) fn change(&mut self, id: ExtentId, change: impl FnOnce(&mut Extent)) -> Vec<DiskId> {
         let Some(extent) = self.extents.get_mut(&id) else { return Vec::new() };
         self.derived.count(extent, false);
         let before = extent.layout.pieces.clone();
@@ -139,13 +139,13 @@ impl Catalogue {
     }
 
     /// Yields the same.
-    pub(super) fn remove(&mut self, id: ExtentId) -> Vec<DiskId> {
+    pub(crate) fn remove(&mut self, id: ExtentId) -> Vec<DiskId> {
         let Some(extent) = self.extents.remove(&id) else { return Vec::new() };
         self.derived.count(&extent, false);
         self.derived.refile(id, &extent.layout.pieces, &[])
     }
 
-    pub(super) fn forget_wishes(&mut self, policy: &str) {
+    pub(crate) fn forget_wishes(&mut self, policy: &str) {
         for &(id, ()) in std::mem::take(&mut self.derived.wished).iter() {
             match self.extents.get_mut(&id).filter(|extent| *extent.policy == *policy) {
                 Some(extent) => (extent.wish, extent.revision) = (None, extent.revision + 1),
@@ -154,7 +154,7 @@ impl Catalogue {
         }
     }
 
-    pub(super) fn rebuild_indexes(&mut self) {
+    pub(crate) fn rebuild_indexes(&mut self) {
         // Sorting each disk's files once is several times faster than putting each in its place.
         let mut disks: BTreeMap<DiskId, (Held, Vec<_>)> = BTreeMap::new();
         for (id, extent) in self.extents.iter() {
@@ -165,7 +165,7 @@ impl Catalogue {
                 files.push((piece.file, *id));
             }
         }
-        let filed = |(disk, (held, files))| (disk, Held { files: Arc::new(Pages::from(files)), ..held });
+        let filed = |(disk, (held, files))| (disk, Held { files: Arc::new(PagedMap::from(files)), ..held });
         self.derived.disks = disks.into_iter().map(filed).collect();
     }
 }
@@ -224,25 +224,25 @@ fn shift<T: AddAssign + SubAssign>(sum: &mut T, amount: T, adds: bool) {
     if adds { *sum += amount } else { *sum -= amount }
 }
 
-fn write_extents<S: Serializer>(extents: &Pages<ExtentId, Extent>, serializer: S) -> Result<S::Ok, S::Error> {
+fn write_extents<S: Serializer>(extents: &PagedMap<ExtentId, Extent>, serializer: S) -> Result<S::Ok, S::Error> {
     let mut list = serializer.serialize_seq(Some(extents.len()))?;
     extents.iter().try_for_each(|(_, extent)| list.serialize_element(extent))?;
     list.end()
 }
 
 /// Extents of one policy share its name.
-fn read_extents<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Pages<ExtentId, Extent>, D::Error> {
+fn read_extents<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PagedMap<ExtentId, Extent>, D::Error> {
     struct Reader;
 
     impl<'de> Visitor<'de> for Reader {
-        type Value = Pages<ExtentId, Extent>;
+        type Value = PagedMap<ExtentId, Extent>;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
             f.write_str("a list of extents")
         }
 
         fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-            let (mut extents, mut names) = (Pages::default(), BTreeMap::new());
+            let (mut extents, mut names) = (PagedMap::default(), BTreeMap::new());
             while let Some(mut extent) = list.next_element::<Extent>()? {
                 extent.policy = names.entry(extent.policy.clone()).or_insert(extent.policy).clone();
                 extents.insert(extent.id, extent);

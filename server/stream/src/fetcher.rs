@@ -1,9 +1,7 @@
 //! Reading an extent from wherever it is: from any replica, or from fragments.
 //!
 //! Each offset of an extent is written once, so any replica whose blocks pass their checksums has the
-//! right bytes. A coded extent is cut into equal runs, the last padded with zeros. Each run, and each
-//! parity, is stored in blocks of its own under an id of its own, so an extent node keeps, checks and
-//! copies a fragment just as it does a replica.
+//! right bytes. A fragment that cannot be read is computed from the others.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -13,17 +11,16 @@ use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
-use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 use wasctl_host::Host;
 use wasctl_proto::{Error, ErrorKind, ExtentId, Message, Result};
 
 use crate::block::{self, BLOCK_BYTES, PAYLOAD_BYTES};
-use crate::coding::combine;
-use crate::protocol::{FETCH_BYTES, NodeRequest, Urgency};
+use crate::coding::{Stripe, combine};
+use crate::protocol::{FETCH_BYTES, Location, NodeRequest, Urgency};
 use crate::suspects::Suspects;
 use crate::topology::Place;
-use crate::{Code, Span, points};
+use crate::{Span, points};
 
 /// How long a piece has to itself before another is tried.
 const HEAD_START: Duration = Duration::from_millis(500);
@@ -31,47 +28,6 @@ const READ_LIMIT: Duration = Duration::from_secs(10);
 /// A user's read is slow if it takes longer than this, and than its bytes would at this rate.
 const PROMPT: Duration = Duration::from_millis(50);
 const PROMPT_BYTES_A_SECOND: f64 = (20 << 20) as f64;
-
-/// How an extent is cut into fragments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Stripe {
-    pub(crate) code: Code,
-    /// The id of the first fragment. The others follow it.
-    pub(crate) first: ExtentId,
-    /// The extent's.
-    pub(crate) length: u64,
-}
-
-impl Stripe {
-    pub(crate) fn file(&self, index: usize) -> ExtentId {
-        ExtentId(self.first.0 + index as u64)
-    }
-
-    pub(crate) fn files(&self) -> impl Iterator<Item = ExtentId> + use<> {
-        (self.first.0..self.first.0 + self.code.fragments() as u64).map(ExtentId)
-    }
-
-    pub(crate) fn index(&self, file: ExtentId) -> Option<usize> {
-        file.0.checked_sub(self.first.0).map(|index| index as usize).filter(|&index| index < self.code.fragments())
-    }
-
-    /// The bytes that each fragment holds.
-    pub(crate) fn run(&self) -> u64 {
-        self.length.div_ceil(self.code.data_fragments() as u64)
-    }
-
-    pub(crate) fn file_length(&self) -> u64 {
-        block::framed_length(self.run() as usize) as u64
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Location {
-    /// Best first.
-    Replicas(Vec<Place>),
-    /// The places of each fragment.
-    Fragments(Stripe, Vec<Vec<Place>>),
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Fetcher<'a> {

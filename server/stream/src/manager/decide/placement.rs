@@ -4,11 +4,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use wasctl_proto::{Address, NodeId};
+use wasctl_proto::{Address, ErrorKind, NodeId, Result};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::view::Site;
-use crate::{Code, Copies, DiskId, Member, Strategy};
+use super::view::{Site, View};
+use crate::allowance::Allowance;
+use crate::{Code, Copies, DiskId, Member, Policy, Strategy};
 
 /// A disk has a token for each so many bytes, within these bounds.
 const BYTES_A_TOKEN: u64 = 32 << 30;
@@ -16,7 +17,7 @@ const TOKENS: std::ops::RangeInclusive<u64> = 32..=1024;
 
 /// A node's data centre, rack, upgrade domain and machine, as hashes of their names, which are quick to compare.
 #[derive(Clone, Copy)]
-pub(super) struct Domains(NodeId, [u64; 4]);
+pub(crate) struct Domains(NodeId, [u64; 4]);
 
 impl Domains {
     /// Counts those that it shares with `other`. None if that is the same node.
@@ -24,13 +25,13 @@ impl Domains {
         (self.0 != other.0).then(|| std::array::from_fn(|at| counts[at] + usize::from(self.1[at] == other.1[at])))
     }
 
-    pub(super) fn rack(&self) -> u64 {
+    pub(crate) fn rack(&self) -> u64 {
         self.1[1]
     }
 }
 
 /// A node, or a disk of one.
-pub(super) trait Placed {
+pub(crate) trait Placed {
     fn member(&self) -> &Member;
     fn domains(&self) -> Domains;
 }
@@ -58,12 +59,12 @@ impl Placed for Member {
 }
 
 /// How many of `others` share each domain with `place`. Less is better. None if one of them is the same node.
-pub(super) fn crowding(place: &Domains, others: &[Domains]) -> Option<[usize; 4]> {
+pub(crate) fn crowding(place: &Domains, others: &[Domains]) -> Option<[usize; 4]> {
     others.iter().try_fold([0; 4], |counts, other| place.crowd(counts, other))
 }
 
 /// Adds `candidates` to `chosen`, each on a node of its own, until there are `wanted` or none is left.
-pub(super) fn fill<'a, T: Placed>(chosen: &mut Vec<&'a T>, candidates: &[&'a T], wanted: usize, copies: &Copies) {
+pub(crate) fn fill<'a, T: Placed>(chosen: &mut Vec<&'a T>, candidates: &[&'a T], wanted: usize, copies: &Copies) {
     if chosen.len() >= wanted {
         return;
     }
@@ -89,9 +90,41 @@ pub(super) fn fill<'a, T: Placed>(chosen: &mut Vec<&'a T>, candidates: &[&'a T],
     }
 }
 
+/// The disks for a new extent: as many as the policy wants and at least its write level. Nodes in `avoid`,
+/// and slow disks, are used only to reach that level.
+pub(crate) fn for_new_extent<'a>(
+    view: &'a View,
+    policy: &Policy,
+    allowance: Allowance,
+    hash: u64,
+    writer: Option<&Address>,
+    avoid: &[Address],
+) -> Result<Vec<&'a Site>> {
+    let (wanted, least) = (policy.wanted(view.nodes), policy.least(view.nodes));
+    let with_room = view.sites.values().filter(|site| site.takes(0, allowance));
+    let candidates = order(with_room.collect(), policy.placement, hash, writer);
+    let trusted: Vec<&Site> =
+        candidates.iter().copied().filter(|site| !site.slow && !avoid.contains(&site.member.address)).collect();
+    let mut chosen = Vec::new();
+    fill(&mut chosen, &trusted, wanted, &policy.copies);
+    fill(&mut chosen, &candidates, least, &policy.copies);
+    if chosen.len() >= least {
+        return Ok(chosen);
+    }
+    let working: Vec<&Site> =
+        view.sites.values().filter(|site| !site.draining && site.beat().is_some_and(|beat| !beat.ailing)).collect();
+    fill(&mut chosen, &working, least, &policy.copies);
+    Err(match chosen.len() {
+        up if up < least => {
+            ErrorKind::Unavailable.because(format_args!("writing needs {least} nodes, and {up} can take it"))
+        }
+        _ => ErrorKind::NoSpace.because("the stamp's disks are full; delete something, or add a disk"),
+    })
+}
+
 /// The racks whose loss the code would not outlast, if fragment `index` joined the `others` there. A local
 /// code outlasts only some losses of four, so it matters which fragment goes where.
-pub(super) fn closed_racks(code: Code, index: usize, others: impl Iterator<Item = (usize, Domains)>) -> Vec<u64> {
+pub(crate) fn closed_racks(code: Code, index: usize, others: impl Iterator<Item = (usize, Domains)>) -> Vec<u64> {
     let mut racks: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
     others.for_each(|(other, domains)| racks.entry(domains.rack()).or_insert_with(|| vec![index]).push(other));
     racks.retain(|_, lost| lost.len() > code.tolerance() && !code.can_decode(|index| !lost.contains(&index)));
@@ -99,7 +132,7 @@ pub(super) fn closed_racks(code: Code, index: usize, others: impl Iterator<Item 
 }
 
 /// Puts disks that are up in the strategy's order for the extent with this hash.
-pub(super) fn order<'a>(
+pub(crate) fn order<'a>(
     mut sites: Vec<&'a Site>,
     strategy: Strategy,
     hash: u64,
@@ -132,7 +165,7 @@ fn ring_distance(tokens: impl Iterator<Item = u64>, hash: u64) -> Option<u64> {
 }
 
 /// A place for each fragment of `code`, if there are enough. Neighbours go to different local groups.
-pub(super) fn stripe<'a, T: Placed>(code: Code, candidates: &[&'a T]) -> Option<Vec<&'a T>> {
+pub(crate) fn stripe<'a, T: Placed>(code: Code, candidates: &[&'a T]) -> Option<Vec<&'a T>> {
     let mut chosen = Vec::new();
     fill(&mut chosen, candidates, code.fragments(), &Copies::Standard);
     let all: Vec<&Member> = chosen.iter().map(|&place: &&T| place.member()).collect();
@@ -147,7 +180,7 @@ pub(super) fn stripe<'a, T: Placed>(code: Code, candidates: &[&'a T]) -> Option<
 
 /// Whether fragments at these places outlast any one rack, and any one data centre, of a stamp that has
 /// more than one.
-pub(super) fn outlasts_a_domain<T: Placed>(code: Code, places: &[&T], stamp: &[Member]) -> bool {
+pub(crate) fn outlasts_a_domain<T: Placed>(code: Code, places: &[&T], stamp: &[Member]) -> bool {
     let same_centre = |a: &Member, b: &Member| a.data_centre == b.data_centre;
     let same_rack = |a: &Member, b: &Member| same_centre(a, b) && a.rack == b.rack;
     let outlasts = |same: &dyn Fn(&Member, &Member) -> bool, lost: &Member| {
@@ -156,12 +189,12 @@ pub(super) fn outlasts_a_domain<T: Placed>(code: Code, places: &[&T], stamp: &[M
     places.iter().all(|lost| outlasts(&same_rack, lost.member()) && outlasts(&same_centre, lost.member()))
 }
 
-pub(super) fn can_hold_safely(code: Code, stamp: &[Member]) -> bool {
+pub(crate) fn can_hold_safely(code: Code, stamp: &[Member]) -> bool {
     stripe(code, &stamp.iter().collect::<Vec<_>>()).is_some_and(|places| outlasts_a_domain(code, &places, stamp))
 }
 
 /// The automatic codes that these nodes can hold safely with one node to spare, best first.
-pub(super) fn safe_codes(stamp: &[Member]) -> Vec<Code> {
+pub(crate) fn safe_codes(stamp: &[Member]) -> Vec<Code> {
     let is_safe = |code: &Code| code.fragments() < stamp.len() && can_hold_safely(*code, stamp);
     Code::automatic().into_iter().filter(is_safe).collect()
 }

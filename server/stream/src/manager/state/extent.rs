@@ -5,46 +5,46 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 
-use crate::location::Stripe;
+use crate::coding::Stripe;
 use crate::topology::Incarnation;
 use crate::{Code, DiskId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Extent {
-    pub(super) id: ExtentId,
-    pub(super) policy: Arc<str>,
+pub(crate) struct Extent {
+    pub(crate) id: ExtentId,
+    pub(crate) policy: Arc<str>,
     /// Random. Every choice of disks for this extent follows from it.
-    pub(super) hash: u64,
-    pub(super) sealed_length: Option<u64>,
+    pub(crate) hash: u64,
+    pub(crate) sealed_length: Option<u64>,
     /// When it was made or, once it is, sealed.
-    pub(super) since: Timestamp,
+    pub(crate) since: Timestamp,
     /// The form that an operator has asked for, in place of the policy's.
-    pub(super) wish: Option<Option<Code>>,
+    pub(crate) wish: Option<Option<Code>>,
     /// Rises with each change, so that a change that was planned on an older state is refused.
-    pub(super) revision: u64,
-    pub(super) layout: Layout,
+    pub(crate) revision: u64,
+    pub(crate) layout: Layout,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Layout {
-    pub(super) pieces: Vec<Piece>,
+pub(crate) struct Layout {
+    pub(crate) pieces: Vec<Piece>,
     /// Set when readers use fragments. Any replicas are then still being made.
-    pub(super) stripe: Option<Stripe>,
+    pub(crate) stripe: Option<Stripe>,
     /// Fragments that are being made, while readers use the replicas.
-    pub(super) draft: Option<Stripe>,
+    pub(crate) draft: Option<Stripe>,
 }
 
 /// A file on a disk: a replica if it has the extent's id, and otherwise a fragment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Piece {
-    pub(super) file: ExtentId,
-    pub(super) disk: DiskId,
-    pub(super) state: PieceState,
+pub(crate) struct Piece {
+    pub(crate) file: ExtentId,
+    pub(crate) disk: DiskId,
+    pub(crate) state: PieceState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum PieceState {
-    /// It takes appends, for as long as its node runs in this incarnation.
+pub(crate) enum PieceState {
+    /// It takes appends, for as long as its disk is in this incarnation.
     Open(Incarnation),
     /// It has all of the sealed length, and perhaps more.
     Uncut,
@@ -55,17 +55,17 @@ pub(super) enum PieceState {
 
 /// How an extent stands, if only some of its pieces count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Condition {
-    pub(super) code: Option<Code>,
+pub(crate) struct Condition {
+    pub(crate) code: Option<Code>,
     /// Replicas, or different fragments.
-    pub(super) good: usize,
+    pub(crate) good: usize,
     /// How many more can be lost, whichever they are. None if they are too few already.
-    pub(super) margin: Option<usize>,
+    pub(crate) margin: Option<usize>,
 }
 
 impl Extent {
     /// The pieces that readers use.
-    pub(super) fn in_use(&self) -> impl Iterator<Item = &Piece> {
+    pub(crate) fn in_use(&self) -> impl Iterator<Item = &Piece> {
         self.layout.pieces.iter().filter(|piece| match &self.layout.stripe {
             Some(stripe) => stripe.index(piece.file).is_some(),
             None => piece.file == self.id,
@@ -73,16 +73,16 @@ impl Extent {
     }
 
     /// The stripe that `file` is a fragment of, and its place there.
-    pub(super) fn fragment(&self, file: ExtentId) -> Option<(Stripe, usize)> {
+    pub(crate) fn fragment(&self, file: ExtentId) -> Option<(Stripe, usize)> {
         self.layout.stripe.iter().chain(&self.layout.draft).find_map(|stripe| Some((*stripe, stripe.index(file)?)))
     }
 
     /// How long a piece's file is when it is settled.
-    pub(super) fn file_length(&self, file: ExtentId) -> u64 {
+    pub(crate) fn file_length(&self, file: ExtentId) -> u64 {
         self.fragment(file).map_or(self.sealed_length.unwrap_or_default(), |(stripe, _)| stripe.file_length())
     }
 
-    pub(super) fn condition(&self, counts: impl Fn(&Piece) -> bool) -> Condition {
+    pub(crate) fn condition(&self, counts: impl Fn(&Piece) -> bool) -> Condition {
         let counted = self.in_use().filter(|piece| counts(piece));
         let Some(stripe @ Stripe { code, .. }) = self.layout.stripe else {
             let good = counted.count();
@@ -96,16 +96,16 @@ impl Extent {
     }
 
     /// While every disk is well.
-    pub(super) fn condition_at_best(&self) -> Condition {
+    pub(crate) fn condition_at_best(&self) -> Condition {
         self.condition(|piece| piece.state != PieceState::Lacking)
     }
 
-    pub(super) fn margin(&self, counts: impl Fn(&Piece) -> bool) -> Option<usize> {
+    pub(crate) fn margin(&self, counts: impl Fn(&Piece) -> bool) -> Option<usize> {
         self.condition(counts).margin
     }
 
     /// Fails if it has too few pieces that `counts`, apart from those on `disks`.
-    pub(super) fn check_can_lose(&self, disks: &[DiskId], counts: impl Fn(&Piece) -> bool) -> Result<()> {
+    pub(crate) fn check_can_lose(&self, disks: &[DiskId], counts: impl Fn(&Piece) -> bool) -> Result<()> {
         match self.margin(|piece| !disks.contains(&piece.disk) && counts(piece)) {
             Some(_) => Ok(()),
             None => Err(ErrorKind::Conflict.because(format_args!(
@@ -116,7 +116,7 @@ impl Extent {
     }
 
     /// Whether the record alone shows that there is work to do.
-    pub(super) fn is_restless(&self) -> bool {
+    pub(crate) fn is_restless(&self) -> bool {
         self.layout.draft.is_some() || self.layout.pieces.iter().any(|piece| piece.state != PieceState::Settled)
     }
 }
