@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use wasctl_partition::Row;
+use wasctl_partition::{PartitionName, Row, Transaction};
 use wasctl_proto::{ErrorKind, Result, decode, encode};
 
 const ROW_VERSION: u8 = 1;
@@ -17,6 +17,23 @@ pub(crate) fn from_row<T: DeserializeOwned>(row: &Row) -> Result<T> {
         Some((&ROW_VERSION, value)) => decode(value),
         _ => Err(ErrorKind::Unsupported.because("a newer version of wasctl wrote this row; upgrade this node")),
     }
+}
+
+pub(crate) async fn load<T: DeserializeOwned>(
+    tx: &mut Transaction,
+    name: &PartitionName,
+    row: impl Into<Bytes>,
+) -> Result<Option<T>> {
+    tx.get(name, row).await?.as_ref().map(from_row).transpose()
+}
+
+pub(crate) fn store(
+    tx: &mut Transaction,
+    name: &PartitionName,
+    row: impl Into<Bytes>,
+    value: &impl Serialize,
+) -> Result<()> {
+    to_row(value).map(|value| tx.put(name, row, value))
 }
 
 /// A message of the contract, within a value that serde encodes.

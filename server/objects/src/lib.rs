@@ -1,21 +1,28 @@
 //! The object layer: accounts, blobs, tables and queues as rows.
 //!
-//! Each table has a procedure, which runs on the server of a partition, and methods on [`Objects`]
-//! that call it from a front end.
+//! There are four tables: `accounts`, `files`, `tables` and `queues`, of which the last two share `collections`. Each
+//! has a procedure, which runs on the server of a partition, and methods on [`Objects`] that call it from a front end.
+//! [`blobs`] is the view of files by key that the doors use.
+//!
+//! | Module | Is |
+//! |---|---|
+//! | `roles`, [`replica`] | what this stamp is for an account; [`Gated`] checks that around each call |
+//! | [`terms`] | an account's limits, groups and plan |
+//! | `tally`, `quotas`, `rates` | what accounts store, and the limits on that and on their traffic |
+//! | [`usage`] | ledgers and bills |
+//! | `fence` | the wrapper around each procedure, which applies roles and quotas where a change commits |
 
 mod accounts;
 pub mod blobs;
 mod collections;
 mod encoding;
+mod fence;
 mod files;
-mod named_keys;
 mod queues;
 mod quotas;
 mod rates;
-mod recalls;
 pub mod replica;
 mod roles;
-mod sessions;
 mod tables;
 mod tally;
 pub mod terms;
@@ -24,19 +31,20 @@ pub mod usage;
 
 use std::sync::Arc;
 
-pub use accounts::{AccountId, AccountRecord, TABLE as ACCOUNT_TABLE, check_name as check_account_name};
+pub use accounts::{
+    AccountId, AccountRecord, KeyChange, NamedKey, TABLE as ACCOUNT_TABLE, check_name as check_account_name,
+};
 pub use collections::{AccessPolicy, CollectionSetting, CollectionSettings, sweep};
+use fence::Fence;
 pub use files::snapshots::{SNAPSHOT_MOMENTS, snapshot_anchors};
 pub use files::{Checked, Container, Damage, Payload, PolicyRead, reap};
-pub use named_keys::{KeyChange, NamedKey};
 use rand::RngExt;
 pub use rates::{Debt, Flow, Spender, Spending};
-use roles::Fence;
-pub use roles::{Alone, Gated, Locator, Pass, Place, Role, Standing};
+pub use roles::{Gated, Locator, Pass, Place, Role, Standing};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use tables::EntityRefusal;
-pub use tally::{Holder, Level, Recount, Stored, StoredWatch, stored};
+pub use tally::{Holder, Level, Recount, Stored, stored};
 use wasctl_host::Host;
 use wasctl_partition::{PartitionName, Procedure, Table};
 use wasctl_proto::{Message, RequestId, Result, Service};
@@ -65,7 +73,7 @@ pub struct Objects {
     streams: Streams,
     partitions: Gated,
     numbers: accounts::Numbers,
-    mailboxes: recalls::Mailboxes,
+    mailboxes: files::Mailboxes,
     unsampled: usage::Unsampled,
     blobs: blobs::Shared,
 }
@@ -73,7 +81,7 @@ pub struct Objects {
 impl Objects {
     /// Also starts this node's share of the background work.
     pub fn start(host: &Host, streams: Streams, partitions: Gated) -> Self {
-        let mailboxes = recalls::Mailboxes::new(host.random(|rng| rng.random()));
+        let mailboxes = files::Mailboxes::new(host.random(|rng| rng.random()));
         host.serve(Service::Recall, mailboxes.clone());
         host.spawn(files::keep_reaping(partitions.clone()));
         host.spawn(files::snapshots::keep_scheduling(host.clone(), partitions.clone()));

@@ -3,7 +3,7 @@
 //! ```text
 //! PartitionName   row   value
 //! "g" id          "f"   the fence, which each write into the copy has to match; none while there is nothing to do
-//!                 "l"   the ledger, which only the layer above can read
+//!                 "l"   the ledger of replication, which only the layer above can read
 //!                 "s"   the moment that a secondary shows
 //! ```
 //!
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use wasctl_partition::{Anchor, Guard, PartitionName, Partitions, Row, Transaction};
 use wasctl_proto::{Message, Result, Timestamp, decode, encode};
 
-use crate::encoding::{from_row, key, numbers, to_row};
+use crate::encoding::{key, load, to_row};
 pub use crate::files::{container_of, labelled, policy_at};
 use crate::{AccountId, Objects, accounts};
 
@@ -26,7 +26,6 @@ const FENCE: &str = "f";
 const LEDGER: &str = "l";
 const SHOWN: &str = "s";
 const NOTE_LIFETIME: Duration = Duration::from_hours(24 * 365);
-const NAMES_A_PAGE: usize = 1024;
 
 /// The moment at which a secondary is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,19 +91,7 @@ pub async fn shown_in(partitions: &Partitions, account: AccountId) -> Result<Opt
 
 /// The accounts with a fence whose rows this node serves.
 pub async fn busy(partitions: &Partitions) -> Result<Vec<AccountId>> {
-    let (mut accounts, mut after) = (Vec::new(), accounts::TABLE.name(key(NAME, &[])));
-    loop {
-        let before = accounts.len();
-        for name in partitions.marked(accounts::TABLE, Some(&after), NAMES_A_PAGE).await? {
-            if name.bytes.starts_with(&[NAME]) {
-                accounts.push(AccountId(numbers::<1>(&name.bytes)?[0]));
-                after = name;
-            }
-        }
-        if accounts.len() - before < NAMES_A_PAGE {
-            return Ok(accounts);
-        }
-    }
+    accounts::marked(partitions, NAME).await
 }
 
 /// Whether the account has a fence, behind which its rows may be written or discarded.
@@ -122,9 +109,9 @@ impl Objects {
 pub(crate) async fn run(tx: &mut Transaction, request: Request) -> Result<Message> {
     let home = tx.home().clone();
     match request {
-        Request::Read => Message::pack(&read::<Bytes>(tx, &home, LEDGER).await?),
+        Request::Read => Message::pack(&load::<Bytes>(tx, &home, LEDGER).await?),
         Request::Swap { expected, new } => {
-            let found = read::<Bytes>(tx, &home, LEDGER).await?;
+            let found = load::<Bytes>(tx, &home, LEDGER).await?;
             if found == expected {
                 write(tx, &home, LEDGER, Some(to_row(&new.ledger)?)).await?;
                 write(tx, &home, FENCE, new.fence.as_ref().map(to_row).transpose()?).await?;
@@ -143,10 +130,6 @@ pub(crate) async fn run(tx: &mut Transaction, request: Request) -> Result<Messag
     }
 }
 
-async fn read<T: DeserializeOwned>(tx: &mut Transaction, home: &PartitionName, row: &'static str) -> Result<Option<T>> {
-    tx.get(home, row).await?.as_ref().map(from_row).transpose()
-}
-
 /// Leaves an equal row alone, so that those who only read it are not disturbed.
 async fn write(tx: &mut Transaction, home: &PartitionName, row: &'static str, new: Option<Row>) -> Result<()> {
     if tx.get(home, row).await? != new {
@@ -159,7 +142,7 @@ async fn write(tx: &mut Transaction, home: &PartitionName, row: &'static str, ne
 }
 
 async fn shown(tx: &mut Transaction, home: &PartitionName) -> Result<Option<Shown>> {
-    let Some(stored) = read::<Shown>(tx, home, SHOWN).await? else { return Ok(None) };
+    let Some(stored) = load::<Shown>(tx, home, SHOWN).await? else { return Ok(None) };
     let note = tx.note(home).await?.value;
     let noted = (!note.is_empty()).then(|| decode::<Shown>(&note)).transpose()?;
     Ok(noted.filter(|noted| noted.moment == stored.moment).or(Some(stored)))

@@ -10,7 +10,7 @@ use wasctl_proto::api::{
 };
 use wasctl_proto::{RequestId, Result, Timestamp};
 
-use super::{Catalogue, CatalogueRequest, CollectionSetting, CollectionSettings, Place, Record, Request};
+use super::{Catalogue, CatalogueRequest, CollectionId, CollectionSetting, CollectionSettings, Record, Request};
 use crate::encoding::Proto;
 use crate::{AccountId, Gated, Objects, ask};
 
@@ -40,7 +40,7 @@ impl Objects {
         call: CreateCollection,
         settings: CollectionSettings,
     ) -> Result<()> {
-        let (place, partitions) = (Place::new(account, call.kind(), &call.name)?, self.partitions.clone());
+        let (place, partitions) = (CollectionId::new(account, call.kind(), &call.name)?, self.partitions.clone());
         if let Some(created) =
             place.catalogue.ask(&partitions, None, CatalogueRequest::FindDeleted(place.clone())).await?
         {
@@ -56,14 +56,14 @@ impl Objects {
     }
 
     pub async fn collection(&self, account: AccountId, call: GetCollection) -> Result<Collection> {
-        self.collection_at(&Place::new(account, call.kind(), &call.name)?).await
+        self.collection_at(&CollectionId::new(account, call.kind(), &call.name)?).await
     }
 
-    pub(crate) async fn collection_at(&self, place: &Place) -> Result<Collection> {
+    pub(crate) async fn collection_at(&self, place: &CollectionId) -> Result<Collection> {
         self.record_at(place).await.map(|record| record.collection.0)
     }
 
-    async fn record_at(&self, place: &Place) -> Result<Record> {
+    async fn record_at(&self, place: &CollectionId) -> Result<Record> {
         place.catalogue.ask(&self.partitions, None, CatalogueRequest::Get(place.clone())).await
     }
 
@@ -73,7 +73,7 @@ impl Objects {
         kind: CollectionKind,
         name: &str,
     ) -> Result<CollectionSettings> {
-        self.record_at(&Place::new(account, kind, name)?).await.map(|record| record.settings)
+        self.record_at(&CollectionId::new(account, kind, name)?).await.map(|record| record.settings)
     }
 
     pub async fn set_on_collection(
@@ -84,7 +84,7 @@ impl Objects {
         name: &str,
         setting: CollectionSetting,
     ) -> Result<()> {
-        let place = Place::new(account, kind, name)?;
+        let place = CollectionId::new(account, kind, name)?;
         place.catalogue.ask(&self.partitions, Some(id), CatalogueRequest::Set(place, setting)).await
     }
 
@@ -111,12 +111,12 @@ impl Objects {
         id: RequestId,
         call: SetCollectionStatus,
     ) -> Result<()> {
-        let place = Place::new(account, call.kind(), &call.name)?;
+        let place = CollectionId::new(account, call.kind(), &call.name)?;
         place.catalogue.ask(&self.partitions, Some(id), CatalogueRequest::SetStatus(place, Proto(call.status))).await
     }
 
     pub async fn delete_collection(&self, account: AccountId, id: RequestId, call: DeleteCollection) -> Result<()> {
-        let (place, with_contents) = (Place::new(account, call.kind(), &call.name)?, call.with_contents);
+        let (place, with_contents) = (CollectionId::new(account, call.kind(), &call.name)?, call.with_contents);
         let empty_since = match call.kind() {
             CollectionKind::Table if !with_contents => self.find_empty(&place).await?,
             _ => None,
@@ -126,7 +126,7 @@ impl Objects {
     }
 
     /// Refuses nothing itself, so that the retry of a deletion gets as far as its stored outcome.
-    async fn find_empty(&self, table: &Place) -> Result<Option<Timestamp>> {
+    async fn find_empty(&self, table: &CollectionId) -> Result<Option<Timestamp>> {
         let watched = table.catalogue.ask(&self.partitions, None, CatalogueRequest::Watch(table.clone())).await?;
         Ok(if self.has_rows(table).await? { None } else { watched })
     }

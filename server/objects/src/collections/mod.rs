@@ -27,7 +27,7 @@ use wasctl_proto::{Error, ErrorKind, Message, Result, Timestamp};
 use wasctl_rows::collection::{changed_status, check_name, noun};
 pub(crate) use weights::weigh;
 
-use crate::encoding::{Proto, from_row, to_row};
+use crate::encoding::{Proto, from_row, load, store};
 use crate::{AccountId, accounts, queues, tables};
 
 const ABANDONED: &str = "a";
@@ -44,9 +44,9 @@ pub(crate) struct Catalogue {
     is_of_queues: bool,
 }
 
-/// Where a collection is, if it exists.
+/// Names a table or a queue, which need not exist.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Place {
+pub(crate) struct CollectionId {
     catalogue: Catalogue,
     name: String,
 }
@@ -64,22 +64,22 @@ struct Record {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request<T> {
     Catalogue(CatalogueRequest),
-    Contents(Place, T),
+    Contents(CollectionId, T),
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum CatalogueRequest {
-    Create(Place, Proto<FileStatus>, CollectionSettings),
-    Get(Place),
-    Set(Place, CollectionSetting),
+    Create(CollectionId, Proto<FileStatus>, CollectionSettings),
+    Get(CollectionId),
+    Set(CollectionId, CollectionSetting),
     List { catalogue: Catalogue, from: String, limit: usize },
-    SetStatus(Place, Proto<FileStatus>),
-    Watch(Place),
-    Delete { place: Place, with_contents: bool, empty_since: Option<Timestamp> },
-    FindDeleted(Place),
+    SetStatus(CollectionId, Proto<FileStatus>),
+    Watch(CollectionId),
+    Delete { place: CollectionId, with_contents: bool, empty_since: Option<Timestamp> },
+    FindDeleted(CollectionId),
     NextDeleted(Catalogue),
-    Free { place: Place, created: u64, from_row: Bytes },
-    Forget { place: Place, created: u64 },
+    Free { place: CollectionId, created: u64, from_row: Bytes },
+    Forget { place: CollectionId, created: u64 },
 }
 
 impl Catalogue {
@@ -118,7 +118,7 @@ impl Catalogue {
     async fn next_deleted(self, tx: &mut Transaction) -> Result<Option<Proto<Collection>>> {
         if tx.get(&self.name(), ABANDONED).await?.is_some() {
             for collection in self.scan(tx, RowRange::with_prefix(LIVE), RETIRED_AT_ONCE).await? {
-                Place { catalogue: self, name: collection.name.clone() }.retire(tx, collection).await?;
+                CollectionId { catalogue: self, name: collection.name.clone() }.retire(tx, collection).await?;
             }
         }
         let next = self.scan(tx, RowRange::with_prefix(DELETED), 1).await?.pop();
@@ -134,7 +134,7 @@ fn row_key(state: &str, name: &str) -> String {
     format!("{state}{}", name.to_ascii_lowercase())
 }
 
-impl Place {
+impl CollectionId {
     pub(crate) fn new(account: AccountId, kind: CollectionKind, name: &str) -> Result<Self> {
         check_name(kind, name).map(|()| Self { catalogue: Catalogue::new(account, kind), name: name.into() })
     }
@@ -169,7 +169,7 @@ impl Place {
     }
 
     async fn find(&self, tx: &mut Transaction, state: &str) -> Result<Option<Record>> {
-        tx.get(&self.catalogue.name(), row_key(state, &self.name)).await?.as_ref().map(from_row).transpose()
+        load(tx, &self.catalogue.name(), row_key(state, &self.name)).await
     }
 
     async fn live(&self, tx: &mut Transaction) -> Result<Record> {
@@ -177,14 +177,14 @@ impl Place {
     }
 
     fn store(&self, tx: &mut Transaction, state: &str, record: &Record) -> Result<()> {
-        to_row(record).map(|row| tx.put(&self.catalogue.name(), row_key(state, &self.name), row))
+        store(tx, &self.catalogue.name(), row_key(state, &self.name), record)
     }
 
     pub(crate) async fn require(&self, tx: &mut Transaction) -> Result<()> {
         self.live(tx).await.map(drop)
     }
 
-    /// As [`Place::require`], for a transaction that may add rows to a table.
+    /// As [`CollectionId::require`], for a transaction that may add rows to a table.
     pub(crate) async fn require_for_writing(&self, tx: &mut Transaction) -> Result<()> {
         match self.live(tx).await? {
             Record { watched: None, .. } => Ok(()),
@@ -273,7 +273,7 @@ impl Place {
     }
 }
 
-impl std::fmt::Display for Place {
+impl std::fmt::Display for CollectionId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} {:?}", noun(self.catalogue.kind()), self.name)
     }

@@ -9,7 +9,7 @@ use wasctl_partition::PartitionName;
 use wasctl_proto::api::Collection;
 use wasctl_proto::{ErrorKind, Result};
 
-use super::{Catalogue, CatalogueRequest, Place, Request};
+use super::{Catalogue, CatalogueRequest, CollectionId, Request};
 use crate::encoding::Proto;
 use crate::{AccountId, Gated, ask, queues, tables};
 
@@ -50,16 +50,17 @@ async fn sweep_name(partitions: &Gated, name: &PartitionName) -> Result<()> {
         return Ok(());
     }
     if let Some(queue) = rest.strip_suffix(b"/") {
-        return queues::expire(partitions, &Place { catalogue, name: String::from_utf8_lossy(queue).into() }).await;
+        return queues::expire(partitions, &CollectionId { catalogue, name: String::from_utf8_lossy(queue).into() })
+            .await;
     }
     while let Some(Proto(deleted)) = catalogue.ask(partitions, None, CatalogueRequest::NextDeleted(catalogue)).await? {
         let Collection { name, created, .. } = deleted;
-        Place { catalogue, name }.free_all(partitions, created).await?;
+        CollectionId { catalogue, name }.free_all(partitions, created).await?;
     }
     Ok(())
 }
 
-impl Place {
+impl CollectionId {
     /// Frees the rows of the deleted collection that was `created` here, and then its name.
     pub(super) async fn free_all(&self, partitions: &Gated, created: u64) -> Result<()> {
         let mut next = Some((self.name(b"").bytes, Bytes::new()));

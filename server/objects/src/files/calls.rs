@@ -39,7 +39,7 @@ pub enum Payload {
 
 impl Objects {
     /// The node that serves the directory, if that is known.
-    pub fn server_of(&self, account: AccountId, directory: DirectoryId) -> Option<Address> {
+    pub fn server_of_directory(&self, account: AccountId, directory: DirectoryId) -> Option<Address> {
         self.partitions.server_of(&name_of(account, directory))
     }
 

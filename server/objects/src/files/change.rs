@@ -7,10 +7,10 @@ use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{Change, Changed};
 use wasctl_proto::{ErrorKind, Result};
 
-use super::guards::Edit;
 use super::names::check_container;
 use super::status::check_time;
 use super::tree::Tree;
+use super::versions::guards::Edit;
 
 impl Tree<'_> {
     /// `numbers` has one for each inode that the steps create, and for each that they copy to keep its version.

@@ -11,8 +11,9 @@ use wasctl_stream::Span;
 
 use super::PIECE;
 use super::names::check_container;
+use super::node::Node;
 use super::status::drop_capabilities;
-use super::tree::{Node, Tree};
+use super::tree::Tree;
 use crate::encoding::{key, numbers, to_row};
 
 /// The most pieces that one transaction reads or replaces.

@@ -5,10 +5,10 @@
 //! "b" number       the blocks or parts that a file was put together from
 //! "c"              of a container: its settings
 //! "e" key          an entry: the inode that a name stands for
-//! "g" container    of the top directory: the container can hold something protected; see `survey`
-//! "h" sort key id  of a container: a snapshot, an earlier version, an upload or staged blocks; see `hidden`
+//! "g" container    of the top directory: the container can hold something protected; see `versions::survey`
+//! "h" sort key id  of a container: a snapshot, an earlier version, an upload or staged blocks; see `names::hidden`
 //! "i" number       an inode whose home the directory is; its own among them
-//! "k" key          an entry again, if it is spelled differently in a blob's key; see `entries`
+//! "k" key          an entry again, if it is spelled differently in a blob's key; see `names::entries`
 //! "l" number       the locks on such an inode
 //! "n"              of a container: its name, its policy and its rules
 //! "o" number       says that the inode has no name left
@@ -17,38 +17,35 @@
 //! "s" container id of the top directory: a snapshot of a container; see `snapshots`
 //! "t" container    of the top directory: when to take those
 //! "u" container id of the top directory: what only that snapshot keeps
-//! "v" sort key id  of a container: the earlier versions and the delete markers of a key; see `history`
+//! "v" sort key id  of a container: the earlier versions and the delete markers of a key; see `versions::history`
 //! "x" time number  of a container: an upload or staged blocks that may have been abandoned by then
 //! ```
+//!
+//! A front end sends a [`Request`] to a directory's server (`calls`), which runs it on a [`Tree`] of `node`s:
+//!
+//! | Module | Does |
+//! |---|---|
+//! | `view`, `change` | a mount's reads and steps |
+//! | `keys` | the calls of S3, Azure and `wasctl blob`, which walk a key |
+//! | `names`, `content`, `status`, `acl` | what both of those are made of |
+//! | `containers`, `versions`, `snapshots`, `sharing` | settings, earlier versions, snapshots, locks and leases |
+//! | `reaper`, `weights`, `fsck` | frees what has no name, counts what is stored, and checks the invariants |
 
 mod acl;
-mod audit;
 mod calls;
 mod change;
-mod check;
+mod containers;
 mod content;
-mod duplicates;
-mod entries;
-mod guards;
-mod hidden;
-mod history;
+mod fsck;
 mod keys;
-mod labels;
-mod leases;
-mod locks;
 mod names;
-mod orphans;
-mod places;
-mod policies;
+mod node;
 mod reaper;
-mod rules;
-mod scan;
-mod settings;
+mod sharing;
 pub(crate) mod snapshots;
-mod spelling;
 mod status;
-mod survey;
 mod tree;
+mod versions;
 mod view;
 mod weights;
 
@@ -57,20 +54,22 @@ use std::ops::Range;
 use async_trait::async_trait;
 use bytes::Bytes;
 pub use calls::Payload;
-pub use check::{Checked, Damage};
+pub use containers::labels::{container_of, labelled, policy_at};
+pub use containers::policies::{Container, PolicyRead};
 pub(crate) use content::Located;
-pub use labels::{container_of, labelled, policy_at};
+pub use fsck::{Checked, Damage};
+pub(crate) use names::places::title;
 pub(crate) use names::{check_container_name, create_top, has_containers, remove_top};
-pub(crate) use places::title;
-pub use policies::{Container, PolicyRead};
 pub use reaper::reap;
 pub(crate) use reaper::{keep_reaping, reap_now};
-pub(crate) use rules::UNWATCHED_FOR;
 use serde::{Deserialize, Serialize};
-pub(crate) use survey::require_unprotected;
+pub(crate) use sharing::recalls::Mailboxes;
 use tree::Tree;
+pub(crate) use versions::rules::UNWATCHED_FOR;
+use versions::rules::Unwatched;
+pub(crate) use versions::survey::require_unprotected;
 use wasctl_host::Host;
-use wasctl_partition::{Blob, PartitionName, Procedure, Table, Transaction};
+use wasctl_partition::{Blob, NameRange, PartitionName, Procedure, Table, Transaction};
 use wasctl_proto::api::{Change, DirectoryId, InodeId, SetLock, TestLock, ViewDirectory, Walk};
 use wasctl_proto::{Address, Message, Result};
 use wasctl_stream::Span;
@@ -101,6 +100,11 @@ fn name_of(account: AccountId, directory: DirectoryId) -> PartitionName {
     TABLE.name(key(b'd', &[account.0, directory.container, directory.area, directory.number]))
 }
 
+/// The directories whose ids start with these numbers: an account's, and then a container's.
+fn names_under(numbers: &[u64]) -> NameRange {
+    NameRange::with_prefix(key(b'd', numbers))
+}
+
 fn parse_name(name: &PartitionName) -> Result<(AccountId, DirectoryId)> {
     let [account, container, area, number] = numbers(&name.bytes)?;
     Ok((AccountId(account), DirectoryId { container, area, number }))
@@ -120,7 +124,7 @@ enum Request {
         range: Range<u64>,
         snapshot: Option<u64>,
     },
-    /// Answered by what changed, or else by a long file of which it needs a draft; see `duplicates`.
+    /// Answered by what changed, or else by a long file of which it needs a draft; see `versions::duplicates`.
     Change {
         change: Proto<Change>,
         drafts: Vec<(InodeId, u64)>,
@@ -163,12 +167,12 @@ enum Request {
 
 pub(crate) struct FileProcedure {
     host: Host,
-    unwatched: rules::Unwatched,
+    unwatched: Unwatched,
 }
 
 impl FileProcedure {
     pub(crate) fn new(host: &Host) -> Self {
-        Self { host: host.clone(), unwatched: rules::Unwatched::default() }
+        Self { host: host.clone(), unwatched: Unwatched::default() }
     }
 }
 
@@ -223,7 +227,7 @@ impl Procedure for FileProcedure {
                 tree.set_policy(home, policy).await?;
                 Message::pack(&tree.recall_leases(&self.host, None).await?)
             }
-            Request::Scan { from, until } => scan::answer(tree.tx, from, until).await,
+            Request::Scan { from, until } => fsck::scan::answer(tree.tx, from, until).await,
             Request::ByKey(call) => {
                 Message::pack(&Box::pin(keys::answer(&mut tree, &self.host, home, *call, request.data)).await?)
             }

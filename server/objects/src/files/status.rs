@@ -6,7 +6,8 @@ use wasctl_proto::front::{ACCESS_ACL, DEFAULT_ACL, MAX_NAME_BYTES};
 use wasctl_proto::{ErrorKind, Result};
 
 use super::acl;
-use super::tree::{Node, Tree, quoted};
+use super::node::Node;
+use super::tree::{Tree, quoted};
 
 /// For the names and values of one inode together. One value of Linux's greatest size fits.
 const MAX_ATTRIBUTE_BYTES: usize = 68 << 10;

@@ -6,7 +6,8 @@ use prost::Message as _;
 use wasctl_proto::api::{DirectoryId, DirectoryView, InodeId, ViewDirectory, Walk, Walked};
 use wasctl_proto::{Address, ErrorKind, Result};
 
-use super::tree::{Life, Tree};
+use super::node::Life;
+use super::tree::Tree;
 
 /// The most entries, and the most inodes by number, that one view gives.
 const MAX_VIEWED: usize = 1024;

@@ -2,16 +2,13 @@
 
 use bytes::Bytes;
 use wasctl_partition::{PartitionName, Row, Share};
-use wasctl_proto::Result;
 use wasctl_proto::api::DirectoryId;
 
-use super::settings::Label;
-use super::tree::{Life, Node, Tree};
-use super::{BLOCKS, HISTORY, INODE, LABEL, PIECE, name_of, parse_name, snapshots};
+use super::node::{Life, Node};
+use super::tree::Tree;
+use super::{BLOCKS, HISTORY, INODE, PIECE, parse_name, snapshots};
 use crate::blobs::operation::Hidden;
-use crate::encoding::from_row;
 use crate::tally::{Figures, Tally};
-use crate::{AccountId, Objects};
 
 /// An entry's own row does not count, so each link stands for a usual one.
 const LINK_BYTES: usize = 128;
@@ -63,15 +60,5 @@ impl Tree<'_> {
         let growth = Figures::from(self.tx.growth());
         let bytes = if writes { (growth.bytes - 1).min(0) } else { 0 };
         self.tx.spare(Figures { bytes, objects: growth.objects.min(0), metadata: 0, ..growth }.into());
-    }
-}
-
-impl Objects {
-    /// None once the container has been deleted.
-    pub async fn container_name(&self, account: AccountId, number: u64) -> Result<Option<String>> {
-        let key = (name_of(account, DirectoryId::of_container(number)), Bytes::from(LABEL));
-        let label: Option<Label> =
-            self.partitions.rows(&[key], None).await?.pop().flatten().as_ref().map(from_row).transpose()?;
-        Ok(label.map(|label| String::from_utf8_lossy(&label.name).into()))
     }
 }

@@ -6,25 +6,25 @@ use wasctl_proto::api::{
     AcknowledgeMessage, CollectionKind, DescribeQueue, Done, MessageClaim, MessagePage, MessagesSent, PeekMessages,
     QueueMessages, QueueState, ReadMessages, ReceiveMessages, SendMessages, UpdateMessage,
 };
-use wasctl_proto::{ErrorKind, RequestId, Result};
+use wasctl_proto::{Address, ErrorKind, RequestId, Result};
 use wasctl_rows::message::{MAX_HIDING, MAX_RECEIVED_MESSAGES, MAX_SENT_BYTES, MAX_SENT_MESSAGES, check_body};
 
 use super::Request;
-use crate::collections::{self, Place};
+use crate::collections::{self, CollectionId};
 use crate::encoding::Proto;
 use crate::{AccountId, Gated, Objects, ask};
 
 /// How many runs a call may spend on timers that are due.
 const MOST_ROUNDS: u64 = 4096;
 
-fn place(account: AccountId, queue: &str) -> Result<Place> {
-    Place::new(account, CollectionKind::Queue, queue)
+fn place(account: AccountId, queue: &str) -> Result<CollectionId> {
+    CollectionId::new(account, CollectionKind::Queue, queue)
 }
 
 /// Each round has an id that follows from the caller's, so a retry replays the rounds that were committed.
 async fn ask_queue<T: prost::Message + Default>(
     partitions: &Gated,
-    queue: &Place,
+    queue: &CollectionId,
     id: Option<RequestId>,
     request: Request,
 ) -> Result<T> {
@@ -39,7 +39,7 @@ async fn ask_queue<T: prost::Message + Default>(
 }
 
 /// Deletes the expired messages of a queue, if it is still there.
-pub(crate) async fn expire(partitions: &Gated, queue: &Place) -> Result<()> {
+pub(crate) async fn expire(partitions: &Gated, queue: &CollectionId) -> Result<()> {
     match ask_queue::<QueueState>(partitions, queue, None, Request::Describe).await {
         Err(error) if error.kind != ErrorKind::NotFound => Err(error),
         _ => Ok(()),
@@ -59,6 +59,11 @@ fn check_hiding(millis: u64) -> Result<()> {
 }
 
 impl Objects {
+    /// The node that serves the queue, if that is known.
+    pub fn server_of_queue(&self, account: AccountId, queue: &str) -> Option<Address> {
+        self.partitions.server_of(&place(account, queue).ok()?.name(b""))
+    }
+
     pub async fn describe_queue(&self, account: AccountId, call: DescribeQueue) -> Result<QueueState> {
         ask_queue(&self.partitions, &place(account, &call.queue)?, None, Request::Describe).await
     }

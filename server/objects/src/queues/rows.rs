@@ -9,8 +9,8 @@ use wasctl_proto::{ErrorKind, Result, Timestamp};
 use wasctl_rows::collection::changed_status;
 use wasctl_rows::message::line_bytes;
 
-use crate::collections::Place;
-use crate::encoding::{Proto, from_row, key, numbers, to_row};
+use crate::collections::CollectionId;
+use crate::encoding::{Proto, from_row, key, numbers, store};
 use crate::tally::Figures;
 
 const HEAD: &str = "h";
@@ -35,7 +35,7 @@ struct Head {
 
 pub(super) struct Queue<'a> {
     pub(super) tx: &'a mut Transaction,
-    pub(super) place: &'a Place,
+    pub(super) place: &'a CollectionId,
     pub(super) now: Timestamp,
     pub(super) is_changed: bool,
     name: PartitionName,
@@ -43,24 +43,24 @@ pub(super) struct Queue<'a> {
     is_marked: bool,
 }
 
-pub(crate) fn create(tx: &mut Transaction, place: &Place, status: FileStatus) -> Result<()> {
+pub(crate) fn create(tx: &mut Transaction, place: &CollectionId, status: FileStatus) -> Result<()> {
     let state = QueueState { changed: tx.timestamp().0, status, ..QueueState::default() };
-    to_row(&Head { state: Proto(state), expiring: 0 }).map(|head| tx.put(&place.name(b""), HEAD, head))
+    store(tx, &place.name(b""), HEAD, &Head { state: Proto(state), expiring: 0 })
 }
 
-pub(crate) async fn set_status(tx: &mut Transaction, place: &Place, change: FileStatus) -> Result<()> {
+pub(crate) async fn set_status(tx: &mut Transaction, place: &CollectionId, change: FileStatus) -> Result<()> {
     let mut queue = Queue::open(tx, place).await?;
     queue.head.state.0.status = changed_status(queue.state().status, change);
     queue.is_changed = true;
     queue.close()
 }
 
-pub(crate) async fn is_empty(tx: &mut Transaction, place: &Place) -> Result<bool> {
+pub(crate) async fn is_empty(tx: &mut Transaction, place: &CollectionId) -> Result<bool> {
     Ok(Queue::open(tx, place).await?.state().messages == 0)
 }
 
 /// With no head, the queue takes no more calls.
-pub(crate) async fn retire(tx: &mut Transaction, place: &Place) -> Result<()> {
+pub(crate) async fn retire(tx: &mut Transaction, place: &CollectionId) -> Result<()> {
     let Queue { tx, name, .. } = Queue::open(tx, place).await?;
     tx.delete(&name, HEAD);
     tx.mark(&name, false);
@@ -81,7 +81,7 @@ fn index_keys(message: &QueueMessage) -> impl Iterator<Item = Bytes> {
 }
 
 impl<'a> Queue<'a> {
-    pub(super) async fn open(tx: &'a mut Transaction, place: &'a Place) -> Result<Self> {
+    pub(super) async fn open(tx: &'a mut Transaction, place: &'a CollectionId) -> Result<Self> {
         let name = place.name(b"");
         let head: Head = from_row(&tx.get(&name, HEAD).await?.ok_or_else(|| place.missing())?)?;
         Ok(Self { now: tx.timestamp(), is_changed: false, is_marked: head.expiring > 0, tx, place, name, head })
@@ -89,7 +89,7 @@ impl<'a> Queue<'a> {
 
     pub(super) fn close(self) -> Result<()> {
         if self.is_changed {
-            self.tx.put(&self.name, HEAD, to_row(&self.head)?);
+            store(self.tx, &self.name, HEAD, &self.head)?;
         }
         if self.is_marked != (self.head.expiring > 0) {
             self.tx.mark(&self.name, !self.is_marked);
@@ -161,7 +161,7 @@ impl<'a> Queue<'a> {
             index_keys(old).for_each(|key| self.tx.delete(&self.name, key));
         }
         if let Some(new) = new {
-            self.tx.put(&self.name, key(MESSAGE, &[new.id]), to_row(&Proto(new.clone()))?);
+            store(self.tx, &self.name, key(MESSAGE, &[new.id]), &Proto(new.clone()))?;
             index_keys(new).for_each(|key| self.tx.put(&self.name, key, Row::default()));
         }
         let recount = |count: &mut u64, share: fn(&QueueMessage) -> u64| {

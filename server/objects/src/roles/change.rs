@@ -9,10 +9,10 @@ use wasctl_partition::Transaction;
 use wasctl_proto::api::DirectoryId;
 use wasctl_proto::{Backoff, Epoch, ErrorKind, Result};
 
-use super::{Role, SETTLED, Standing, Terms, UNSETTLED};
-use crate::accounts::{self, Entry};
+use super::{Role, SETTLED, Standing, UNSETTLED, Validity};
+use crate::accounts::{self, Entry, sessions};
 use crate::blobs::operation::{Call, Operation};
-use crate::{AccountId, Objects, ask, sessions, terms};
+use crate::{AccountId, Objects, ask, terms};
 
 /// Clocks may run at rates that differ by one part in this many.
 const DRIFT: u32 = 16;
@@ -56,7 +56,7 @@ impl Objects {
                     change.has_closed = true;
                     continue;
                 }
-                Left::WaitOutSettled => self.wait_out(Terms { overrun: Duration::ZERO, ..SETTLED }).await,
+                Left::WaitOutSettled => self.wait_out(Validity { overrun: Duration::ZERO, ..SETTLED }).await,
                 Left::WaitOutUnsettled => self.wait_out(UNSETTLED).await,
                 Left::ClaimNames => Box::pin(self.claim_names(name, account)).await,
             }
@@ -66,8 +66,8 @@ impl Objects {
         }
     }
 
-    async fn wait_out(&self, terms: Terms) {
-        let time = terms.lifetime + terms.overrun;
+    async fn wait_out(&self, validity: Validity) {
+        let time = validity.lifetime + validity.overrun;
         let end = self.partitions.now().plus(time);
         sleep(time + time / DRIFT).await;
         self.partitions.observe(end);

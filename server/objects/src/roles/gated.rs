@@ -158,14 +158,14 @@ impl Gated {
     }
 
     /// How long a change of the account may still take to commit. None if no role can change.
-    pub(super) async fn time_to_commit(&self, account: AccountId) -> Result<Option<Duration>> {
+    pub(crate) async fn time_to_commit(&self, account: AccountId) -> Result<Option<Duration>> {
         loop {
             let known = self.known(account).await?;
             self.pass(account, &known)?;
             if known.standing.epoch == Epoch(0) && self.0.locator.stamps().is_empty() {
                 return Ok(None);
             }
-            let end = known.until + known.standing.terms().overrun;
+            let end = known.until + known.standing.validity().overrun;
             if let Some(left) = end.checked_sub(self.0.host.lease_time()) {
                 return Ok(Some(left));
             }

@@ -1,3 +1,5 @@
+//! What the layers above tell this one about other stamps.
+
 use async_trait::async_trait;
 use wasctl_proto::{Address, Epoch, Result};
 
@@ -37,42 +39,4 @@ pub trait Locator: Send + Sync + 'static {
     fn stamps(&self) -> Vec<String>;
 
     async fn is_joined(&self) -> Result<bool>;
-}
-
-/// For a stamp that knows of no other.
-pub struct Alone;
-
-#[async_trait]
-impl Locator for Alone {
-    fn holds_lease(&self, _: &str) -> bool {
-        false
-    }
-
-    fn place(&self, _: &str) -> Option<Place> {
-        None
-    }
-
-    async fn find(&self, _: &str) -> Option<Place> {
-        None
-    }
-
-    fn known_until(&self) -> Option<Epoch> {
-        None
-    }
-
-    fn stamp(&self) -> &str {
-        ""
-    }
-
-    fn addresses(&self, _: &str) -> Vec<Address> {
-        Vec::new()
-    }
-
-    fn stamps(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    async fn is_joined(&self) -> Result<bool> {
-        Ok(false)
-    }
 }

@@ -9,28 +9,26 @@
 //!   that has lost the location service's lease.
 
 mod change;
-mod fence;
 mod gated;
 mod locator;
 
 use std::time::Duration;
 
 pub(crate) use change::{Change, run};
-pub(crate) use fence::Fence;
 pub use gated::{Gated, Pass};
-pub use locator::{Alone, Locator, Place};
+pub use locator::{Locator, Place};
 use serde::{Deserialize, Serialize};
 use wasctl_proto::{Epoch, Timestamp};
 
 /// How long a copy is acted on, and by how much a commit that it allowed may outlast it.
 #[derive(Clone, Copy)]
-struct Terms {
+struct Validity {
     lifetime: Duration,
     overrun: Duration,
 }
 
-const SETTLED: Terms = Terms { lifetime: Duration::from_secs(1), overrun: Duration::from_millis(1500) };
-const UNSETTLED: Terms = Terms { lifetime: Duration::from_millis(40), overrun: Duration::from_millis(200) };
+const SETTLED: Validity = Validity { lifetime: Duration::from_secs(1), overrun: Duration::from_millis(1500) };
+const UNSETTLED: Validity = Validity { lifetime: Duration::from_millis(40), overrun: Duration::from_millis(200) };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
@@ -82,10 +80,10 @@ impl Standing {
 
     /// For how long after it was asked for a copy may be acted on.
     pub fn lifetime(&self) -> Duration {
-        self.terms().lifetime
+        self.validity().lifetime
     }
 
-    fn terms(&self) -> Terms {
+    fn validity(&self) -> Validity {
         if self.is_primary() && !self.is_closing { SETTLED } else { UNSETTLED }
     }
 }

@@ -4,28 +4,33 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
-use wasctl_partition::{MAX_SNAPSHOT_LIFETIME, NameRange};
+use wasctl_partition::{MAX_PIN_LIFETIME, NameRange};
 use wasctl_proto::api::{
     ChangeTableDirectory, CollectionKind, EntitiesWritten, EntityCursor, EntityFound, EntityPage, GetEntity,
     ListTableDirectories, QueryEntities, TableDirectoryPage, WriteEntities,
 };
-use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
+use wasctl_proto::{Address, ErrorKind, Message, RequestId, Result, Timestamp};
 use wasctl_rows::entity::{self, MAX_PROPERTIES, PARTITION_KEY, check_batch, check_key};
 use wasctl_rows::filter::Filter;
 
 use super::{EntityRefusal, Request, TABLE};
-use crate::collections::{self, Place};
+use crate::collections::{self, CollectionId};
 use crate::encoding::Proto;
 use crate::{AccountId, Objects, ask};
 
-fn place(account: AccountId, table: &str) -> Result<Place> {
-    Place::new(account, CollectionKind::Table, table)
+fn place(account: AccountId, table: &str) -> Result<CollectionId> {
+    CollectionId::new(account, CollectionKind::Table, table)
 }
 
 impl Objects {
+    /// The node that serves a partition key, if that is known.
+    pub fn server_of_entities(&self, account: AccountId, table: &str, partition_key: &str) -> Option<Address> {
+        self.partitions.server_of(&place(account, table).ok()?.name(partition_key.as_bytes()))
+    }
+
     async fn ask_table<T: DeserializeOwned>(
         &self,
-        table: &Place,
+        table: &CollectionId,
         key: &[u8],
         id: Option<RequestId>,
         request: Request,
@@ -94,7 +99,7 @@ impl Objects {
 
     async fn directories_from(
         &self,
-        table: &Place,
+        table: &CollectionId,
         from: &[u8],
         prefix: &str,
         limit: usize,
@@ -104,7 +109,7 @@ impl Objects {
             .map(|Proto(page)| page)
     }
 
-    pub(crate) async fn has_rows(&self, table: &Place) -> Result<bool> {
+    pub(crate) async fn has_rows(&self, table: &CollectionId) -> Result<bool> {
         let mut page = TableDirectoryPage { directories: Vec::new(), next: Some(Bytes::new()) };
         while let (true, Some(from)) = (page.directories.is_empty(), &page.next) {
             page = self.directories_from(table, from, "", 1).await?;
@@ -120,7 +125,7 @@ impl Objects {
             );
         }
         let lifetime = Duration::from_secs(call.snapshot_seconds.into());
-        if lifetime > MAX_SNAPSHOT_LIFETIME {
+        if lifetime > MAX_PIN_LIFETIME {
             return Err(ErrorKind::Invalid.because("a query shows one moment for an hour at most"));
         }
         let (table, keys) = (place(account, &call.table)?, call.filter.parse::<Filter>()?.range_of(PARTITION_KEY));
@@ -138,7 +143,7 @@ impl Objects {
             }
             let end = keys.end.map(|end| table.name(&end).bytes).or(table.names(b"").end);
             let names = NameRange { start: table.name(&from.partition_key).bytes, end };
-            let snapshot = self.partitions.snapshot(TABLE, names, lifetime).await?;
+            let snapshot = self.partitions.pin(TABLE, names, lifetime).await?;
             // A table that is there now and was created before the snapshot was there at the snapshot.
             if self.collection_at(&table).await?.created > snapshot.0 {
                 return Err(table.missing());
@@ -148,7 +153,12 @@ impl Objects {
         self.entities_from(&table, &call, &from).await
     }
 
-    async fn entities_from(&self, table: &Place, query: &QueryEntities, from: &EntityCursor) -> Result<EntityPage> {
+    async fn entities_from(
+        &self,
+        table: &CollectionId,
+        query: &QueryEntities,
+        from: &EntityCursor,
+    ) -> Result<EntityPage> {
         let request = Request::Query { query: Proto(query.clone()), from_row: from.row_key.clone() };
         let (name, request) =
             (table.name(&from.partition_key), Message::pack(&collections::Request::Contents(table.clone(), request))?);

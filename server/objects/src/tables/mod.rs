@@ -17,7 +17,7 @@ use wasctl_partition::{Procedure, Row, Table, Transaction};
 use wasctl_proto::api::{ChangeTableDirectory, Entity, EntityFound, QueryEntities, WriteEntities};
 use wasctl_proto::{Error, ErrorKind, Message, Result};
 
-use crate::collections::{self, Place};
+use crate::collections::{self, CollectionId};
 use crate::encoding::{Proto, from_row};
 use crate::tally::Figures;
 
@@ -101,7 +101,7 @@ fn to_entity(partition_key: &[u8], row_key: &[u8], row: &Row) -> Result<Entity> 
     Ok(Entity { partition_key: key_text(partition_key)?, row_key: key_text(row_key)?, ..stored })
 }
 
-async fn get(tx: &mut Transaction, table: &Place, row_key: &str) -> Result<Option<Entity>> {
+async fn get(tx: &mut Transaction, table: &CollectionId, row_key: &str) -> Result<Option<Entity>> {
     let home = tx.home().clone();
     let row = tx.get(&home, entity_row(row_key)).await?;
     row.map(|row| to_entity(&table.key_in(&home.bytes), row_key.as_bytes(), &row)).transpose()

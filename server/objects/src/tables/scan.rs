@@ -8,7 +8,7 @@ use wasctl_rows::entity::{PARTITION_KEY, ROW_KEY};
 use wasctl_rows::filter::{Filter, successor};
 
 use super::{DIRECTORY, ENTITY, entity_row, key_text, to_entity};
-use crate::collections::Place;
+use crate::collections::CollectionId;
 use crate::encoding::{Proto, from_row};
 
 /// The most rows that one page of a query looks at.
@@ -17,7 +17,7 @@ const ROWS_FOR_DIRECTORIES: usize = 128;
 
 pub(super) async fn entities(
     tx: &mut Transaction,
-    table: &Place,
+    table: &CollectionId,
     query: &QueryEntities,
     from_row: &[u8],
 ) -> Result<EntityPage> {
@@ -51,7 +51,7 @@ pub(super) async fn entities(
 /// The next rows within the keys that the filter allows.
 async fn candidates(
     tx: &mut Transaction,
-    table: &Place,
+    table: &CollectionId,
     filter: &Filter,
     from_row: &[u8],
     limit: usize,
@@ -77,7 +77,7 @@ async fn candidates(
 /// The next page starts after the last key of this one, however many rows that key has.
 pub(super) async fn directories(
     tx: &mut Transaction,
-    table: &Place,
+    table: &CollectionId,
     prefix: &str,
     limit: usize,
 ) -> Result<TableDirectoryPage> {

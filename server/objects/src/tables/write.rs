@@ -10,13 +10,13 @@ use wasctl_rows::collection::changed_status;
 use wasctl_rows::{entity, quoted};
 
 use super::{DIRECTORY, ENTITY, EntityRefusal, entity_row, get};
-use crate::collections::Place;
-use crate::encoding::{Proto, from_row, to_row};
+use crate::collections::CollectionId;
+use crate::encoding::{Proto, load, store, to_row};
 
 /// The front end has checked the batch against its limits.
 pub(super) async fn batch(
     tx: &mut Transaction,
-    table: &Place,
+    table: &CollectionId,
     batch: WriteEntities,
 ) -> Result<Result<EntitiesWritten, EntityRefusal>> {
     table.require_for_writing(tx).await?;
@@ -42,7 +42,7 @@ pub(super) async fn batch(
         }
     }
     if batch.keep_directory && tx.get(&home, DIRECTORY).await?.is_none() {
-        tx.put(&home, DIRECTORY, to_row(&Proto(FileStatus::default()))?);
+        store(tx, &home, DIRECTORY, &Proto(FileStatus::default()))?;
     }
     Ok(Ok(EntitiesWritten { timestamp }))
 }
@@ -110,10 +110,10 @@ fn merged(mut properties: Vec<Property>, changes: Vec<Property>) -> Vec<Property
     properties
 }
 
-pub(super) async fn directory(tx: &mut Transaction, table: &Place, change: ChangeTableDirectory) -> Result<()> {
+pub(super) async fn directory(tx: &mut Transaction, table: &CollectionId, change: ChangeTableDirectory) -> Result<()> {
     table.require_for_writing(tx).await?;
     let home = tx.home().clone();
-    let status: Option<Proto<FileStatus>> = tx.get(&home, DIRECTORY).await?.as_ref().map(from_row).transpose()?;
+    let status: Option<Proto<FileStatus>> = load(tx, &home, DIRECTORY).await?;
     let has_entities = tx.scan(&home, RowRange::with_prefix(ENTITY), 0).await?.more;
     let refuse = |kind: ErrorKind, fault| {
         Err(kind.because(format_args!("the partition {} {fault}", quoted(&change.directory.partition_key))))
@@ -127,7 +127,7 @@ pub(super) async fn directory(tx: &mut Transaction, table: &Place, change: Chang
         (TableDirectoryAction::Remove, true) => tx.delete(&home, DIRECTORY),
         (TableDirectoryAction::Make, false) | (TableDirectoryAction::SetStatus, true) => {
             let status = changed_status(status.map(|status| status.0).unwrap_or_default(), change.directory.status);
-            tx.put(&home, DIRECTORY, to_row(&Proto(status))?);
+            store(tx, &home, DIRECTORY, &Proto(status))?;
         }
     }
     Ok(())

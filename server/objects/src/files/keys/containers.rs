@@ -10,7 +10,8 @@ use super::describe::{metadata, set_metadata};
 use crate::blobs::{
     Conditions, ContainerInfo, ContainerUpdate, Lease, LeaseAction, Leased, Outcome, Pairs, Public, Refusal, Summary,
 };
-use crate::files::tree::{Node, Tree};
+use crate::files::node::Node;
+use crate::files::tree::Tree;
 
 /// A container with more directories than this counts as not empty.
 const MOST_EMPTY_DIRECTORIES: usize = 4096;
@@ -18,7 +19,7 @@ const PAGE_BYTES: usize = 1 << 20;
 
 impl Tree<'_> {
     /// Up to `limit` containers from the name `from` on, and the name of the next.
-    pub(in crate::files) async fn list_containers(
+    pub(crate) async fn list_containers(
         &mut self,
         prefix: &str,
         from: &str,
@@ -53,7 +54,7 @@ impl Tree<'_> {
         Ok((node, info))
     }
 
-    pub(in crate::files) async fn holds_only_directories(&mut self, top: DirectoryId) -> Result<bool> {
+    pub(crate) async fn holds_only_directories(&mut self, top: DirectoryId) -> Result<bool> {
         let (mut unseen, mut room) = (vec![top], MOST_EMPTY_DIRECTORIES);
         while let Some(directory) = unseen.pop() {
             let (entries, more) = self.entries(directory, b"", room + 1).await?;

@@ -15,9 +15,10 @@ use crate::blobs::{
 };
 use crate::encoding::{from_row, key};
 use crate::files::BLOCKS;
-use crate::files::history::Standing;
+use crate::files::node::Node;
 use crate::files::status::{has_room, put_attribute};
-use crate::files::tree::{Node, Tree};
+use crate::files::tree::Tree;
+use crate::files::versions::history::Stage;
 
 /// Metadata is in the extended attributes whose names start with this.
 const USER: &str = "user.";
@@ -77,7 +78,7 @@ fn has_namesake(inode: &Inode, name: &Bytes) -> bool {
 
 impl Tree<'_> {
     /// Azure's ETag, and S3's.
-    pub(in crate::files) fn tags(&self, node: &Node) -> (String, String) {
+    pub(crate) fn tags(&self, node: &Node) -> (String, String) {
         let Inode { id: InodeId { number, .. }, version, .. } = node.inode;
         let record = node.record.as_deref();
         let etag = record.and_then(|record| record.etag.clone());
@@ -89,7 +90,7 @@ impl Tree<'_> {
         )
     }
 
-    pub(in crate::files) async fn layout(&mut self, id: InodeId) -> Result<Vec<Block>> {
+    pub(crate) async fn layout(&mut self, id: InodeId) -> Result<Vec<Block>> {
         let has_parts = self.node(id).await?.record.is_some_and(|record| record.parts > 0);
         let row = if has_parts { self.get(id.home, key(BLOCKS, &[id.number])).await? } else { None };
         row.as_ref().map_or(Ok(Vec::new()), from_row)
@@ -99,7 +100,7 @@ impl Tree<'_> {
 impl Walk<'_, '_> {
     pub(super) fn summary(&self, node: &Node) -> Summary {
         let (etag, content_tag) = self.tree.tags(node);
-        let is_version = node.edition.standing != Standing::Snapshot && !node.inode.id.is_directory();
+        let is_version = node.edition.stage != Stage::Snapshot && !node.inode.id.is_directory();
         Summary {
             etag,
             content_tag,
@@ -123,7 +124,7 @@ impl Walk<'_, '_> {
             parts: record.parts,
             upload: record.upload,
             protection: self.rules.protection(node.edition.lock, node.edition.written),
-            is_latest: node.edition.standing == Standing::Current,
+            is_latest: node.edition.stage == Stage::Current,
             is_marker: false,
         }
     }

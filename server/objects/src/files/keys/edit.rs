@@ -14,8 +14,9 @@ use crate::blobs::{
     Update, Versioning,
 };
 use crate::files::content::MAX_PIECES;
-use crate::files::hidden::{hidden_row, rows_of};
-use crate::files::tree::{Node, Tree};
+use crate::files::names::hidden::{hidden_row, rows_of};
+use crate::files::node::Node;
+use crate::files::tree::Tree;
 
 const SNAPSHOTS_AT_ONCE: usize = 256;
 /// The longest write to pages replaces this many, if each page was written alone.

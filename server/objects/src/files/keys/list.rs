@@ -11,8 +11,8 @@ use super::Walk;
 use crate::blobs::operation::{Hidden, Item, LAST, Page, Seek, Shelf};
 use crate::blobs::{Attributes, BlobInfo, Marker, Outcome, Refusal, UploadId};
 use crate::encoding::from_row;
-use crate::files::entries::parse_entry;
-use crate::files::hidden::{hidden_row, parse_hidden, rows_start};
+use crate::files::names::entries::parse_entry;
+use crate::files::names::hidden::{hidden_row, parse_hidden, rows_start};
 
 /// Past either of these a page ends early.
 const PAGE_BYTES: usize = 1 << 20;

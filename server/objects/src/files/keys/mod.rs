@@ -13,7 +13,8 @@ use wasctl_host::Host;
 use wasctl_proto::api::{DirectoryEntry, DirectoryId};
 use wasctl_proto::{Result, Timestamp, encode};
 
-use super::tree::{Node, Tree};
+use super::node::Node;
+use super::tree::Tree;
 use crate::blobs::operation::{Call, Operation, Reached, Reply};
 use crate::blobs::{BlobError, Outcome, Refusal, Rules};
 

@@ -15,15 +15,15 @@ use crate::blobs::operation::{Hidden, Incoming, LAST, Reached, Role, Source, Sto
 use crate::blobs::{
     Access, Attributes, Block, Conditions, Kind, Lease, MAX_BLOCKS, Outcome, Pairs, Record, Refusal, Summary, UploadId,
 };
-use crate::encoding::{key, to_row};
+use crate::encoding::key;
 use crate::files::BLOCKS;
 use crate::files::content::{MAX_PIECES, Piece};
-use crate::files::hidden::hidden_row;
-use crate::files::history::{Edition, Standing};
 use crate::files::names::check_container;
-use crate::files::places::Place;
+use crate::files::names::hidden::hidden_row;
+use crate::files::names::places::Place;
+use crate::files::node::{DRAFT_LIFE, Life, Node};
 use crate::files::status::put_attribute;
-use crate::files::tree::{DRAFT_LIFE, Life, Node};
+use crate::files::versions::history::{Edition, Stage};
 use crate::tally::Figures;
 
 /// Bytes for the end of a new file. Offsets count from there.
@@ -137,7 +137,7 @@ impl Walk<'_, '_> {
         node.edition.lock = std::mem::take(&mut record.attributes.lock);
         self.allow_access(record.attributes.access).await?;
         if !blocks.is_empty() {
-            self.tree.put(node.inode.id.home, key(BLOCKS, &[node.inode.id.number]), to_row(&blocks)?);
+            self.tree.store(node.inode.id.home, key(BLOCKS, &[node.inode.id.number]), &blocks)?;
         }
         node.record = Some(Record { parts: blocks.len() as u32, ..record }.into());
         Ok(())
@@ -284,7 +284,7 @@ impl Walk<'_, '_> {
         let blob = blob.ok_or(Refusal::SourceChanged)?;
         let mut node = self.fill(self.directory(), content).await?;
         node.created = blob.created;
-        node.edition = Edition { standing: Standing::Snapshot, ..Edition::new(self.now) };
+        node.edition = Edition { stage: Stage::Snapshot, ..Edition::new(self.now) };
         if target.record.etag.is_some() {
             node.inode.modified = blob.inode.modified;
         }

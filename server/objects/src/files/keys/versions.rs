@@ -9,10 +9,10 @@ use crate::blobs::{
     VersionId, Versioning,
 };
 use crate::files::UNWATCHED_FOR;
-use crate::files::hidden::hidden_row;
-use crate::files::history::{Past, Standing};
-use crate::files::settings::Label;
-use crate::files::tree::Node;
+use crate::files::containers::settings::Label;
+use crate::files::names::hidden::hidden_row;
+use crate::files::node::Node;
+use crate::files::versions::history::{Past, Stage};
 
 impl Walk<'_, '_> {
     /// The snapshot, or the version that the conditions name, or else the blob. Strangers get no earlier version.
@@ -97,7 +97,7 @@ impl Walk<'_, '_> {
     async fn revive(&mut self, past: Past) -> Result<()> {
         let mut node = self.tree.past_node(self.container, &self.key, past.version).await?;
         self.tree.forget(self.container, &self.key, past).await?;
-        (node.edition.standing, node.inode.links, node.inode.changed) = (Standing::Current, 1, self.tree.now);
+        (node.edition.stage, node.inode.links, node.inode.changed) = (Stage::Current, 1, self.tree.now);
         // Its ETag has to follow changes again.
         node.record.iter_mut().for_each(|record| record.etag = None);
         self.make_directories().await?;

@@ -15,8 +15,7 @@ use wasctl_proto::{ErrorKind, RequestId, Result, Timestamp};
 
 use super::{Recorded, Request, SNAPSHOT_MOMENTS, TOP, moment_name, row_key};
 use crate::encoding::Proto;
-use crate::files::scan::names_under;
-use crate::files::{self, TABLE, name_of};
+use crate::files::{self, TABLE, name_of, names_under};
 use crate::{AccountId, Container, Gated, Objects, ask};
 
 const MAX_NAME_BYTES: usize = 128;

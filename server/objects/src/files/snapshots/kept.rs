@@ -16,7 +16,7 @@ use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use super::calls::{ask_top, ranges};
 use super::{MAX_SNAPSHOTS, Request, SNAPSHOT, SNAPSHOT_MOMENTS, TOP, moment_name, row_key};
-use crate::encoding::{from_row, key, numbers, to_row};
+use crate::encoding::{from_row, key, numbers};
 use crate::files::tree::Tree;
 use crate::tally::{Figures, Tally};
 use crate::{AccountId, Container, Gated};
@@ -29,7 +29,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(5);
 const CONTAINERS_AT_ONCE: usize = 4;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(in crate::files) struct Kept {
+pub(crate) struct Kept {
     bytes: u64,
     metadata: u64,
     /// The id of the snapshot that it was compared with, unless that was the container itself.
@@ -44,7 +44,7 @@ impl Kept {
 }
 
 /// For a row of the top directory.
-pub(in crate::files) fn weigh(account: AccountId, key: &[u8], value: &Bytes) -> Option<Share> {
+pub(crate) fn weigh(account: AccountId, key: &[u8], value: &Bytes) -> Option<Share> {
     let [container, _] = numbers(key).ok()?;
     match *key.first()? {
         SNAPSHOT => Some(Figures::of_row(key.len() + value.len()).towards(Tally::Snapshots(container), account)),
@@ -80,7 +80,7 @@ impl Tree<'_> {
             let next = known.get(place + 1).map(|(next, _)| *next);
             let is_news = |new: &&Kept| new.next == next && (old.next != next || old.began < new.began);
             if let Some(&new) = measured.get(&id).filter(is_news) {
-                self.put(TOP, key(KEPT, &[container, id]), to_row(&new)?);
+                self.store(TOP, key(KEPT, &[container, id]), &new)?;
                 self.tx.spare(Weight::from(new.figures()) - old.figures().into());
             }
         }

@@ -26,7 +26,7 @@ use wasctl_proto::{ErrorKind, Message, Result, Timestamp};
 
 use super::tree::{Tree, quoted};
 use crate::AccountId;
-use crate::encoding::{Proto, from_row, key, to_row};
+use crate::encoding::{Proto, from_row, key};
 
 const SNAPSHOT: u8 = b's';
 const SCHEDULE: u8 = b't';
@@ -193,7 +193,7 @@ impl Tree<'_> {
             self.forget_snapshot(container, id).await?;
         }
         let snapshot = Proto(Snapshot { id, name, created: taken.0 });
-        self.put(TOP, row_key(container, id), to_row(&snapshot)?);
+        self.store(TOP, row_key(container, id), &snapshot)?;
         Ok(Recorded { snapshot, deleted })
     }
 

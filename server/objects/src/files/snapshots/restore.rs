@@ -6,13 +6,14 @@ use wasctl_proto::front::mode;
 use wasctl_proto::{ErrorKind, Result};
 
 use crate::encoding::key;
-use crate::files::entries::parse_entry;
 use crate::files::names::check_container;
-use crate::files::tree::{Life, Tree};
+use crate::files::names::entries::parse_entry;
+use crate::files::node::Life;
+use crate::files::tree::Tree;
 use crate::files::{BLOCKS, ENTRY, INODE};
 
 impl Tree<'_> {
-    pub(in crate::files) async fn restore(&mut self, id: InodeId, step: RestoreStep) -> Result<()> {
+    pub(crate) async fn restore(&mut self, id: InodeId, step: RestoreStep) -> Result<()> {
         let RestoreStep { snapshot, source, copied } = step;
         check_container(source.home, id.home)?;
         self.read_in(Some(snapshot), source.home).await?;
@@ -59,7 +60,7 @@ impl Tree<'_> {
         Ok(())
     }
 
-    pub(in crate::files) async fn respell(&mut self, directory: InodeId, step: RespellStep) -> Result<()> {
+    pub(crate) async fn respell(&mut self, directory: InodeId, step: RespellStep) -> Result<()> {
         check_container(step.source, directory.home)?;
         let row_key = [&[ENTRY], &step.key[..]].concat().into();
         self.read_in(Some(step.snapshot), step.source).await?;

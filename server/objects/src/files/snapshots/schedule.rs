@@ -19,8 +19,9 @@ use wasctl_proto::{ErrorKind, Result, Timestamp};
 
 use super::calls::{ask_top, take};
 use super::{MAX_SNAPSHOTS, Request, SCHEDULE, TOP};
-use crate::encoding::{Proto, from_row, key, numbers, to_row};
-use crate::files::tree::{Life, Tree};
+use crate::encoding::{Proto, from_row, key, numbers};
+use crate::files::node::Life;
+use crate::files::tree::Tree;
 use crate::{AccountId, Container, Gated, accounts};
 
 /// Of one account. They are read together.
@@ -29,7 +30,6 @@ const LONGEST_PERIOD: Duration = Duration::from_hours(366 * 24);
 const TICK: Duration = Duration::from_secs(1);
 /// A new schedule, in an account that has others, is noticed within this time. So is a failure tried again.
 const LOOK_PERIOD: Duration = Duration::from_secs(5);
-const PAGE_ACCOUNTS: usize = 1024;
 const ACCOUNTS_AT_ONCE: usize = 8;
 
 #[derive(Serialize, Deserialize)]
@@ -48,7 +48,7 @@ impl ScheduleRow {
 
 impl Tree<'_> {
     pub(super) async fn schedule(&mut self, container: u64) -> Result<Option<ScheduleRow>> {
-        self.get(TOP, key(SCHEDULE, &[container])).await?.as_ref().map(from_row).transpose()
+        self.load(TOP, key(SCHEDULE, &[container])).await
     }
 
     pub(super) async fn set_schedule(&mut self, container: u64, schedule: Option<SnapshotSchedule>) -> Result<()> {
@@ -60,7 +60,7 @@ impl Tree<'_> {
             return Err(ErrorKind::TooLarge.because(format_args!("an account has {MAX_SCHEDULES} schedules at most")));
         }
         let row = ScheduleRow { schedule: Proto(schedule), last: last.unwrap_or_default() };
-        self.put(TOP, key(SCHEDULE, &[container]), to_row(&row)?);
+        self.store(TOP, key(SCHEDULE, &[container]), &row)?;
         self.tx.mark(&self.account.name(), true);
         Ok(())
     }
@@ -89,7 +89,7 @@ impl Tree<'_> {
         let row = self.schedule(container).await?.filter(|row| row.due() <= taken);
         let row = row.ok_or_else(|| ErrorKind::Exists.because("no snapshot of the container is due"))?;
         let surplus = row.schedule.0.surplus(others, taken).iter().map(|snapshot| snapshot.id).collect();
-        self.put(TOP, key(SCHEDULE, &[container]), to_row(&ScheduleRow { last: taken, ..row })?);
+        self.store(TOP, key(SCHEDULE, &[container]), &ScheduleRow { last: taken, ..row })?;
         let time = jiff::Timestamp::from_nanosecond(taken.0.into()).unwrap_or_default();
         Ok((format!("{SCHEDULED_PREFIX}{}", time.strftime("%Y-%m-%dT%H%M%SZ")), surplus))
     }
@@ -115,7 +115,7 @@ pub(crate) async fn keep_scheduling(host: Host, partitions: Gated) {
     let mut looks = BTreeMap::new();
     loop {
         sleep(if looks.is_empty() { 2 * TICK } else { TICK }).await;
-        let Ok(accounts) = marked_accounts(&partitions).await else { continue };
+        let Ok(accounts) = accounts::marked(&partitions, accounts::OWN).await else { continue };
         let (host, partitions, before) = (&host, &partitions, &looks);
         let look = |account| async move {
             let now = partitions.now();
@@ -127,19 +127,6 @@ pub(crate) async fn keep_scheduling(host: Host, partitions: Gated) {
             (account, due.ok().flatten().into_iter().fold(now.plus(LOOK_PERIOD), Timestamp::min))
         };
         looks = stream::iter(accounts).map(look).buffer_unordered(ACCOUNTS_AT_ONCE).collect().await;
-    }
-}
-
-async fn marked_accounts(partitions: &Gated) -> Result<Vec<AccountId>> {
-    let (mut accounts, mut after) = (Vec::new(), None);
-    loop {
-        let mut names = partitions.marked(accounts::TABLE, after.as_ref(), PAGE_ACCOUNTS).await?;
-        let ids = names.iter().filter_map(|name| Some((name, AccountId(numbers::<1>(&name.bytes).ok()?[0]))));
-        accounts.extend(ids.filter(|(name, account)| **name == account.name()).map(|(_, account)| account));
-        if names.len() < PAGE_ACCOUNTS {
-            return Ok(accounts);
-        }
-        after = names.pop();
     }
 }
 

@@ -1,0 +1,134 @@
+//! Finds the orphans of the partitions that this node serves, and has those deleted that no session
+//! has open. Every step can be repeated, and none depends on another node doing the same.
+
+mod orphans;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use tokio::time::sleep;
+use wasctl_partition::{Kind, PartitionName, Side};
+use wasctl_proto::Result;
+
+use crate::accounts::sessions;
+use crate::files::node::Life;
+use crate::files::{Request, TABLE, names_under, parse_name};
+use crate::{AccountId, Gated, ask};
+
+const IDLE_PAUSE: Duration = Duration::from_secs(2);
+/// Lets an open that found the file's name just before it went be counted in the census.
+const OPEN_GRACE: Duration = Duration::from_secs(1);
+const NAMES_A_ROUND: usize = 8192;
+const ORPHANS_A_ROUND: usize = 1 << 18;
+const ORPHANS_A_CALL: usize = 256;
+const ACCOUNTS_AT_ONCE: usize = 8;
+
+/// Directories, each with the numbers of its orphans.
+type Orphans = Vec<(PartitionName, Vec<(u64, Life)>)>;
+
+pub(crate) async fn keep_reaping(partitions: Gated) {
+    loop {
+        sleep(IDLE_PAUSE).await;
+        if let Err(error) = reap(&partitions).await {
+            tracing::info!(%error, "cannot delete unlinked files for now");
+        }
+    }
+}
+
+/// Deletes all that can be deleted now of the unlinked files in this node's partitions.
+pub async fn reap(partitions: &Gated) -> Result<()> {
+    while pass(partitions).await? {}
+    Ok(())
+}
+
+/// Says whether it took a directory's entries apart, which makes more orphans. Those that users make meanwhile
+/// are no reason to go on, or this would last as long as they delete.
+async fn pass(partitions: &Gated) -> Result<bool> {
+    let (mut after, mut outcome) = (None, Ok(false));
+    loop {
+        let (mut accounts, mut count) = (BTreeMap::<AccountId, Orphans>::new(), 0);
+        let names = partitions.marked(TABLE, after.as_ref(), NAMES_A_ROUND).await?;
+        if names.is_empty() {
+            return outcome;
+        }
+        for name in names {
+            after = Some(name.clone());
+            let (account, _) = parse_name(&name)?;
+            if !partitions.is_primary(account).await? {
+                continue;
+            }
+            // One directory that cannot be read must not keep all after it from being freed.
+            let orphans = list(partitions, &name).await.unwrap_or_else(|error| {
+                outcome = Err(error);
+                Vec::new()
+            });
+            count += orphans.len();
+            accounts.entry(account).or_default().push((name, orphans));
+            if count >= ORPHANS_A_ROUND {
+                break;
+            }
+        }
+        // One account's silent client must not hold up the other accounts.
+        let rounds = stream::iter(accounts).map(|(account, orphans)| reap_account(partitions, account, orphans));
+        for swept in rounds.buffer_unordered(ACCOUNTS_AT_ONCE).collect::<Vec<_>>().await {
+            outcome = outcome.and_then(|before| Ok(swept? || before));
+        }
+    }
+}
+
+/// For a caller that waits. It finds the orphans of an account, or of one of its containers, in any node's partitions,
+/// and no other account holds it up. Says whether it has made more.
+pub(crate) async fn reap_now(partitions: &Gated, account: AccountId, container: Option<u64>) -> Result<bool> {
+    let names = names_under(&Vec::from_iter([account.0].into_iter().chain(container)));
+    let mut names = partitions.changes(&[(TABLE, names)], &[Kind::Mark], Side::Nothing, Side::Now);
+    let (mut orphans, mut count) = (Orphans::new(), 0);
+    while orphans.len() < NAMES_A_ROUND
+        && count < ORPHANS_A_ROUND
+        && let Some(page) = names.next().await?
+    {
+        for mark in page {
+            if count < ORPHANS_A_ROUND {
+                let found = list(partitions, &mark.name).await?;
+                count += found.len();
+                orphans.push((mark.name, found));
+            }
+        }
+    }
+    reap_account(partitions, account, orphans).await
+}
+
+async fn list(partitions: &Gated, name: &PartitionName) -> Result<Vec<(u64, Life)>> {
+    let mut orphans = Vec::<(u64, Life)>::new();
+    while orphans.len() < ORPHANS_A_ROUND {
+        let from = orphans.last().map_or(0, |(number, _)| number + 1);
+        let page: Vec<(u64, Life)> = ask(partitions, name, None, &Request::ListOrphans { from }).await?;
+        if page.is_empty() {
+            break;
+        }
+        orphans.extend(page);
+    }
+    orphans.retain(|(_, life)| life.is_over(partitions.now()));
+    Ok(orphans)
+}
+
+/// The census starts after the orphans were listed, and a file with no name cannot be opened anew.
+async fn reap_account(partitions: &Gated, account: AccountId, orphans: Orphans) -> Result<bool> {
+    let mut open = BTreeSet::new();
+    if orphans.iter().flat_map(|(_, orphans)| orphans).any(|&(_, life)| life != Life::Doomed) {
+        sleep(OPEN_GRACE).await;
+        open = sessions::open_files(partitions, account).await?;
+    }
+    let mut swept = false;
+    for (name, mut orphans) in orphans {
+        orphans.retain(|(number, life)| *life == Life::Doomed || !open.contains(number));
+        let (mut left, (_, directory)) = (&orphans[..], parse_name(&name)?);
+        while !left.is_empty() {
+            let numbers = left.iter().take(ORPHANS_A_CALL).map(|&(number, _)| number).collect();
+            let done: usize = ask(partitions, &name, None, &Request::Reap(numbers)).await?;
+            left = left.get(done..).unwrap_or_default();
+            swept |= left.first().is_some_and(|&(number, _)| number == directory.number);
+        }
+    }
+    Ok(swept)
+}
