@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use wasctl_partition::{Share, Weight};
+use wasctl_partition::{Share, Table, Weight};
 
-use crate::AccountId;
+use crate::{AccountId, files, queues, tables};
 
 /// About what a row takes beside its key and its value.
 const ROW_OVERHEAD: usize = 64;
@@ -55,6 +55,17 @@ pub enum Holder {
     Container(u64),
     Table(String),
     Queue(String),
+}
+
+impl Holder {
+    /// The object table that has its rows.
+    pub(crate) fn table(&self) -> Table {
+        match self {
+            Self::Container(_) => files::TABLE,
+            Self::Table(_) => tables::TABLE,
+            Self::Queue(_) => queues::TABLE,
+        }
+    }
 }
 
 /// One of an account's tallies. A container has three, so that a watcher can tell which rows were written.

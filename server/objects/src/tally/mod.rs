@@ -18,7 +18,7 @@ use wasctl_proto::{Result, Timestamp};
 use crate::{AccountId, Objects, collections, files, queues, tables};
 
 /// Those whose rows count.
-const TABLES: [Table; 3] = [files::TABLE, tables::TABLE, queues::TABLE];
+pub(crate) const TABLES: [Table; 3] = [files::TABLE, tables::TABLE, queues::TABLE];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Level {
@@ -62,17 +62,12 @@ impl Stored {
     }
 }
 
-/// Follows the writes to the partitions that this node serves. It asks no other node.
-#[derive(Default)]
-pub struct StoredWatch(TallyWatch);
-
-impl StoredWatch {
-    /// The accounts whose levels may have changed since the last call, and all those of a partition that has been
-    /// loaded since.
-    pub fn changed(&mut self, partitions: &Partitions) -> BTreeSet<AccountId> {
-        let changed = partitions.tallies_changed(&mut self.0);
-        changed.iter().filter_map(|name| Tally::parse(name)).map(|(account, _)| account).collect()
-    }
+/// Where levels may have changed in this node's partitions since the last call with `watch`, with all of a partition
+/// that has been loaded since. It asks no other node.
+pub(crate) fn changed(partitions: &Partitions, watch: &mut TallyWatch) -> BTreeSet<(AccountId, Table)> {
+    let changed = partitions.tallies_changed(watch);
+    let tallies = changed.iter().filter_map(|name| Tally::parse(name));
+    tallies.map(|(account, tally)| (account, tally.holder().table())).collect()
 }
 
 /// What a row of any table counts for. One that cannot be read counts for nothing.
@@ -110,6 +105,16 @@ pub async fn stored(partitions: &Partitions, account: AccountId) -> Result<Store
     let at = partitions.now();
     let tallies = Box::pin(partitions.tallies(&ranges(account))).await?;
     Ok(Stored { at, levels: levels(&tallies, |_, tally| tally.holder()) })
+}
+
+/// As [`stored`], for one object table.
+pub(crate) async fn levels_in(
+    partitions: &Partitions,
+    account: AccountId,
+    table: Table,
+) -> Result<BTreeMap<Holder, Level>> {
+    let ranges: Ranges = account.ranges().into_iter().filter(|(own, _)| *own == table).collect();
+    Ok(levels(&Box::pin(partitions.tallies(&ranges)).await?, |_, tally| tally.holder()))
 }
 
 impl Objects {

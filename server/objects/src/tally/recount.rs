@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::time::Instant;
-use wasctl_partition::{Kind, MAX_SNAPSHOT_LIFETIME, NameRange, Share, Side, Table, Weight};
+use wasctl_partition::{Kind, MAX_PIN_LIFETIME, NameRange, Share, Side, Table, Weight};
 use wasctl_proto::{ErrorKind, Result};
 
 use super::{Figures, Holder, Level, Tally, levels, ranges, weigh, whole_stamp};
@@ -48,7 +48,7 @@ impl Objects {
         for (table, names) in whole_stamp() {
             self.count(table, names, Side::Now, &mut counted).await?;
         }
-        let lifetime = (started.elapsed() * PIN_MARGIN).clamp(LEAST_PIN, MAX_SNAPSHOT_LIFETIME);
+        let lifetime = (started.elapsed() * PIN_MARGIN).clamp(LEAST_PIN, MAX_PIN_LIFETIME);
         // A write during the count looks like a fault.
         let doubtful = differences(&self.partitions.tallies(&whole_stamp()).await?, &counted);
         for account in doubtful.keys().filter_map(|tally| account_of(tally)).collect::<BTreeSet<_>>() {

@@ -13,9 +13,10 @@ use wasctl_proto::{Error, ErrorKind, Result, Timestamp};
 use super::{LevelChange, Limits, Request, Roll, Terms, rolls};
 use crate::Objects;
 use crate::accounts::TABLE;
-use crate::encoding::{from_row, to_row};
+use crate::encoding::{from_row, load, store};
 
 const DIGEST: &str = "d";
+const SEALED: &str = "f";
 const GROUPS: &str = "g";
 const PLANS: &str = "p";
 const MOST_ARTICLES: u64 = 50_000;
@@ -143,11 +144,24 @@ pub(super) fn name() -> PartitionName {
 }
 
 pub(super) async fn digest(tx: &mut Transaction) -> Result<Digest> {
-    tx.get(&name(), DIGEST).await?.as_ref().map_or(Ok(Digest::default()), from_row)
+    load(tx, &name(), DIGEST).await.map(Option::unwrap_or_default)
+}
+
+/// No price and no change of terms is dated before this time any more, as bills are closed up to it.
+pub(super) async fn sealed(tx: &mut Transaction) -> Result<Timestamp> {
+    Ok(load(tx, &name(), SEALED).await?.unwrap_or_default())
+}
+
+/// The digest that it yields has every article that this stamp will ever date before `until`.
+pub(crate) async fn seal(tx: &mut Transaction, until: Timestamp) -> Result<Digest> {
+    if sealed(tx).await? < until {
+        store(tx, &name(), SEALED, &until)?;
+    }
+    digest(tx).await
 }
 
 async fn article(tx: &mut Transaction, key: impl Into<Bytes>) -> Result<Option<Article>> {
-    tx.get(&name(), key).await?.as_ref().map(from_row).transpose()
+    load(tx, &name(), key).await
 }
 
 /// An empty one is the last.
@@ -209,10 +223,10 @@ pub(super) async fn merge(tx: &mut Transaction, articles: Vec<Article>) -> Resul
             None => after.articles += 1,
         }
         after.marks = after.marks.wrapping_add(new.mark());
-        tx.put(&name(), new.key(), to_row(&new)?);
+        store(tx, &name(), new.key(), &new)?;
     }
     if after != before {
-        tx.put(&name(), DIGEST, to_row(&after)?);
+        store(tx, &name(), DIGEST, &after)?;
     }
     Ok(())
 }
@@ -242,7 +256,8 @@ pub(super) async fn edit(tx: &mut Transaction, nonce: u64, edit: Edit, notice: D
         )));
     }
     let last = earlier.pop();
-    let since = tx.timestamp().plus(notice).max(last.as_ref().map_or(Timestamp(0), |last| last.since.next()));
+    let earliest = sealed(tx).await?.max(last.as_ref().map_or(Timestamp(0), |last| last.since.next()));
+    let since = tx.timestamp().plus(notice).max(earliest);
     let body = body_after(edit, last.map(|last| last.body))?;
     let article = Article { name, since, nonce, body };
     merge(tx, vec![article.clone()]).await.map(|()| article)

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use wasctl_partition::{RowRange, Transaction};
 use wasctl_proto::{Result, Timestamp};
 
-use super::{Terms, TermsChange, rolls};
-use crate::encoding::{from_row, key, to_row};
+use super::{Terms, TermsChange, catalogue, rolls};
+use crate::encoding::{from_row, key, load, store};
 use crate::{AccountId, usage};
 
 pub(crate) const PRESENT: &str = "t";
@@ -21,7 +21,7 @@ pub struct Period {
 
 /// With the nonce of the change that began it.
 async fn stored(tx: &mut Transaction, account: AccountId) -> Result<Option<(Period, u64)>> {
-    tx.get(&account.name(), PRESENT).await?.as_ref().map(from_row).transpose()
+    load(tx, &account.name(), PRESENT).await
 }
 
 /// It takes no row.
@@ -82,10 +82,10 @@ async fn begin(tx: &mut Transaction, account: AccountId, terms: Option<Terms>, n
     let mut last = first(account).since;
     if let Some((ending, _)) = stored(tx, account).await? {
         last = ending.since;
-        tx.put(&account.name(), key(EARLIER, &[last.0]), to_row(&ending)?);
+        store(tx, &account.name(), key(EARLIER, &[last.0]), &ending)?;
     }
     // The last period may have begun by the clock of another stamp, and so may the ledger's last entry.
-    last = last.max(usage::last_entry(tx, account).await?);
+    last = last.max(usage::last_entry(tx, account).await?).max(catalogue::sealed(tx).await?);
     let since = tx.timestamp().max(last.next());
-    to_row(&(Period { since, terms }, nonce)).map(|row| tx.put(&account.name(), PRESENT, row))
+    store(tx, &account.name(), PRESENT, &(Period { since, terms }, nonce))
 }

@@ -5,9 +5,11 @@
 //! "i" id          "t"                   the account's present terms, once they have been changed
 //!                 "h" time              each earlier period, but for the first
 //! "c"             "d"                   a digest of the catalogue
+//!                 "f"                   the time before which nothing is dated any more; see `usage::closing`
 //!                 "g" name              a group
 //!                 "p" name 0 time nonce a version of a plan
 //! "m"             roll id               the name of an account that may be on the roll; see `rolls`
+//!                 "b" group 0 id        an account that is on a closed bill of the group
 //! ```
 //!
 //! An account's rows travel with it, and outlive it. "c" is the stamp's copy of the catalogue, and "m" its own index.
@@ -24,13 +26,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 pub use catalogue::{Article, Digest, Edit, Group, Plan, PlanVersion, check_name};
-pub(crate) use catalogue::{groups_of, plan};
+pub(crate) use catalogue::{groups_of, plan, seal};
 pub use change::TermsChange;
 pub use history::Period;
 pub(crate) use history::{PRESENT as PRESENT_TERMS, current, end, history};
 pub use limits::{Amounts, LevelChange, Limit, Limits, Measure, Measured};
-pub(crate) use rolls::enlist_arrival;
-pub use rolls::{Member, Roll};
+pub use rolls::{Billed, Member, Roll};
+pub(crate) use rolls::{enlist_arrival, note_closed};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub(crate) use stamps::Hearsay;
@@ -77,6 +79,7 @@ pub(crate) enum Request {
     Check(TermsChange),
     History(AccountId),
     Roll { roll: Roll, after: Option<AccountId> },
+    Billed { group: String, after: Option<AccountId> },
     Edit { nonce: u64, edit: Edit, notice: Duration },
     Merge(Vec<Article>),
     Digest,
@@ -94,6 +97,7 @@ pub(crate) async fn run(tx: &mut Transaction, request: Request) -> Result<Messag
         Request::Check(change) => Message::pack(&change.check(tx, &Terms::default()).await.map(drop)?),
         Request::History(account) => Message::pack(&history(tx, account).await?),
         Request::Roll { roll, after } => Message::pack(&rolls::page(tx, &roll, after).await?),
+        Request::Billed { group, after } => Message::pack(&rolls::billed(tx, &group, after).await?),
         Request::Edit { nonce, edit, notice } => Message::pack(&catalogue::edit(tx, nonce, edit, notice).await?),
         Request::Merge(articles) => Message::pack(&catalogue::merge(tx, articles).await?),
         Request::Digest => Message::pack(&catalogue::digest(tx).await?),
@@ -112,10 +116,8 @@ impl Gated {
 impl Objects {
     /// On the account's primary. A repeat under the same `nonce` changes nothing.
     pub async fn change_terms(&self, account: &str, nonce: u64, change: TermsChange) -> Result<()> {
-        let pass = self.partitions.admit(self.account(account.into()).await?.id).await?;
         let request = Request::Change { account: account.into(), nonce, change };
-        let changed = self.partitions.ask_about_terms(accounts::register(), request).await;
-        self.partitions.confirm(pass).await.and(changed)
+        self.change_account(account, None, accounts::Request::Terms(request)).await
     }
 
     /// Whether a new account would take the change.

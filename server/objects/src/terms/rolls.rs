@@ -5,12 +5,13 @@
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use wasctl_billing::Span;
 use wasctl_partition::{PartitionName, RowRange, Transaction};
 use wasctl_proto::Result;
 
 use super::{Limits, Request, Terms, current, history};
 use crate::accounts::{Entry, TABLE};
-use crate::encoding::{from_row, to_row};
+use crate::encoding::{from_row, load, store};
 use crate::{AccountId, Gated, Objects};
 
 const PAGE_MEMBERS: usize = 250;
@@ -34,6 +35,15 @@ pub struct Member {
     pub limits: Limits,
 }
 
+/// An account that may be on a group's bills.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Billed {
+    pub id: AccountId,
+    pub name: String,
+    /// The time within which it can have lines on closed bills.
+    pub closed: Option<Span>,
+}
+
 impl Roll {
     fn all_of(terms: &Terms) -> impl Iterator<Item = Self> {
         let limited = (terms.limits != Terms::default().limits).then_some(Self::Limited);
@@ -49,8 +59,21 @@ impl Roll {
     }
 
     fn key(&self, account: AccountId) -> Bytes {
-        [self.prefix(), account.0.to_be_bytes().into()].concat().into()
+        row_key(&self.prefix(), account)
     }
+}
+
+fn closed_prefix(group: &str) -> Vec<u8> {
+    format!("b{group}\0").into()
+}
+
+fn row_key(prefix: &[u8], account: AccountId) -> Bytes {
+    [prefix, &account.0.to_be_bytes()].concat().into()
+}
+
+fn rows_after(prefix: Vec<u8>, after: Option<AccountId>) -> RowRange {
+    let last = after.map(|after| row_key(&prefix, after)).unwrap_or_default();
+    RowRange::with_prefix(prefix).after(&last)
 }
 
 fn index() -> PartitionName {
@@ -58,8 +81,7 @@ fn index() -> PartitionName {
 }
 
 pub(super) fn enlist(tx: &mut Transaction, account: AccountId, name: &str, terms: &Terms) -> Result<()> {
-    Roll::all_of(terms)
-        .try_for_each(|roll| to_row(&(account, name)).map(|row| tx.put(&index(), roll.key(account), row)))
+    Roll::all_of(terms).try_for_each(|roll| store(tx, &index(), roll.key(account), &(account, name)))
 }
 
 pub(super) fn strike(tx: &mut Transaction, account: AccountId, terms: &Terms) {
@@ -83,7 +105,7 @@ pub(super) async fn page(
     roll: &Roll,
     after: Option<AccountId>,
 ) -> Result<(Vec<Member>, Option<AccountId>)> {
-    let rows = RowRange::with_prefix(roll.prefix()).after(&after.map(|after| roll.key(after)).unwrap_or_default());
+    let rows = rows_after(roll.prefix(), after);
     let (page, mut members, mut last) = (tx.scan(&index(), rows, PAGE_MEMBERS).await?, Vec::new(), None);
     for (_, row) in &page.rows {
         let (id, name): (AccountId, String) = from_row(row)?;
@@ -111,31 +133,45 @@ pub(super) async fn any_on(tx: &mut Transaction, roll: &Roll) -> Result<Option<S
     }
 }
 
+/// Every stamp notes this, also one that has never had the account, so that the note outlasts the account's stamp.
+pub(crate) async fn note_closed(
+    tx: &mut Transaction,
+    group: &str,
+    account: AccountId,
+    name: &str,
+    paid: Span,
+) -> Result<()> {
+    let key = row_key(&closed_prefix(group), account);
+    let noted = load::<Billed>(tx, &index(), key.clone()).await?.and_then(|billed| billed.closed);
+    if noted.is_some_and(|noted| paid.end <= noted.end) {
+        return Ok(());
+    }
+    store(tx, &index(), key, &Billed { id: account, name: name.into(), closed: Some(paid) })
+}
+
+pub(super) async fn billed(tx: &mut Transaction, group: &str, after: Option<AccountId>) -> Result<Vec<Billed>> {
+    let members = tx.scan(&index(), rows_after(Roll::Group(group.into()).prefix(), after), PAGE_MEMBERS).await?.rows;
+    let closed = tx.scan(&index(), rows_after(closed_prefix(group), after), PAGE_MEMBERS).await?.rows;
+    let members = members.iter().map(|(_, row)| from_row(row).map(|(id, name)| Billed { id, name, closed: None }));
+    members.chain(closed.iter().map(|(_, row)| from_row(row))).collect()
+}
+
 impl Objects {
-    /// All that have ever been in the group, of those that this stamp serves or has served since.
-    pub async fn members(&self, group: &str) -> Result<Vec<Member>> {
-        self.partitions.ever_on(Roll::Group(group.into())).await
+    /// A page of those that have ever been in the group and been served by this stamp, and a page of those on its
+    /// closed bills. An account can be in both.
+    pub async fn billed_to(&self, group: &str, after: Option<AccountId>) -> Result<Vec<Billed>> {
+        self.partitions.ask_about_terms(index(), Request::Billed { group: group.into(), after }).await
     }
 }
 
 impl Gated {
-    /// A page of all that have ever been in the group, of those that this stamp serves or has served since.
-    pub async fn page_of_members(&self, group: &str, after: Option<AccountId>) -> Result<Vec<Member>> {
-        let request = Request::Roll { roll: Roll::Group(group.into()), after };
-        self.ask_about_terms::<(_, Option<AccountId>)>(index(), request).await.map(|(members, _)| members)
-    }
-
     /// Of this stamp's accounts.
     pub async fn now_on(&self, roll: Roll) -> Result<Vec<Member>> {
-        Ok(self.ever_on(roll).await?.into_iter().filter(|member| member.is_current).collect())
-    }
-
-    async fn ever_on(&self, roll: Roll) -> Result<Vec<Member>> {
         let (mut members, mut after) = (Vec::new(), None);
         loop {
-            let page: Vec<_>;
+            let page: Vec<Member>;
             (page, after) = self.ask_about_terms(index(), Request::Roll { roll: roll.clone(), after }).await?;
-            members.extend(page);
+            members.extend(page.into_iter().filter(|member| member.is_current));
             if after.is_none() {
                 return Ok(members);
             }

@@ -15,6 +15,7 @@ use wasctl_proto::{ErrorKind, Message, Result, Service};
 
 use super::{Amounts, Article, Roll, TermsChange};
 use crate::Gated;
+use crate::usage::Closing;
 
 const MOST_NODES_TRIED: usize = 3;
 const CALL_LIMIT: Duration = Duration::from_millis(1500);
@@ -39,6 +40,8 @@ pub enum Errand {
     AnyOn(Roll),
     /// `Share`, of this group
     Share(String),
+    /// `Option<Digest>`
+    Witness(Closing),
     /// The account's terms and what it uses, after any change. The epoch is that by which it is sent here.
     Account { name: String, change: Option<(u64, Box<TermsChange>)>, epoch: u64 },
 }
@@ -84,6 +87,14 @@ impl Gated {
     pub fn other_stamps(&self) -> Vec<String> {
         let locator = self.locator();
         locator.stamps().into_iter().filter(|stamp| stamp != locator.stamp()).collect()
+    }
+
+    /// As [`Gated::other_stamps`], for work that must not miss one.
+    pub async fn stamps_besides(&self) -> Result<Vec<String>> {
+        if self.locator().is_joined().await? && self.locator().stamps().is_empty() {
+            return Err(ErrorKind::Unavailable.because("this stamp has yet to hear from the stamps that it joins"));
+        }
+        Ok(self.other_stamps())
     }
 
     /// Tries a few of the stamp's nodes, each for `limit`.

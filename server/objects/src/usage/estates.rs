@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use wasctl_partition::{Row, RowRange, Transaction};
 use wasctl_proto::{ErrorKind, Result, Timestamp};
 
-use super::{DELETED, Request, close, deleted, deleted_key, last_entry};
-use crate::accounts::{self, Entry, NEXT_NUMBER};
+use super::{DELETED, Request, deleted, deleted_key, last_entry, note_deleted};
+use crate::accounts::{Entry, NEXT_NUMBER};
 use crate::encoding::{from_row, key};
 use crate::terms::{self, PRESENT_TERMS};
-use crate::{AccountId, Objects, Role, ask, replica};
+use crate::{AccountId, Objects, Role, replica};
 
 const PAGE_ESTATES: usize = 250;
 const PAGE_ROWS: usize = 2000;
@@ -90,24 +90,22 @@ pub(super) async fn inherit(tx: &mut Transaction, estate: Estate, page: EstatePa
     }
     tx.put(&home, PRESENT_TERMS, Row::new(page.terms));
     terms::enlist_arrival(tx, *account, name).await?;
-    close(tx, *account, name).map(|()| Inherited::All)
+    note_deleted(tx, *account, name).map(|()| Inherited::All)
 }
 
 impl Objects {
     /// A page of the deleted accounts that this stamp answers for. An empty one is the last.
     pub async fn estates(&self, after: Option<Estate>) -> Result<Vec<Estate>> {
-        Box::pin(ask(&self.partitions, &deleted(), None, &accounts::Request::Usage(Request::Estates(after)))).await
+        self.ask_stamp_wide(Request::Estates(after)).await
     }
 
     /// `from` is empty, or a page's `next`.
     pub async fn read_estate(&self, account: AccountId, from: Bytes) -> Result<EstatePage> {
-        let request = accounts::Request::Usage(Request::ReadEstate { account, from });
-        Box::pin(ask(&self.partitions, &deleted(), None, &request)).await
+        self.ask_stamp_wide(Request::ReadEstate { account, from }).await
     }
 
     /// Takes the pages in order. It changes nothing once this stamp has all of the estate.
     pub async fn inherit(&self, estate: Estate, page: EstatePage) -> Result<Inherited> {
-        let request = accounts::Request::Usage(Request::Inherit(estate, page));
-        Box::pin(ask(&self.partitions, &deleted(), None, &request)).await
+        self.ask_stamp_wide(Request::Inherit(estate, page)).await
     }
 }

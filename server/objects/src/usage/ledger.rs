@@ -10,7 +10,7 @@ use wasctl_billing::{HOUR, Item, MINUTE, Quantities, floor};
 use wasctl_partition::{PartitionName, RowRange, Transaction};
 use wasctl_proto::{ErrorKind, Result, Timestamp, encode};
 
-use crate::encoding::{from_row, to_row};
+use crate::encoding::{from_row, load, store};
 use crate::tally::{Holder, Level};
 use crate::terms::{self, Period};
 use crate::{AccountId, accounts};
@@ -90,7 +90,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&mut self, key: Bytes) -> Result<Option<T>> {
-        self.tx.get(&self.home, key).await?.as_ref().map(from_row).transpose()
+        load(self.tx, &self.home, key).await
     }
 
     pub(super) async fn present(&mut self, meter: Meter<'_>) -> Result<Option<Reading>> {
@@ -138,11 +138,11 @@ impl<'a> Ledger<'a> {
         if let Some(old) = old
             && old.at < self.last_cut(meter).await?
         {
-            self.tx.put(&self.home, earlier_key(meter, old.at)?, to_row(&old)?);
+            store(self.tx, &self.home, earlier_key(meter, old.at)?, &old)?;
         }
         let mut new = self.run_on(old.unwrap_or_default(), self.now);
         change(&mut new);
-        self.tx.put(&self.home, key(PRESENT, meter)?, to_row(&new)?);
+        store(self.tx, &self.home, key(PRESENT, meter)?, &new)?;
         Ok(())
     }
 

@@ -1,7 +1,8 @@
 //! Brings what the ledger takes an account to store into line with its tallies. Only a change is written.
 //!
 //! Several nodes may sample one account at once. Whoever has written a level samples again, until it finds nothing to
-//! change, so the last level to be written has been checked.
+//! change, so the last level to be written has been checked. Each object table is sampled by itself, so one that the
+//! account does not write is not asked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,13 +10,13 @@ use bytes::Bytes;
 use futures::{TryStreamExt, stream};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use wasctl_partition::RowRange;
+use wasctl_partition::{RowRange, Table, TallyWatch};
 use wasctl_proto::{Result, Timestamp, encode};
 
 use super::ledger::{self, Ledger, PRESENT, Reading};
 use super::{Operation, Subject};
-use crate::encoding::{from_row, to_row};
-use crate::tally::{Holder, Level, StoredWatch};
+use crate::encoding::{from_row, store};
+use crate::tally::{self, Holder, Level};
 use crate::{AccountId, Objects, accounts};
 
 const LEVELS: &[u8] = b"ul";
@@ -35,17 +36,27 @@ pub(crate) struct Change {
 
 type LevelPage = (Vec<Change>, Option<Bytes>);
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Sampled {
-    /// If so, it has to be sampled again.
-    pub has_changed: bool,
-    /// How many containers, tables and queues had to be looked at.
-    pub holders: usize,
+#[derive(Default)]
+struct Sampled {
+    /// These have to be sampled again.
+    changed: Vec<Table>,
+    holders: usize,
 }
 
-/// The accounts whose levels this node is to sample.
+/// What this node is to sample.
 #[derive(Default)]
-pub(crate) struct Unsampled(Mutex<(StoredWatch, BTreeSet<AccountId>)>);
+pub(crate) struct Unsampled {
+    watch: Mutex<TallyWatch>,
+    tables: Mutex<BTreeMap<AccountId, BTreeSet<Table>>>,
+}
+
+impl Unsampled {
+    fn note(&self, account: AccountId, tables: impl IntoIterator<Item = Table>) {
+        for table in tables {
+            self.tables.lock().entry(account).or_default().insert(table);
+        }
+    }
+}
 
 fn key(holder: &Holder) -> Result<Bytes> {
     Ok([LEVELS, &encode(holder)?].concat().into())
@@ -70,11 +81,12 @@ impl Ledger<'_> {
     }
 
     /// A sample that a later one has overtaken is dropped.
-    pub(super) async fn set_levels(&mut self, sampled: Timestamp, changes: Vec<Change>) -> Result<()> {
-        if self.get(SAMPLED.into()).await?.is_some_and(|latest: Timestamp| latest > sampled) {
+    pub(super) async fn set_levels(&mut self, table: Table, sampled: Timestamp, changes: Vec<Change>) -> Result<()> {
+        let row = Bytes::from(format!("{SAMPLED}{table}"));
+        if self.get(row.clone()).await?.is_some_and(|latest: Timestamp| latest > sampled) {
             return Ok(());
         }
-        self.tx.put(&self.home, SAMPLED, to_row(&sampled)?);
+        store(self.tx, &self.home, row, &sampled)?;
         let (none, mut before, mut after) = (Level::default(), Level::default(), Level::default());
         for mut new in changes {
             let old = self.held(&new.holder).await?;
@@ -88,7 +100,7 @@ impl Ledger<'_> {
             }
             if new.level != none {
                 self.update(Some(&new.subject), shift(none, new.level)).await?;
-                self.tx.put(&self.home, key(&new.holder)?, to_row(&new)?);
+                store(self.tx, &self.home, key(&new.holder)?, &new)?;
                 after = after + new.level;
             }
         }
@@ -97,20 +109,21 @@ impl Ledger<'_> {
 }
 
 impl Objects {
-    /// The accounts that may have come to store more or less since the last call. It asks no other node.
-    pub fn take_unsampled(&self) -> BTreeSet<AccountId> {
-        let (watch, noted) = &mut *self.unsampled.0.lock();
-        noted.extend(watch.changed(&self.partitions));
-        std::mem::take(noted)
+    /// The accounts that may have come to store more or less since they were sampled. It asks no other node.
+    pub fn unsampled(&self) -> Vec<AccountId> {
+        for (account, table) in tally::changed(&self.partitions, &mut self.unsampled.watch.lock()) {
+            self.unsampled.note(account, [table]);
+        }
+        self.unsampled.tables.lock().keys().copied().collect()
     }
 
     /// For when the ledger may be behind though none of the account's rows has changed here.
     pub fn note_unsampled(&self, account: AccountId) {
-        self.unsampled.0.lock().1.insert(account);
+        self.unsampled.note(account, tally::TABLES);
     }
 
-    /// Notes the accounts whose ledgers differ from what they store. A tally that has come to nothing is soon forgotten,
-    /// so only this finds an account that was emptied while an earlier run of the node could not enter that.
+    /// Notes the accounts whose ledgers differ from what they store. A tally that has come to nothing is soon
+    /// forgotten, so only this finds an account that was emptied while an earlier run of the node could not enter that.
     pub async fn note_misstated(&self) -> Result<()> {
         let (mut entered, mut after) = (Vec::new(), String::new());
         loop {
@@ -129,12 +142,26 @@ impl Objects {
             let stored = self.stored_by_account().await?;
             entered.retain(|(account, level)| stored.get(account) != Some(level));
         }
-        self.unsampled.0.lock().1.extend(entered.into_iter().map(|(account, _)| account));
+        entered.into_iter().for_each(|(account, _)| self.note_unsampled(account));
         Ok(())
     }
 
+    /// Samples what has put the account among the [`Objects::unsampled`]. Yields how many containers, tables and queues
+    /// it had to look at.
+    pub async fn sample_unsampled(&self, account: AccountId) -> Result<usize> {
+        let Some(tables) = self.unsampled.tables.lock().remove(&account).map(Vec::from_iter) else { return Ok(0) };
+        let sampled = self.sample(account, &tables).await.inspect_err(|_| self.unsampled.note(account, tables))?;
+        self.unsampled.note(account, sampled.changed);
+        Ok(sampled.holders)
+    }
+
+    /// Samples all of the account now. The caller then notes it as unsampled, so that what this wrote is checked.
+    pub async fn sample_levels(&self, account: AccountId) -> Result<()> {
+        self.sample(account, &tally::TABLES).await.map(drop)
+    }
+
     /// There is nothing to do for an account that has been deleted, or that another stamp serves.
-    pub async fn sample_levels(&self, account: AccountId) -> Result<Sampled> {
+    async fn sample(&self, account: AccountId, tables: &[Table]) -> Result<Sampled> {
         if !accounts::standing(&self.partitions, account).await?.is_some_and(|(_, standing)| standing.holds_latest()) {
             return Ok(Sampled::default());
         }
@@ -144,20 +171,25 @@ impl Objects {
             (page, next) = self.ask_ledger(account, None, Operation::Levels { after }).await?;
             entered.extend(page.into_iter().map(|held| (held.holder, held.level)));
         }
-        let sampled = self.partitions.now();
-        let mut levels = self.stored(account).await?.levels;
-        let holders = levels.len().max(entered.len());
-        for holder in entered.keys() {
-            levels.entry(holder.clone()).or_default();
+        let mut outcome = Sampled::default();
+        for &table in tables {
+            let sampled = self.partitions.now();
+            let mut levels = tally::levels_in(&self.partitions, account, table).await?;
+            for holder in entered.keys().filter(|holder| holder.table() == table) {
+                levels.entry(holder.clone()).or_default();
+            }
+            outcome.holders += levels.len();
+            let changed = levels.into_iter().filter(|(holder, level)| entered.get(holder) != Some(level));
+            let mut changes: Vec<_> =
+                changed.map(|(holder, level)| Change { subject: holder.clone().into(), holder, level }).collect();
+            for page in changes.chunks_mut(PAGE_CHANGES) {
+                self.name_containers(account, page.iter_mut().map(|change| &mut change.subject).collect()).await?;
+                let set = Operation::SetLevels { table, sampled, changes: page.into() };
+                self.ask_ledger::<()>(account, None, set).await?;
+            }
+            outcome.changed.extend((!changes.is_empty()).then_some(table));
         }
-        let changed = levels.into_iter().filter(|(holder, level)| entered.get(holder) != Some(level));
-        let mut changes: Vec<_> =
-            changed.map(|(holder, level)| Change { subject: holder.clone().into(), holder, level }).collect();
-        for page in changes.chunks_mut(PAGE_CHANGES) {
-            self.name_containers(account, page.iter_mut().map(|change| &mut change.subject).collect()).await?;
-            self.ask_ledger::<()>(account, None, Operation::SetLevels { sampled, changes: page.into() }).await?;
-        }
-        Ok(Sampled { has_changed: !changes.is_empty(), holders })
+        Ok(outcome)
     }
 
     /// Those that have been deleted keep their numbers.

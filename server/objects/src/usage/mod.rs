@@ -5,7 +5,8 @@
 //! "i" id          "up" meter          its present reading
 //!                 "ue" meter !time    an earlier one: the last before some minute, hour, or change of terms or prices
 //!                 "ul" holder         what a container, a table or a queue held when that was last entered
-//!                 "us"                when the latest levels were sampled
+//!                 "us" table          when the latest levels of that object table were sampled
+//!                 "uc"                the time up to which its bills are closed; see `closing`
 //! "x"             name 0 !id          the id of an account of that name that was deleted on this stamp, or inherited
 //!                 "#" id              nothing: that account was, or is being inherited; see `estates`
 //! ```
@@ -14,26 +15,27 @@
 //! difference of two readings, at a cost that does not grow with its length. An account's rows travel with it, and
 //! outlive it.
 
+mod closing;
 mod estates;
 mod ledger;
 mod levels;
 mod statements;
 
 use bytes::Bytes;
+pub use closing::Closing;
 pub use estates::{Estate, EstatePage, Inherited};
 pub(crate) use ledger::last_entry;
 pub use ledger::{Counted, Subject};
-pub use levels::Sampled;
 pub(crate) use levels::Unsampled;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use statements::{Consumption, Statement, UsagePage};
 use wasctl_billing::Span;
-use wasctl_partition::{PartitionName, Partitions, Row, RowRange, Transaction};
+use wasctl_partition::{PartitionName, Partitions, Row, RowRange, Table, Transaction};
 use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
 
 use self::ledger::Ledger;
-use crate::encoding::{from_row, key, to_row};
+use crate::encoding::{from_row, key, store};
 use crate::{AccountId, Objects, accounts, ask};
 
 /// Sorts before every name.
@@ -46,15 +48,16 @@ pub(crate) enum Request {
     Estates(Option<Estate>),
     ReadEstate { account: AccountId, from: Bytes },
     Inherit(Estate, EstatePage),
+    Witness(Closing),
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Operation {
     Enter(Vec<Counted>),
     Levels { after: Bytes },
-    SetLevels { sampled: Timestamp, changes: Vec<levels::Change> },
+    SetLevels { table: Table, sampled: Timestamp, changes: Vec<levels::Change> },
     Usage { span: Span, containers_from: Option<Bytes> },
-    Bill { name: String, span: Span, group: Option<String> },
+    Bill { name: String, span: Span, group: Option<String>, is_witnessed: bool },
 }
 
 pub(crate) async fn run(tx: &mut Transaction, request: Request) -> Result<Message> {
@@ -64,14 +67,19 @@ pub(crate) async fn run(tx: &mut Transaction, request: Request) -> Result<Messag
         Request::Estates(after) => return Message::pack(&estates::list(tx, after).await?),
         Request::ReadEstate { account, from } => return Message::pack(&estates::read(tx, account, from).await?),
         Request::Inherit(estate, page) => return Message::pack(&Box::pin(estates::inherit(tx, estate, page)).await?),
+        Request::Witness(closing) => return Message::pack(&Box::pin(closing::witness(tx, closing)).await?),
     };
     let mut ledger = Ledger::open(tx, account).await?;
     match operation {
         Operation::Enter(counts) => Message::pack(&ledger.enter(counts).await?),
         Operation::Levels { after } => Message::pack(&ledger.levels(&after).await?),
-        Operation::SetLevels { sampled, changes } => Message::pack(&ledger.set_levels(sampled, changes).await?),
+        Operation::SetLevels { table, sampled, changes } => {
+            Message::pack(&ledger.set_levels(table, sampled, changes).await?)
+        }
         Operation::Usage { span, containers_from } => Message::pack(&ledger.usage(span, containers_from).await?),
-        Operation::Bill { name, span, group } => Message::pack(&ledger.bill(&name, span, group).await?),
+        Operation::Bill { name, span, group, is_witnessed } => {
+            Message::pack(&ledger.bill(&name, span, group, is_witnessed).await?)
+        }
     }
 }
 
@@ -85,9 +93,9 @@ fn deleted_key(name: &str, account: AccountId) -> Vec<u8> {
 }
 
 /// Lets the ledger of an account that is being deleted still be found by its name.
-pub(crate) fn close(tx: &mut Transaction, account: AccountId, name: &str) -> Result<()> {
+pub(crate) fn note_deleted(tx: &mut Transaction, account: AccountId, name: &str) -> Result<()> {
     tx.put(&deleted(), key(DELETED, &[account.0]), Row::default());
-    to_row(&account).map(|row| tx.put(&deleted(), deleted_key(name, account), row))
+    store(tx, &deleted(), deleted_key(name, account), &account)
 }
 
 /// If so, this stamp keeps what is left of it in the Account table, whatever role it is given afterwards.
@@ -108,6 +116,11 @@ async fn find_deleted(tx: &mut Transaction, name: &str, before: Timestamp) -> Re
 /// Those that take an account's id are `Moved` on a stamp that is not its primary, and `NotFound` on one that knows
 /// nothing of it. The stamp on which an account was deleted goes on answering for it.
 impl Objects {
+    /// For a request that no account's role bears on.
+    async fn ask_stamp_wide<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        Box::pin(ask(&self.partitions, &deleted(), None, &accounts::Request::Usage(request))).await
+    }
+
     async fn ask_ledger<T: DeserializeOwned>(
         &self,
         account: AccountId,
@@ -116,7 +129,8 @@ impl Objects {
     ) -> Result<T> {
         let request = accounts::Request::Usage(Request::Ledger(account, operation));
         let pass = match self.partitions.admit(account).await {
-            // No role stands in the way of another name. A batch cannot go there, as its outcome may be under this one.
+            // The account's own name is barred here, so the call goes to one that no role bears on. One with an id
+            // cannot, as the outcome of an earlier try is under the account's name.
             Err(error)
                 if error.kind == ErrorKind::Moved
                     && id.is_none()
@@ -143,15 +157,9 @@ impl Objects {
         self.ask_ledger(account, None, Operation::Usage { span, containers_from }).await
     }
 
-    /// All of the account's lines, or those for which `group` pays.
-    pub async fn bill(&self, account: AccountId, name: &str, span: Span, group: Option<String>) -> Result<Statement> {
-        self.ask_ledger(account, None, Operation::Bill { name: name.into(), span, group }).await
-    }
-
     /// Of the accounts of this name that were deleted on this stamp, the last that was made before a time, or else
     /// the last.
     pub async fn deleted_account(&self, name: &str, before: Timestamp) -> Result<Option<AccountId>> {
-        let request = accounts::Request::Usage(Request::Deleted { name: name.into(), before });
-        Box::pin(ask(&self.partitions, &deleted(), None, &request)).await
+        self.ask_stamp_wide(Request::Deleted { name: name.into(), before }).await
     }
 }

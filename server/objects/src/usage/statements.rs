@@ -7,15 +7,17 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wasctl_billing::{Contract, Line, PriceHistory, Quantities, Span, stretches};
 use wasctl_partition::RowRange;
-use wasctl_proto::{ErrorKind, Result, decode};
+use wasctl_proto::{ErrorKind, Result, Timestamp, decode};
 
-use super::Subject;
 use super::ledger::{Ledger, Meter, PRESENT, key};
+use super::{Closing, Subject};
+use crate::encoding::store;
 use crate::tally::Level;
 use crate::terms::{self, PlanVersion};
 
-/// A period is closed this long after its end. A change of prices that is dated within it has been committed by then.
+/// A period is over this long after its end, which leaves room for clocks that differ.
 const SETTLING: Duration = Duration::from_secs(2);
+const CLOSED: &str = "uc";
 const PAGE_METERS: usize = 250;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,9 +42,9 @@ pub struct Statement {
 }
 
 impl Ledger<'_> {
-    /// Whether the period is over. If so, this takes the ledger's time past its end, so that no later entry or change of
-    /// terms falls within it, whatever the clock of the node that makes it.
-    async fn close(&mut self, span: &Span) -> Result<bool> {
+    /// Whether the period is over. If so, this takes the ledger's time past its end, so that no later entry or change
+    /// of terms falls within it, whatever the clock of the node that makes it.
+    async fn pass_end(&mut self, span: &Span) -> Result<bool> {
         let is_over = span.end.plus(SETTLING) <= self.now;
         if is_over && self.present(None).await?.is_none_or(|reading| reading.at < span.end) {
             self.update(None, |_| ()).await?;
@@ -56,7 +58,7 @@ impl Ledger<'_> {
     }
 
     pub(super) async fn usage(&mut self, span: Span, containers_from: Option<Bytes>) -> Result<UsagePage> {
-        self.close(&span).await?;
+        self.pass_end(&span).await?;
         let mut usage = UsagePage { total: self.consumption(None, &span).await?, parts: Vec::new(), next: None };
         let Some(from) = containers_from else { return Ok(usage) };
         let rows = RowRange::with_prefix(PRESENT).after(&key(PRESENT, None)?).after(&from);
@@ -70,8 +72,20 @@ impl Ledger<'_> {
         Ok(usage)
     }
 
-    pub(super) async fn bill(&mut self, name: &str, span: Span, group: Option<String>) -> Result<Statement> {
-        let is_closed = self.close(&span).await?;
+    /// With the closing that has to be witnessed, if the period is over but not closed. `is_witnessed` says that it has
+    /// been.
+    pub(super) async fn bill(
+        &mut self,
+        name: &str,
+        span: Span,
+        group: Option<String>,
+        is_witnessed: bool,
+    ) -> Result<(Statement, Option<Closing>)> {
+        let was_closed = self.get(CLOSED.into()).await?.is_some_and(|until: Timestamp| span.end <= until);
+        let (is_closed, is_over) = (was_closed || is_witnessed, self.pass_end(&span).await?);
+        if is_closed && !was_closed {
+            store(self.tx, &self.home, CLOSED, &span.end)?;
+        }
         let (contracts, plans) = self.contracts().await?;
         let mut lines = Vec::new();
         for stretch in stretches(span.start..span.end.min(self.now.next()), &contracts, &plans)? {
@@ -83,7 +97,8 @@ impl Ledger<'_> {
                 lines.extend(stretch.lines(name, &readings)?);
             }
         }
-        Ok(Statement { lines, is_closed })
+        let closing = (is_over && !is_closed).then(|| Closing::new(self.account, name, span.end, &contracts));
+        Ok((Statement { lines, is_closed }, closing))
     }
 
     /// The last contract of a deleted account goes on, for the requests that were yet to be entered.
