@@ -13,6 +13,7 @@ use std::fs;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 use wasctl_proto::{Address, ErrorKind, NodeId, Result};
 use wasctl_stream::Member;
@@ -96,7 +97,7 @@ impl NodeConfig {
     }
 }
 
-/// Creates the directory of a new disk if need be, and makes sure that nothing else is kept in it. It may
+/// Creates the directory of a new disk if need be, and makes sure that it is writable and empty. It may
 /// not lie within what could be drained and wiped: one of the node's `others`, or the directory or a disk of
 /// another node than `own`. Yields its canonical path.
 pub fn prepare_disk(path: &Path, own: &NodeDirectory, others: &[PathBuf]) -> Result<PathBuf> {
@@ -115,6 +116,12 @@ pub fn prepare_disk(path: &Path, own: &NodeDirectory, others: &[PathBuf]) -> Res
         )));
     }
     create_private_directory(path)?;
+    if let Err(error) = access(path, Access::READ_OK | Access::WRITE_OK | Access::EXEC_OK) {
+        return Err(ErrorKind::Denied.because(format_args!(
+            "cannot write to {} ({error}); make the user who runs the node its owner",
+            path.display()
+        )));
+    }
     if fs::read_dir(path).map_err(at_path(path))?.flatten().any(|entry| entry.file_name() != "lost+found") {
         return Err(ErrorKind::NotEmpty.because(format_args!(
             "{} is not empty; a disk has to be a directory of its own, so empty it or name another",
