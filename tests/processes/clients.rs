@@ -1,12 +1,6 @@
 //! Azure's and Amazon's own clients, driven by the Python tests in `tests/clients`.
 
-use crate::harness::Stamp;
-
-pub(crate) const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/clients");
-
-pub(crate) fn pytest(files: &str) {
-    Stamp::empty().sh(&format!("WASCTL=bin/wasctl pytest --basetemp=python --maxfail=5 '{TESTS}'/{files}"));
-}
+use crate::harness::{Stamp, pytest};
 
 #[test]
 fn azures_sdks_work_unchanged() {

@@ -16,7 +16,7 @@ use wasctl_host::{Action, REQUEST_LOG, Trigger};
 use wasctl_partition::points::COMMIT_AFTER_SYNC;
 use wasctl_proto::TraceId;
 
-use crate::stamp::simulate;
+use crate::harness::stamp::simulate;
 
 /// The request, the machine and the fields.
 type Line = (Option<TraceId>, String, String);

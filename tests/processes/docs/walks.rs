@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::markdown::{Block, Page};
-use crate::harness::{Ran, Stamp, content};
+use crate::harness::{Ran, Stamp, column, content};
 
 struct Reader(Stamp);
 
@@ -84,21 +84,23 @@ fn a_home_is_backed_up_and_restored_and_outlasts_its_disks() {
     let follow = |heading: &str| reader.follow_if("docs/backups.md", |block| block.heading == heading);
     let assert_backup_is_lean = || {
         let names = reader.sh("wasctl blob list home/backup --json | jq -r '.[].name'");
-        let is_unwanted =
-            |name: &str| [".local/share/wasctl/local", "was/", ".cache/"].iter().any(|own| name.starts_with(own));
+        let is_unwanted = |name: &str| {
+            [".local/share/wasctl/local", ".config/wasctl/", "was/", ".cache/"].iter().any(|own| name.starts_with(own))
+        };
         assert!(names.contains("docs/plan.txt") && !names.lines().any(is_unwanted), "{names}");
     };
     reader.sh("cd docs; ln plan.txt hard; ln -s plan.txt soft; setfattr -n user.note -v kept plan.txt
         echo start > sparse; truncate -s 8M sparse; echo end >> sparse; cd ..; cp -a docs ../docs-then");
     reader.try_sh("wasctl sync ~ home/backup").failed(3, &["`wasctl container create home/backup`"]);
     follow("Once");
-    reader.sh("wasctl up --mount ~/was; for n in {1..30}; do wasctl snapshot create home/backup old-$n; done");
+    reader.sh("wasctl up --mount ~/was
+        for name in by-hand 2026-01-{01..30}_030000; do wasctl snapshot create home/backup $name; done");
     follow("Every night");
     assert_backup_is_lean();
-    let kept = reader.json("snapshot list home/backup");
-    assert_eq!((kept[0]["name"].as_str(), kept.as_array().unwrap().len()), (Some("old-2"), 30));
+    let kept = column(reader.json("snapshot list home/backup").as_array().unwrap(), "name");
+    assert_eq!((&*kept[0], &*kept[1], kept.len()), ("by-hand", "2026-01-02_030000", 31));
 
-    reader.sh("wasctl snapshot create home/backup 2027-01-02_0300 --if-not-exists");
+    reader.sh("wasctl snapshot create home/backup 2027-01-02_030000 --if-not-exists");
     reader.sh("echo the second > docs/plan.txt; rm docs/sparse; mv photos ..");
     follow("With rsync");
     assert_backup_is_lean();
@@ -110,19 +112,22 @@ fn a_home_is_backed_up_and_restored_and_outlasts_its_disks() {
     );
     reader.sh("[ $(stat -c %b restored/docs/sparse) -lt 100 ]");
     reader.try_sh("wasctl cp --snapshot none home/backup/docs .").failed(3, &["`wasctl snapshot list home/backup`"]);
-    reader.try_sh("wasctl cp --snapshot old-2 home/backup/docs .").failed(3, &["there is no home/backup/docs"]);
-    reader.try_sh("wasctl cp --snapshot old-2 docs home/backup").failed(2, &["one container"]);
-    reader.try_sh("wasctl cp home/backup/.was-snapshots/old-2 .").failed(3, &["--snapshot"]);
-    reader.try_sh("wasctl snapshot restore home/backup 2027-01-02_0300 docs --to ~/old").failed(3, &["cp --snapshot"]);
+    reader.try_sh("wasctl cp --snapshot by-hand home/backup/docs .").failed(3, &["there is no home/backup/docs"]);
+    reader.try_sh("wasctl cp --snapshot by-hand docs home/backup").failed(2, &["one container"]);
+    reader.try_sh("wasctl cp home/backup/.was-snapshots/by-hand .").failed(3, &["--snapshot"]);
+    reader
+        .try_sh("wasctl snapshot restore home/backup 2027-01-02_030000 docs --to ~/old")
+        .failed(3, &["cp --snapshot"]);
 
     reader.try_sh("wasctl node add --data /mnt/b").failed(4, &["name a new directory"]);
     reader.try_sh("wasctl node add --data /mnt/z/wasctl").failed(3, &["mount that disk"]);
     assert!(follow("More disks").contains("the quorum 1 more node failure"));
     reader.sh("wasctl node stop node-2 --force; rm -r /mnt/b/wasctl");
+    reader.sh("echo new > docs/while-degraded; bin/backup");
     follow("When a disk dies");
     assert!(follow("In scripts").starts_with("ok\n"));
 
     reader.sh("wasctl down; cd ..; rm -r user; mkdir user");
     follow("When the disk of the home dies");
-    assert_eq!(reader.sh("cat restored/docs/plan.txt"), "the second\n");
+    assert_eq!(reader.sh("cat restored/docs/{plan.txt,while-degraded}"), "the second\nnew\n");
 }

@@ -13,8 +13,7 @@ use wasctl_proto::api::{QueryEntities, ReadFile, Walk};
 use wasctl_proto::{ErrorKind, MAX_MESSAGE_BYTES, Message, Network, Secret, Service};
 
 use super::site::{CLIENT, Site, mebibytes_of};
-use crate::clients::TESTS;
-use crate::harness::{Writer, at_full_size, column, content, wait_until};
+use crate::harness::{PYTHON_TESTS, Writer, at_full_size, column, content, wait_until};
 
 const MEMORY_CAP: &str = "--data=1073741824";
 const MOST_MEBIBYTES: u64 = 512;
@@ -128,7 +127,7 @@ fn a_crowd_is_slowed_down_and_excess_is_refused_within_a_cap_on_memory() {
     site.network.on(CLIENT, async || crowd(&site, &key, &sample).await);
     let (written, failovers) = (writer.finish(), failovers(&site) - before);
     site.sh("wasctl account create other; wasctl container create other/files");
-    site.sh(&format!("pytest --basetemp=python '{TESTS}/overload.py'"));
+    site.sh(&format!("pytest --basetemp=python '{PYTHON_TESTS}/overload.py'"));
     assert!(site.nodes.iter().all(|node| site.ending(node).is_none()), "a node has ended");
     let most: Vec<_> = site.nodes.iter().map(|node| mebibytes_of(site.pid(node), "VmHWM")).collect();
     eprintln!("the nodes took at most {most:?} MiB, and failed over {failovers} times");

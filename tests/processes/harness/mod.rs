@@ -3,6 +3,7 @@
 mod cleanup;
 mod logs;
 mod network;
+mod python;
 mod writer;
 
 use std::fs::{self, Permissions};
@@ -16,6 +17,7 @@ use std::{env, thread};
 use cleanup::Sandbox;
 pub(crate) use logs::Logs;
 pub(crate) use network::Network;
+pub(crate) use python::{PYTHON_TESTS, pytest};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub(crate) use writer::{Writer, content};

@@ -1,0 +1,4 @@
+//! Several stamps: joining them, and clients whose account moves.
+
+mod following;
+mod joining;

@@ -1,0 +1,9 @@
+//! Blobs, tables and queues, with their snapshots, versions and policies.
+
+mod blobs;
+mod keys;
+mod policies;
+mod queues;
+mod snapshots;
+mod tables;
+mod versions;
