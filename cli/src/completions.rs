@@ -33,7 +33,12 @@ impl Shell {
             Self::Fish => &Fish,
         };
         let mut script = Vec::new();
-        shell.write_registration(VARIABLE, "wasctl", "wasctl", "wasctl", &mut script).map(|()| script)
+        shell.write_registration(VARIABLE, "wasctl", "wasctl", "wasctl", &mut script)?;
+        if let Self::Zsh = self {
+            // Loaded from zsh's path, the file is itself the function that the first Tab calls.
+            script.extend(b"[[ $funcstack[1] != _wasctl ]] || _clap_dynamic_completer_wasctl \"$@\"\n");
+        }
+        Ok(script)
     }
 }
 

@@ -90,7 +90,9 @@ pub fn main() -> i32 {
     let detached = arguments.detached;
     let exit = run(arguments).unwrap_or_else(|error| {
         let next = match error.kind {
-            ErrorKind::Unavailable | ErrorKind::Moved if !error.message.contains("`wasctl ") => "; see `wasctl status`",
+            ErrorKind::Unavailable | ErrorKind::Moved if !error.message.contains("`wasctl ") => {
+                "; see `wasctl status`, or `wasctl doctor`"
+            }
             _ => "",
         };
         if !wasctl_logs::last_words(&format!("it has failed: {error}")) {

@@ -58,18 +58,16 @@ impl Stamp {
         self.check_running().or_else(|stopped| if self.others().is_empty() { Err(stopped) } else { Ok(()) })
     }
 
-    /// A home that cannot be written to is still good for everything else.
+    /// Records what a client has been told: the nodes that have joined this stamp, and the other stamps. A home that
+    /// cannot be written to is still good for everything else.
     pub(crate) fn note_stamps(&self, learnt: &Learnt) {
+        if self.profile.is_of(learnt) && learnt.endpoints.iter().any(|node| !self.profile.endpoints.contains(node)) {
+            self.learn_endpoints(learnt.endpoints.clone());
+        }
         let mut profile = self.profile.clone();
         profile.learn_stamps(learnt);
         if (&profile.endpoints, &profile.elsewhere) != (&self.profile.endpoints, &self.profile.elsewhere) {
-            let is_same = |kept: &Profile| kept.authority == profile.authority;
-            self.edit_profile(|kept| {
-                if is_same(kept) {
-                    kept.learn_stamps(learnt)
-                }
-            })
-            .ok();
+            self.edit_profile(|kept| kept.learn_stamps(learnt)).ok();
         }
     }
 

@@ -131,9 +131,12 @@ impl Stamp {
         Ok(path)
     }
 
+    /// A stamp that is not recorded may have the name of another that is, whose profile is left alone.
     pub(super) fn edit_profile(&self, edit: impl FnOnce(&mut Profile)) -> Result<()> {
         self.home.edit_profile(&self.name, None, |profile| {
-            edit(profile);
+            if profile.authority == self.profile.authority {
+                edit(profile);
+            }
             Ok(())
         })
     }
