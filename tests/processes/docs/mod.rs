@@ -40,7 +40,7 @@ fn every_command_that_scripts_rely_on_exists() {
     }
 }
 
-/// The arguments of each `wasctl` in a line of shell. A variable stands for `1`.
+/// The arguments of each `wasctl` in a line of shell. A variable stands for `1`, and `$@` for nothing.
 fn calls(line: &str) -> Vec<Vec<String>> {
     let line = format!(" {line}");
     let line = line.split(" # ").next().unwrap();
@@ -62,7 +62,7 @@ fn words(text: &str) -> Vec<String> {
             _ => words.last_mut().unwrap().push(letter),
         }
     }
-    words.retain(|word| !word.is_empty());
+    words.retain(|word| !word.is_empty() && word != "$@");
     words.into_iter().map(|word| if word.starts_with('$') { "1".into() } else { word }).collect()
 }
 
