@@ -28,9 +28,12 @@ impl Node {
         }
         let domains = domains(members);
         for domain in &domains {
-            self.check_outage(domain)
-                .await
-                .map_err(|error| error.context("a rolling upgrade would interrupt service"))?;
+            self.check_outage(domain).await.map_err(|error| {
+                error.kind.because(format_args!(
+                    "a rolling upgrade would interrupt service: {error}; if a pause will do, restart the nodes \
+                     yourself (`systemctl restart wasctl-node`, or `wasctl down` and `wasctl up`)"
+                ))
+            })?;
         }
         Ok(domains)
     }
