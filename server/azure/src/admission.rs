@@ -5,10 +5,10 @@ use wasctl_frontend::{Ask, Class, Resource};
 use wasctl_proto::Door;
 
 use crate::call::Call;
-use crate::secondary::is_read;
 use crate::table;
 
-/// For each level, by class.
+/// The names of operations, for the logs. A row is for what a URL names: the service, a container, a blob, a queue, its
+/// messages, a table, its entities. The columns are in the order of [`Class`].
 const OPERATIONS: [[&str; 4]; 7] = [
     ["GetService", "ListService", "PutService", "DeleteInService"],
     ["GetContainer", "ListBlobs", "PutContainer", "DeleteContainer"],
@@ -33,7 +33,7 @@ pub(crate) fn ask_of(call: &Call) -> Ask {
             (5 + usize::from(is_of_entities), resource, is_query)
         }
     };
-    let class = match is_read(call) {
+    let class = match call.is_read() {
         true if is_query || call.operation().1 == "list" => Class::List,
         true => Class::Read,
         false if call.method == Method::DELETE || is_blob_batch => Class::Delete,

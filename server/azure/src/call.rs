@@ -177,6 +177,13 @@ impl Call {
         (self.method.as_str(), self.parameter("comp").unwrap_or_default())
     }
 
+    /// Whether it changes nothing. Get Messages hides what it gets.
+    pub(crate) fn is_read(&self) -> bool {
+        let peeks = || self.parameter("peekonly").and_then(truth) == Some(true);
+        matches!(self.method, Method::GET | Method::HEAD)
+            && (self.door != Door::Queue || self.rest.is_empty() || peeks())
+    }
+
     pub(crate) fn unknown(&self) -> Fault {
         match self.operation() {
             (method, "") => Code::UnsupportedHttpVerb.because(format_args!("this resource takes no {method}")),

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use serde_json::json;
+use wasctl_frontend::rest::Failure;
 use wasctl_proto::{Door, Error, ErrorKind};
 
 use crate::reply::Reply;
@@ -116,12 +117,18 @@ impl Fault {
             tracing::warn!(error = self.message, "an Azure request failed");
         }
         let reply =
-            self.headers.into_iter().fold(Reply::new(self.status), |reply, (name, value)| reply.with(name, value));
+            self.headers.into_iter().fold(Reply::new(self.status), |reply, (name, value)| reply.with_text(name, value));
         if self.code == Code::NotModified {
             return reply.with("x-ms-error-code", "ConditionNotMet");
         }
         let code = format!("{:?}", self.code);
-        let reply = reply.with("x-ms-error-code", &code);
+        let outcome = match self.code {
+            Code::ServerBusy => Some(wasctl_frontend::Outcome::Throttled),
+            Code::OperationTimedOut | Code::OutcomeUnknown => Some(wasctl_frontend::Outcome::Retry),
+            _ => None,
+        };
+        let mut reply = reply.with("x-ms-error-code", &code);
+        reply.failure = Some(Failure { code: code.clone(), message: self.message.clone(), outcome }.into());
         if door == Door::Table {
             let error = json!({"odata.error": {"code": code, "message": {"lang": "en-US", "value": self.message}}});
             return reply.body("application/json;charset=utf-8", error.to_string());

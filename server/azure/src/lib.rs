@@ -1,5 +1,9 @@
 //! Azure Storage's REST API for blobs, queues and tables. It authenticates and translates: every rule about
 //! data is the object layer's.
+//!
+//! A request is taken apart as a `call`. `auth` finds what its credential grants, `admission` says what it asks for,
+//! and then `blob`, `queue` or `table` carries it out. The answer is a `reply`, or a `fault` with one of Azure's codes.
+//! The other modules are what the three services share.
 
 mod admission;
 mod auth;
@@ -25,12 +29,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub use auth::reading_link;
-use http::Method;
+use http::{HeaderName, Method};
 use tokio::time::timeout;
 use uuid::Uuid;
-use wasctl_frontend::{FrontEnd, HttpVisit, Steerable};
+use wasctl_frontend::rest::{Destination, RestDoor};
+use wasctl_frontend::{Entrance, FrontEnd};
 use wasctl_http::{Request, RequestBody, Response, Service};
-use wasctl_proto::Door;
+use wasctl_proto::{Door, Error, Result};
 
 use crate::call::Call;
 use crate::fault::{Code, Fault, Outcome};
@@ -41,7 +46,7 @@ use crate::room::Room;
 const VERSION: &str = "2025-11-05";
 
 /// `door` is the service that a request is for unless its host name says otherwise.
-pub fn door(front_end: Arc<FrontEnd>, door: Door) -> Arc<dyn Steerable> {
+pub fn door(front_end: Arc<FrontEnd>, door: Door) -> Arc<dyn RestDoor> {
     Arc::new(Azure { front_end, door, room: Room::new() })
 }
 
@@ -96,14 +101,9 @@ impl Service for Azure {
     async fn answer(&self, request: Request) -> Response {
         let (head, body) = request.into_parts();
         let echoed = ["x-ms-version", "x-ms-client-request-id"].map(|name| (name, head.headers.get(name).cloned()));
-        let visit = HttpVisit::of(&head.extensions).ok().cloned();
-        let refuse = |fault: Fault, door| {
-            visit.iter().for_each(|visit| visit.explain(&format!("{:?}", fault.code), &fault.message));
-            fault.reply(door)
-        };
         let reply = match Call::new(self.door, head) {
-            Ok(call) => self.dispatch_in_time(&call, body).await.unwrap_or_else(|fault| refuse(fault, call.door)),
-            Err(fault) => refuse(fault, self.door),
+            Ok(call) => self.dispatch_in_time(&call, body).await.unwrap_or_else(|fault| fault.reply(call.door)),
+            Err(fault) => fault.reply(self.door),
         };
         let mut response = reply.with("x-ms-version", VERSION).into_response().await;
         for (name, value) in echoed {
@@ -115,5 +115,38 @@ impl Service for Azure {
     fn busy(&self) -> Response {
         let fault = Code::ServerBusy.because("this node has all the connections that it takes; try again shortly");
         fault.reply(self.door).into_plain_response()
+    }
+
+    /// The names of metadata keep their case.
+    fn reads_spelling(&self) -> bool {
+        true
+    }
+}
+
+#[async_trait]
+impl RestDoor for Azure {
+    fn entrance(&self) -> Entrance {
+        Entrance::Azure
+    }
+
+    fn request_id_header(&self) -> HeaderName {
+        const { HeaderName::from_static("x-ms-request-id") }
+    }
+
+    async fn destination(&self, request: &mut Request) -> Result<Option<Destination>> {
+        let (mut head, ()) = http::Request::new(()).into_parts();
+        (head.method, head.uri) = (request.method().clone(), request.uri().clone());
+        head.headers.extend(request.headers().get("host").map(|host| (http::header::HOST, host.clone())));
+        let call = Call::new(self.door, head).ok().filter(|call| call.method != Method::OPTIONS);
+        Ok(call.map(|call| Destination {
+            is_read: call.is_read(),
+            is_secondary: call.is_secondary,
+            door: call.door,
+            account: call.account,
+        }))
+    }
+
+    fn refusal(&self, error: Error) -> Response {
+        Fault::from(error).reply(self.door).with("x-ms-version", VERSION).into_plain_response()
     }
 }

@@ -1,9 +1,14 @@
 //! The stored access policies of a container, a queue or a table.
 
+use wasctl_frontend::FrontEnd;
 use wasctl_http::RequestBody;
-use wasctl_objects::AccessPolicy;
+use wasctl_objects::{AccessPolicy, AccountId, CollectionSetting};
+use wasctl_proto::api::CollectionKind;
+use wasctl_proto::{Door, ErrorKind};
 
-use crate::fault::{Code, Outcome};
+use crate::call::Call;
+use crate::fault::{Code, Coded, Outcome};
+use crate::reply::Reply;
 use crate::time;
 use crate::xml::{Element, Xml};
 
@@ -11,6 +16,28 @@ const ROOT: &str = "SignedIdentifiers";
 const MAX_POLICIES: usize = 5;
 const MAX_TEXT_CHARACTERS: usize = 64;
 const MAX_BODY_BYTES: usize = 64 << 10;
+
+/// Get ACL and Set ACL, of the queue or the table of this name.
+pub(crate) async fn answer(
+    front_end: &FrontEnd,
+    call: &Call,
+    account: AccountId,
+    name: &str,
+    body: RequestBody,
+) -> Outcome<Reply> {
+    let (kind, missing) = match call.door {
+        Door::Table => (CollectionKind::Table, Code::TableNotFound),
+        _ => (CollectionKind::Queue, Code::QueueNotFound),
+    };
+    let (objects, codes) = (front_end.objects(), [(ErrorKind::NotFound, missing)]);
+    if call.method.is_safe() {
+        let settings = objects.collection_settings(account, kind, name).await.coded(&codes)?;
+        return Ok(Reply::new(200).xml(document(&settings.policies)));
+    }
+    let setting = CollectionSetting::Policies(read(body).await?);
+    objects.set_on_collection(account, front_end.request_id(), kind, name, setting).await.coded(&codes)?;
+    Ok(Reply::new(204))
+}
 
 pub(crate) async fn read(body: RequestBody) -> Outcome<Vec<AccessPolicy>> {
     let identifiers = Element::read(body, ROOT, MAX_BODY_BYTES).await?.unwrap_or_default().children;

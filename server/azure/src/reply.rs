@@ -1,7 +1,10 @@
+//! An answer while it is being put together. It becomes a response, or a part of the answer to a batch.
+
 use std::fmt::Display;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use wasctl_frontend::rest::Failure;
 use wasctl_http::{Response, ResponseBody, full, spelling};
 
 use crate::metadata;
@@ -14,17 +17,23 @@ pub(crate) struct Reply {
     stream: Option<ResponseBody>,
     /// The names of the headers that are not all in lower case.
     spellings: Vec<String>,
+    pub(crate) failure: Option<Box<Failure>>,
 }
 
 impl Reply {
     pub(crate) fn new(status: u16) -> Self {
         let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        Self { status, headers: HeaderMap::with_capacity(8), body: Bytes::new(), stream: None, spellings: Vec::new() }
+        let headers = HeaderMap::with_capacity(8);
+        Self { status, headers, body: Bytes::new(), stream: None, spellings: Vec::new(), failure: None }
     }
 
     /// A value that no header can hold, such as one with a line break, is left out.
-    pub(crate) fn with(mut self, name: &'static str, value: impl Display) -> Self {
-        if let Ok(value) = HeaderValue::try_from(value.to_string()) {
+    pub(crate) fn with(self, name: &'static str, value: impl Display) -> Self {
+        self.with_text(name, value.to_string())
+    }
+
+    pub(crate) fn with_text(mut self, name: &'static str, value: String) -> Self {
+        if let Ok(value) = HeaderValue::try_from(value) {
             self.headers.insert(name, value);
         }
         self
@@ -61,7 +70,8 @@ impl Reply {
         let spellings = std::mem::take(&mut self.spellings);
         let mut response = self.into_plain_response();
         if !spellings.is_empty() {
-            *response.extensions_mut() = Box::pin(spelling::keeping(spellings.into_iter())).await;
+            let spelt = Box::pin(spelling::keeping(spellings.into_iter())).await;
+            response.extensions_mut().extend(spelt);
         }
         response
     }
@@ -70,6 +80,9 @@ impl Reply {
     pub(crate) fn into_plain_response(self) -> Response {
         let mut response = Response::new(self.stream.unwrap_or_else(|| full(self.body)));
         (*response.status_mut(), *response.headers_mut()) = (self.status, self.headers);
+        if let Some(failure) = self.failure {
+            response.extensions_mut().insert(*failure);
+        }
         response
     }
 }

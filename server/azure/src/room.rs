@@ -48,19 +48,11 @@ impl Room {
     }
 }
 
-struct Held(Bytes, #[expect(dead_code, reason = "it is held to be dropped")] Share);
-
-impl AsRef<[u8]> for Held {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
 impl Place {
     /// A large reply keeps the place until it has been sent.
     pub(crate) fn until_sent(self, body: Bytes) -> Bytes {
         match self.0.filter(|_| body.len() > SMALL_BYTES) {
-            Some(permit) => Bytes::from_owner(Held(body, permit)),
+            Some(permit) => permit.keep_with(body),
             None => body,
         }
     }

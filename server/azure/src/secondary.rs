@@ -1,53 +1,18 @@
-//! Which copy of an account a request is for, and what only a secondary answers.
+//! What a secondary refuses, and what only a secondary answers.
 
-use async_trait::async_trait;
-use http::Method;
-use wasctl_frontend::{Destination, Entrance, FrontEnd, Steerable};
-use wasctl_http::{Request, Response};
+use wasctl_frontend::FrontEnd;
 use wasctl_objects::Role;
-use wasctl_proto::{Door, Error, Result};
 
 use crate::auth::{Grant, Level, Need};
-use crate::call::{Call, truth};
-use crate::fault::{Code, Fault, Outcome};
+use crate::call::Call;
+use crate::fault::{Code, Outcome};
 use crate::reply::Reply;
+use crate::time;
 use crate::xml::Xml;
-use crate::{Azure, VERSION, time};
-
-#[async_trait]
-impl Steerable for Azure {
-    fn entrance(&self) -> Entrance {
-        Entrance::Azure
-    }
-
-    async fn destination(&self, request: &mut Request) -> Result<Option<Destination>> {
-        let (mut head, ()) = http::Request::new(()).into_parts();
-        (head.method, head.uri) = (request.method().clone(), request.uri().clone());
-        head.headers.extend(request.headers().get("host").map(|host| (http::header::HOST, host.clone())));
-        let call = Call::new(self.door, head).ok().filter(|call| call.method != Method::OPTIONS);
-        Ok(call.map(|call| Destination {
-            is_read: is_read(&call),
-            is_secondary: call.is_secondary,
-            door: call.door,
-            account: call.account,
-        }))
-    }
-
-    fn refusal(&self, error: Error) -> Response {
-        Fault::from(error).reply(self.door).with("x-ms-version", VERSION).into_plain_response()
-    }
-}
-
-/// Get Messages hides what it gets.
-pub(crate) fn is_read(call: &Call) -> bool {
-    let receives =
-        call.door == Door::Queue && !call.rest.is_empty() && call.parameter("peekonly").and_then(truth) != Some(true);
-    matches!(call.method, Method::GET | Method::HEAD) && !receives
-}
 
 /// The answer, if it is not for the service to give.
 pub(crate) async fn screen(front_end: &FrontEnd, call: &Call, grant: &Grant) -> Outcome<Option<Reply>> {
-    if call.is_secondary && !is_read(call) {
+    if call.is_secondary && !call.is_read() {
         return Err(Code::InsufficientAccountPermissions.because("write operations are not allowed at a secondary"));
     }
     if !call.collection.is_empty() || call.operation() != ("GET", "stats") {

@@ -3,12 +3,13 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use httpdate::HttpDate;
+pub(crate) use wasctl_frontend::rest::http_date as http_of;
 use wasctl_proto::Timestamp;
 use wasctl_rows::entity::{TICK_NANOS, Type, Value};
 
 /// The last second of the year 9999.
 pub(crate) const END_OF_TIME: i64 = 253_402_300_799;
-pub(crate) const NANOS_A_SECOND: u64 = 1_000_000_000;
+const NANOS_A_SECOND: u64 = 1_000_000_000;
 
 pub(crate) fn seconds(time: Timestamp) -> i64 {
     (time.0 / NANOS_A_SECOND).cast_signed()
@@ -19,13 +20,14 @@ pub(crate) fn http(seconds: i64) -> HttpDate {
     (UNIX_EPOCH + Duration::from_secs(seconds.clamp(0, END_OF_TIME).cast_unsigned())).into()
 }
 
-pub(crate) fn http_of(time: Timestamp) -> HttpDate {
-    http(seconds(time))
-}
-
 /// In seconds since 1970.
 pub(crate) fn parse_http(text: &str) -> Option<i64> {
     jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok().map(|time| time.as_second())
+}
+
+/// A time outside the range of a timestamp is read as the nearest within it.
+pub(crate) fn parse_http_timestamp(text: &str) -> Option<Timestamp> {
+    Some(Timestamp(parse_http(text)?.max(0).cast_unsigned().saturating_mul(NANOS_A_SECOND)))
 }
 
 /// ISO 8601, with seven decimals.

@@ -1,3 +1,5 @@
+//! A cache whose entries age from when they were asked for, so none shows a state older than its lifetime.
+
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::time::Duration;

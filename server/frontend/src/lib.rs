@@ -1,52 +1,53 @@
-//! The front end: authenticates requests and routes them. It keeps nothing that a client would miss
-//! if it moved to another.
+//! The front end: authenticates, admits, meters and routes the requests of every kind of client. It keeps nothing that
+//! a client would miss if it moved to another node.
+//!
+//! A request comes in through `native` (mounts and `wasctl`) or through [`rest`] (the S3 and Azure doors). Either way:
+//!
+//! 1. `access` finds the account and the key, and `whereabouts` finds the stamp that is to answer.
+//! 2. `visits` admits it, by the account's state, by what the key allows, and by the rate limits.
+//! 3. The object layer carries it out. Large bodies go through `uploads` first.
+//! 4. When it ends, `visits` logs it if need be, and `meter` and `traffic` count it for bills and for metrics.
+//!
+//! `tenancy` and `relay` carry the admin's changes to an account's terms and keys to the stamp that has the account.
 
 mod access;
-mod blobs;
 mod cached;
-mod calls;
-mod gate;
 mod meter;
+mod native;
+mod policies;
 mod relay;
-mod routing;
-mod steering;
+pub mod rest;
 mod tenancy;
 mod traffic;
-mod upload_stream;
 mod uploads;
-mod versions;
 mod visits;
 mod whereabouts;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
+use bytes::Bytes;
 use wasctl_host::Host;
-pub use wasctl_objects::{Alone, Locator, Place};
-use wasctl_objects::{Gated, Objects};
-use wasctl_proto::api::{FrontRequest, Space};
-use wasctl_proto::{
-    Credential, ErrorKind, Handler, Message, NodeId, RequestId, Result, Secret, Service, Timestamp, TraceId, traced,
-};
-use wasctl_stream::{DEFAULT_POLICY, Streams};
+use wasctl_objects::blobs::Blobs;
+use wasctl_objects::{AccountId, Gated, Objects};
+pub use wasctl_objects::{Locator, Place};
+use wasctl_proto::api::{FrontEnds, Space};
+use wasctl_proto::{NodeId, RequestId, Result, Secret, Service, Timestamp};
+use wasctl_stream::{Span, Streams};
 
 use crate::access::Access;
-use crate::blobs::Intake;
+pub use crate::access::Holder;
 use crate::cached::Cached;
-use crate::gate::Gate;
+use crate::native::Gate;
 use crate::relay::Relay;
-pub use crate::steering::{Destination, Steerable, steered};
+pub use crate::rest::steering::steered;
 pub use crate::tenancy::Reading;
-use crate::uploads::Uploads;
+use crate::uploads::{Intake, Uploads};
 use crate::visits::Buckets;
-pub use crate::visits::{Ask, Class, Entrance, Holder, HttpVisit, Outcome, Report, Resource};
+pub use crate::visits::{Ask, Class, Entrance, HttpVisit, Outcome, Resource};
 
-/// A client's timestamp moves the node's clock at most this far past its calendar.
-const GREATEST_LEAD: Duration = Duration::from_secs(60);
 const MEMBERS_KEPT: Duration = Duration::from_secs(2);
 const SPACE_KEPT: Duration = Duration::from_millis(500);
-const POLICIES_KEPT: Duration = Duration::from_secs(1);
 
 pub struct FrontEnd {
     host: Host,
@@ -107,30 +108,27 @@ impl FrontEnd {
         self.partitions.now()
     }
 
-    fn observe(&self, request: &FrontRequest) {
-        self.partitions.observe(Timestamp(request.seen).min(self.host.wall_time().plus(GREATEST_LEAD)));
+    /// A handle on a container, which need not exist. The caller has checked that the request may use it.
+    pub fn blobs(&self, account: AccountId, container: &str) -> Blobs {
+        Blobs::new(self.objects.clone(), self.intake.clone(), account, container)
     }
 
-    /// A policy that exists can be placed: the stamp refuses whatever would make that untrue.
-    pub async fn require_policy(&self, name: &str) -> Result<()> {
-        if self.streams.policies().await?.contains_key(name) {
-            return Ok(());
-        }
-        Err(ErrorKind::NotFound.because(format_args!("there is no policy {name:?}; see `wasctl policy list`")))
+    /// Stores bytes that another stamp has shipped. Nothing holds them, so a commit that points to them may fail.
+    pub async fn store(&self, policy: &str, data: Bytes) -> Result<Span> {
+        Ok(self.uploads.store(policy, data).await?.span)
     }
 
-    /// Refused while a container has the policy, or an extent still does.
-    pub async fn delete_policy(&self, name: &str) -> Result<()> {
-        if name == DEFAULT_POLICY {
-            let refusal = "the stamp's own policy cannot be deleted; change it with `wasctl policy set default`";
-            return Err(ErrorKind::Conflict.because(refusal));
-        }
-        match self.objects.user_of_policy(name).await? {
-            None => self.streams.delete_policy(name).await,
-            Some(container) => Err(ErrorKind::Conflict.because(format_args!(
-                "container {container} has policy {name}; give it another with `wasctl container set`"
-            ))),
-        }
+    /// Where clients can reach this stamp, and the stamps that it is joined to.
+    pub async fn front_ends(&self) -> Result<FrontEnds> {
+        let fetch =
+            async { Ok(self.streams.members().await?.iter().map(|member| member.address.to_string()).collect()) };
+        let others: Vec<_> = self.nodes_of_other_stamps().iter().map(ToString::to_string).collect();
+        Ok(FrontEnds {
+            addresses: self.addresses.get_or((), fetch).await?,
+            stamp: (!others.is_empty()).then(|| self.partitions.locator().stamp().into()),
+            others,
+            is_secondary: None,
+        })
     }
 
     /// Lets go of the uploads that nodes held when they were removed. One node at a time has to do it.
@@ -144,17 +142,5 @@ impl FrontEnd {
         wasctl_objects::reap(&self.partitions).await?;
         wasctl_objects::sweep(&self.partitions).await?;
         self.uploads.release(true).await
-    }
-}
-
-#[async_trait]
-impl Handler for FrontEnd {
-    async fn admit(&self, credential: &Credential, _: Service) -> Result<()> {
-        self.identify(credential).await.map(drop)
-    }
-
-    async fn handle(&self, credential: &Credential, _: Service, message: Message) -> Result<Message> {
-        let trace = TraceId::current().unwrap_or_else(|| self.host.new_trace());
-        traced(Some(trace), self.serve(credential, message)).await
     }
 }

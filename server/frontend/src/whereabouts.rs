@@ -1,11 +1,12 @@
-//! Which stamp is to answer for an account.
+//! Which stamp is to answer for an account, and what this stamp knows of the others.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout_at};
 use wasctl_objects::{AccountRecord, Pass, Role};
-use wasctl_proto::{Address, Error, ErrorKind, Result};
+use wasctl_proto::{Address, Error, ErrorKind, Message, Result};
 
 use crate::FrontEnd;
 
@@ -110,8 +111,29 @@ impl FrontEnd {
         Some(Whereabouts::Primary(account.clone(), pass))
     }
 
+    /// The next page of the accounts whose primary this stamp is. It is empty only after the last.
+    pub(crate) async fn own_accounts(&self, mut after: String) -> Result<Vec<AccountRecord>> {
+        loop {
+            let mut page = self.objects.accounts(after).await?;
+            let Some(last) = page.last() else { return Ok(page) };
+            after = last.name.clone();
+            page.retain(|account| account.standing.holds_latest());
+            if !page.is_empty() {
+                return Ok(page);
+            }
+        }
+    }
+
+    /// Another stamp's request. It names the stamp that it is for, since an address may have passed to another.
+    pub(crate) fn unpack_for_stamp<T: DeserializeOwned>(&self, request: Message) -> Result<T> {
+        match request.unpack::<(String, T)>()? {
+            (stamp, asked) if stamp == self.partitions.locator().stamp() => Ok(asked),
+            (stamp, _) => Err(ErrorKind::Unavailable.because(format_args!("the node is not one of stamp {stamp}"))),
+        }
+    }
+
     /// The nodes of the stamps that this one is joined to, one of each stamp in turn.
-    pub(crate) fn other_stamps(&self) -> Vec<Address> {
+    pub(crate) fn nodes_of_other_stamps(&self) -> Vec<Address> {
         let locator = self.partitions.locator();
         let others = locator.stamps().into_iter().filter(|stamp| stamp != locator.stamp());
         let mut ranked: Vec<_> = others.flat_map(|stamp| locator.addresses(&stamp).into_iter().enumerate()).collect();

@@ -1,3 +1,5 @@
+//! The bodies of requests and responses.
+
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -67,16 +69,12 @@ pub struct RequestBody {
 
 impl RequestBody {
     pub(crate) fn new(host: &Host, incoming: Incoming, awaits_leave: AwaitsLeave) -> Self {
+        Self::over((!incoming.is_end_stream()).then(|| host.clone()), incoming, awaits_leave)
+    }
+
+    fn over(host: Option<Host>, incoming: Incoming, awaits_leave: AwaitsLeave) -> Self {
         let incoming = Some(incoming).filter(|incoming| !incoming.is_end_stream());
-        Self {
-            host: incoming.as_ref().map(|_| host.clone()),
-            incoming,
-            peeked: Bytes::new(),
-            failure: None,
-            pace: Pace::new(),
-            awaits_leave,
-            booth: None,
-        }
+        Self { host, incoming, peeked: Bytes::new(), failure: None, pace: Pace::new(), awaits_leave, booth: None }
     }
 
     /// For before any of it is read. What is discarded pays nothing.
@@ -131,19 +129,8 @@ impl RequestBody {
 impl Drop for RequestBody {
     fn drop(&mut self) {
         let incoming = self.incoming.take().filter(|incoming| !incoming.is_end_stream() && !self.awaits_leave.holds());
-        if let (Some(host), Some(_)) = (self.host.take(), &incoming) {
-            host.spawn(
-                Self {
-                    incoming,
-                    peeked: Bytes::new(),
-                    failure: None,
-                    pace: Pace::new(),
-                    awaits_leave: AwaitsLeave::default(),
-                    host: None,
-                    booth: None,
-                }
-                .discard(),
-            );
+        if let (Some(host), Some(incoming)) = (self.host.take(), incoming) {
+            host.spawn(Self::over(None, incoming, AwaitsLeave::default()).discard());
         }
     }
 }

@@ -1,4 +1,8 @@
 //! HTTP/1.1 within limits, for the doors that speak other services' APIs. It knows nothing of storage.
+//!
+//! A [`Server`] takes connections and hands each request to a [`Service`], and `pace` cuts off clients that are too
+//! slow. A service can count the bytes of a body, or hold them back, with a [`Toll`], and can pass a request on to
+//! another server with a [`Forwarder`].
 
 mod body;
 mod certificate;
@@ -37,4 +41,9 @@ pub trait Service: Send + Sync + 'static {
 
     /// What to tell a client that comes while the node has all the connections that it takes.
     fn busy(&self) -> Response;
+
+    /// Whether it calls [`spelling::of`]. To keep the case of header names costs time on every request.
+    fn reads_spelling(&self) -> bool {
+        false
+    }
 }

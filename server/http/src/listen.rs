@@ -1,3 +1,5 @@
+//! Takes connections, up to a limit, and speaks HTTP on each.
+
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -97,7 +99,8 @@ impl Server {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_header_size(MAX_HEAD_BYTES);
         // Without `half_close`, a client that hangs up would cancel its request part of the way through.
-        http.half_close(true).keep_alive(!is_busy).preserve_header_case(true).max_headers(MAX_HEADERS);
+        http.half_close(true).keep_alive(!is_busy).max_headers(MAX_HEADERS);
+        http.preserve_header_case(service.reads_spelling());
         if let Err(error) = http.serve_connection(TokioIo::new(stream), service_fn(answer)).await {
             tracing::debug!(%error, %peer.address, "a connection failed");
         }

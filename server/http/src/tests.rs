@@ -35,6 +35,10 @@ impl Service for Sample {
     fn busy(&self) -> Response {
         Response::new(full("busy"))
     }
+
+    fn reads_spelling(&self) -> bool {
+        true
+    }
 }
 
 struct Site(Host, Arc<Server>);

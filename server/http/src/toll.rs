@@ -65,6 +65,9 @@ impl Booth {
 struct Tolled(ResponseBody, Booth, Option<TraceId>);
 
 pub fn tolled(body: ResponseBody, toll: impl Toll) -> ResponseBody {
+    if body.is_end_stream() {
+        return body;
+    }
     Tolled(body, Booth::new(toll), TraceId::current()).boxed_unsync()
 }
 

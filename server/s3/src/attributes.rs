@@ -1,15 +1,17 @@
 //! Headers, to and from what is stored with an object.
 
+use std::convert::Infallible;
 use std::time::{Duration, UNIX_EPOCH};
 
-use http::header::{AsHeaderName, ETAG, IntoHeaderName, LAST_MODIFIED};
-use http::{HeaderMap, HeaderValue};
+use http::header::{ACCEPT_RANGES, AsHeaderName, ETAG, IntoHeaderName, LAST_MODIFIED};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use s3s::dto::{self, ETag, Metadata};
 use s3s::{S3Result, s3_error};
+use wasctl_frontend::rest;
 use wasctl_objects::blobs::{Attributes, BlobInfo, Conditions, Properties, Summary};
 use wasctl_proto::Timestamp;
 
-use crate::{acl, locks, tags, versions};
+use crate::operations::{acl, locks, tags, versions};
 
 const MAX_METADATA_BYTES: usize = 2 << 10;
 const MAX_PROPERTY_BYTES: usize = 2 << 10;
@@ -27,8 +29,8 @@ pub(crate) fn is_true(headers: &HeaderMap, name: &str) -> bool {
 }
 
 /// Leaves out a value that no header can have.
-pub(crate) fn set(headers: &mut HeaderMap, name: impl IntoHeaderName, value: &str) {
-    if let Ok(value) = HeaderValue::from_bytes(value.as_bytes()) {
+pub(crate) fn set(headers: &mut HeaderMap, name: impl IntoHeaderName, value: impl TryInto<HeaderValue>) {
+    if let Ok(value) = value.try_into() {
         headers.insert(name, value);
     }
 }
@@ -37,8 +39,14 @@ pub(crate) fn time(time: Timestamp) -> Option<dto::Timestamp> {
     Some((UNIX_EPOCH + Duration::from_nanos(time.0)).into())
 }
 
-pub(crate) fn http_date(time: Timestamp) -> String {
-    httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_nanos(time.0))
+pub(crate) fn set_etag(headers: &mut HeaderMap, summary: &Summary) {
+    set(headers, ETAG, ["\"", &summary.content_tag, "\""].concat());
+}
+
+/// The headers by which a client can later ask whether the object has changed.
+pub(crate) fn set_validators(headers: &mut HeaderMap, summary: &Summary) {
+    set_etag(headers, summary);
+    set(headers, LAST_MODIFIED, rest::http_date(summary.modified).to_string());
 }
 
 pub(crate) fn etag(summary: &Summary) -> Option<ETag> {
@@ -92,11 +100,10 @@ pub(crate) fn describe(blob: BlobInfo) -> (HeaderMap, Option<Metadata>) {
         (HeaderMap::with_capacity(8), blob.attributes);
     properties.content_type.get_or_insert_with(|| "binary/octet-stream".into());
     for (name, value) in PROPERTIES.into_iter().zip(fields(&mut properties)) {
-        value.iter().for_each(|value| set(&mut headers, name, value));
+        value.take().into_iter().for_each(|value| set(&mut headers, name, value));
     }
-    set(&mut headers, ETAG, &format!("\"{}\"", blob.summary.content_tag));
-    set(&mut headers, LAST_MODIFIED, &http_date(blob.summary.modified));
-    headers.insert("accept-ranges", HeaderValue::from_static("bytes"));
+    set_validators(&mut headers, &blob.summary);
+    headers.insert(ACCEPT_RANGES, HeaderValue::from_static("bytes"));
     versions::set_version(&mut headers, versions::spelled(blob.summary.version));
     locks::set_lock(&mut headers, lock);
     if !tags.is_empty() {
@@ -105,39 +112,17 @@ pub(crate) fn describe(blob: BlobInfo) -> (HeaderMap, Option<Metadata>) {
     (headers, Some(metadata.into_iter().collect()))
 }
 
-/// Those on the object itself. For a change, S3 takes only the tags.
+/// Those on the object that a request changes, for which S3 takes only the tags.
 pub(crate) fn tag_conditions(headers: &HeaderMap) -> Conditions {
-    Conditions {
-        if_match: listed(headers, "if-match"),
-        if_none_match: listed(headers, "if-none-match"),
-        ..Conditions::default()
-    }
+    Conditions { if_modified_since: None, if_unmodified_since: None, ..conditions(headers, "") }
 }
 
-/// From the headers whose names have this in front. A tag overrules the time that goes with it.
+/// From the headers whose names have this in front. A date that cannot be read asks nothing.
 pub(crate) fn conditions(headers: &HeaderMap, prefix: &str) -> Conditions {
-    let mut conditions = Conditions::default();
-    let time = |name| {
+    let date = |name: &HeaderName| {
         let since = httpdate::parse_http_date(&text(headers, name)?).ok()?.duration_since(UNIX_EPOCH);
         Some(Timestamp(0).plus(since.unwrap_or_default()))
     };
-    for name in headers.keys() {
-        match name.as_str().strip_prefix(prefix) {
-            Some("if-match") => conditions.if_match = listed(headers, name.as_str()),
-            Some("if-none-match") => conditions.if_none_match = listed(headers, name.as_str()),
-            Some("if-modified-since") => conditions.if_modified_since = time(name),
-            Some("if-unmodified-since") => conditions.if_unmodified_since = time(name),
-            _ => {}
-        }
-    }
-    conditions.if_modified_since.take_if(|_| !conditions.if_none_match.is_empty());
-    conditions.if_unmodified_since.take_if(|_| !conditions.if_match.is_empty());
-    conditions
-}
-
-/// A weak tag, which a proxy may have made of ours, counts only in `If-None-Match`.
-fn listed(headers: &HeaderMap, name: &str) -> Vec<String> {
-    let weak = if name.ends_with("none-match") { "W/" } else { "" };
-    let bare = |tag: &str| tag.strip_prefix(weak).unwrap_or(tag).trim_matches('"').to_owned();
-    text(headers, name).map(|list| list.split(',').map(str::trim).map(bare).collect()).unwrap_or_default()
+    let Ok(conditions) = rest::conditions(headers, prefix, |name| Ok::<_, Infallible>(date(name)));
+    conditions.preferring_tags()
 }

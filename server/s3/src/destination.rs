@@ -1,20 +1,27 @@
-//! Whose account a request is for. S3's URLs do not say, so this follows [`Buckets::readable`](crate::Buckets).
+//! Whose account a request is for. S3's URLs do not say, so this follows the rules of [`crate::bucket`].
 
 use async_trait::async_trait;
 use http::header::HOST;
-use http::{HeaderValue, Method};
-use wasctl_frontend::{Destination, Entrance, Steerable};
+use http::{HeaderName, HeaderValue, Method};
+use wasctl_frontend::Entrance;
+use wasctl_frontend::rest::{Destination, RestDoor};
 use wasctl_http::{Request, Response};
 use wasctl_proto::{Error, ErrorKind, Result};
 
+use crate::admission::named_key;
+use crate::bucket::owner_in;
 use crate::errors::failed;
-use crate::screening::{authorization, parameter};
-use crate::{Door, forms};
+use crate::operations::forms;
+use crate::{Door, finish};
 
 #[async_trait]
-impl Steerable for Door {
+impl RestDoor for Door {
     fn entrance(&self) -> Entrance {
         Entrance::S3
+    }
+
+    fn request_id_header(&self) -> HeaderName {
+        const { HeaderName::from_static("x-amz-request-id") }
     }
 
     async fn destination(&self, request: &mut Request) -> Result<Option<Destination>> {
@@ -22,10 +29,10 @@ impl Steerable for Door {
         let (bucket, _) = self.hosts.split(request.headers(), request.uri());
         let key = match forms::is_form(request) {
             true => key_in_form(&request.body_mut().peek(forms::MAX_HEAD_BYTES).await),
-            false => key_in_head(request),
+            false => named_key(request.headers(), request.uri()).map(Into::into),
         };
         let signer = key.and_then(|key| Some(key.split_once('-')?.0.to_owned()));
-        let owner = bucket.split_once('.').map(|(owner, _)| owner.to_owned()).filter(|_| is_read);
+        let owner = owner_in(&bucket).filter(|_| is_read).map(String::from);
         let account = match owner.or(signer) {
             None if is_read && !bucket.is_empty() => self.holder_of(&bucket).await?,
             named => named,
@@ -36,7 +43,10 @@ impl Steerable for Door {
     /// Each stamp has its own holders of bare names. Only a request that is not signed goes by them.
     fn pin(&self, request: &mut Request, account: &str) -> Result<()> {
         let (bucket, key) = self.hosts.split(request.headers(), request.uri());
-        if bucket.contains('.') || forms::is_form(request) || key_in_head(request).is_some() {
+        if owner_in(&bucket).is_some()
+            || forms::is_form(request)
+            || named_key(request.headers(), request.uri()).is_some()
+        {
             return Ok(());
         }
         let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
@@ -47,23 +57,16 @@ impl Steerable for Door {
     }
 
     fn refusal(&self, error: Error) -> Response {
-        self.finish(None, Err(failed(error)))
+        finish(Err(failed(error)))
     }
 }
 
 impl Door {
     async fn holder_of(&self, bucket: &str) -> Result<Option<String>> {
-        let objects = self.buckets.front_end.objects();
+        let objects = self.front_end.objects();
         let Some(holder) = objects.name_holder(bucket).await.ok().flatten() else { return Ok(None) };
         Ok(objects.account_by_id(holder).await?.map(|account| account.name))
     }
-}
-
-fn key_in_head(request: &Request) -> Option<String> {
-    let in_query = |name| parameter(request.uri(), name).map(Into::into);
-    in_query("AWSAccessKeyId")
-        .or_else(|| in_query("X-Amz-Credential"))
-        .or_else(|| authorization(request.headers(), "Credential=").map(Into::into))
 }
 
 /// The value of the field, which is the line after its headers.

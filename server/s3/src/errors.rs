@@ -1,13 +1,15 @@
 //! S3's code for each reason.
 
-use http::header::{CONTENT_RANGE, ETAG, LAST_MODIFIED};
+use http::header::{CONTENT_RANGE, LAST_MODIFIED};
 use http::{HeaderMap, StatusCode};
 use s3s::{S3Error, S3ErrorCode as Code, s3_error};
+use wasctl_frontend::Outcome;
+use wasctl_frontend::rest::{Failure, content_range, http_date};
 use wasctl_objects::blobs::{BlobError, Refusal};
 use wasctl_proto::{Error, ErrorKind};
 
-use crate::attributes::{http_date, set};
-use crate::versions::{set_version, spelled};
+use crate::attributes::{set, set_validators};
+use crate::operations::versions::{set_version, spelled};
 
 /// For where both a body and the stamp can fail.
 pub(crate) struct Fault(pub(crate) S3Error);
@@ -39,10 +41,10 @@ pub(crate) fn refused(error: BlobError) -> S3Error {
             let mut error = S3Error::with_message(code(&refusal), refusal.to_string());
             let mut headers = HeaderMap::new();
             match refusal {
-                Refusal::OutOfRange { size } => set(&mut headers, CONTENT_RANGE, &format!("bytes */{size}")),
+                Refusal::OutOfRange { size } => set(&mut headers, CONTENT_RANGE, content_range(0..0, size)),
                 Refusal::Deleted(marker) | Refusal::IsMarker(marker) => {
                     set(&mut headers, "x-amz-delete-marker", "true");
-                    set(&mut headers, LAST_MODIFIED, &http_date(marker.time));
+                    set(&mut headers, LAST_MODIFIED, http_date(marker.time).to_string());
                     set_version(&mut headers, spelled(Some(marker)));
                 }
                 _ => return error,
@@ -58,8 +60,7 @@ pub(crate) fn refused(error: BlobError) -> S3Error {
 pub(crate) fn not_read(error: BlobError) -> S3Error {
     let BlobError::Refused(Refusal::Unchanged(summary)) = error else { return refused(error) };
     let (mut error, mut headers) = (s3_error!(NotModified), HeaderMap::new());
-    set(&mut headers, ETAG, &format!("\"{}\"", summary.content_tag));
-    set(&mut headers, LAST_MODIFIED, &http_date(summary.modified));
+    set_validators(&mut headers, &summary);
     error.set_headers(headers);
     error
 }
@@ -121,4 +122,16 @@ pub(crate) fn broken(error: Error) -> S3Error {
         ErrorKind::TooLarge => s3_error!(MaxMessageLengthExceeded, "{error}"),
         _ => s3_error!(IncompleteBody, "{error}"),
     }
+}
+
+/// What the XML of an error says. `s3s` writes its own errors and ours, and gives nothing else back.
+pub(crate) fn failure_in(xml: &[u8]) -> Failure {
+    let xml = String::from_utf8_lossy(xml);
+    let field = |tag| xml.split_once(tag).and_then(|(_, rest)| rest.split('<').next()).unwrap_or_default();
+    let outcome = match field("<Code>") {
+        "SlowDown" => Some(Outcome::Throttled),
+        "OutcomeUnknown" => Some(Outcome::Retry),
+        _ => None,
+    };
+    Failure { code: field("<Code>").into(), message: field("<Message>").into(), outcome }
 }

@@ -3,19 +3,17 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use async_trait::async_trait;
 use http::header::AUTHORIZATION;
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, Method, Uri};
-use percent_encoding::percent_decode_str;
-use s3s::access::{S3Access, S3AccessContext};
+use s3s::access::S3AccessContext;
 use s3s::dto::CopySource;
-use s3s::{S3Request, S3Result, s3_error};
-use wasctl_frontend::HttpVisit;
+use s3s::{S3Result, s3_error};
 
-use crate::Buckets;
+use crate::admission::account_of;
 use crate::attributes::{set, text};
-use crate::errors::{denied, failed, not_implemented};
+use crate::bucket::owner_in;
+use crate::errors::{denied, not_implemented};
 
 /// The starts of the names of headers, each with the values that ask for nothing.
 const UNIMPLEMENTED: [(&str, &[&str]); 12] = [
@@ -53,22 +51,9 @@ const OF_LISTINGS: [&str; 4] = ["prefix", "delimiter", "marker", "encoding-type"
 const COPY_SOURCE: &str = "x-amz-copy-source";
 const LONGEST_PRESIGNED_SECONDS: u64 = 7 * 24 * 3600;
 
-pub(crate) struct Screening(pub(crate) Buckets);
-
-/// With those that a presigned URL has in its query.
-#[derive(Clone)]
-struct AllHeaders(HeaderMap);
-
 /// Names and values, decoded.
 pub(crate) fn pairs(query: &str) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
-    fn decode(text: &str) -> Cow<'_, str> {
-        match text.contains('+') {
-            true => percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned().into(),
-            false => percent_decode_str(text).decode_utf8_lossy(),
-        }
-    }
-    let pairs = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-    pairs.map(|(name, value)| (decode(name), decode(value)))
+    form_urlencoded::parse(query.as_bytes())
 }
 
 pub(crate) fn parameter<'a>(uri: &'a Uri, name: &str) -> Option<Cow<'a, str>> {
@@ -96,11 +81,6 @@ pub(crate) fn check_xml(xml: &[u8]) -> S3Result<()> {
     }
 }
 
-/// Takes all the headers of a request, wherever it had them.
-pub(crate) fn headers<T>(request: &mut S3Request<T>) -> HeaderMap {
-    request.extensions.remove().map_or_else(|| std::mem::take(&mut request.headers), |AllHeaders(all)| all)
-}
-
 /// `signer` is the name of the account that signed the request.
 pub(crate) fn check_settings(headers: &HeaderMap, bucket: &str, signer: Option<&str>) -> S3Result<()> {
     for (name, value) in headers.iter().filter(|(name, _)| name.as_str().starts_with("x-amz-")) {
@@ -115,7 +95,7 @@ pub(crate) fn check_settings(headers: &HeaderMap, bucket: &str, signer: Option<&
         }
     }
     let check_owner = |name: &str, bucket: &str| {
-        let owner = bucket.split_once('.').map(|(owner, _)| owner).or(signer);
+        let owner = owner_in(bucket).or(signer);
         if text(headers, name).is_none_or(|expected| Some(&*expected) == owner) { Ok(()) } else { Err(denied()) }
     };
     if let Some(Ok(CopySource::Bucket { bucket, .. })) = text(headers, COPY_SOURCE).as_deref().map(CopySource::parse) {
@@ -124,76 +104,56 @@ pub(crate) fn check_settings(headers: &HeaderMap, bucket: &str, signer: Option<&
     check_owner("x-amz-expected-bucket-owner", bucket)
 }
 
-#[async_trait]
-impl S3Access for Screening {
-    async fn check(&self, request: &mut S3AccessContext<'_>) -> S3Result<()> {
-        Self::screen(request)?;
-        let visit = HttpVisit::of(request.extensions_mut()).map_err(failed)?.clone();
-        let bucket = request.s3_path().get_bucket_name().unwrap_or_default();
-        if let Some(readable) = self.0.admit(&visit, request.credentials(), request.s3_op().name(), bucket).await? {
-            request.extensions_mut().insert(readable);
-        }
-        Ok(())
+/// Yields all the headers of the request, if it is a presigned URL that has some in its query.
+pub(crate) fn screen(request: &S3AccessContext<'_>) -> S3Result<Option<HeaderMap>> {
+    let (operation, headers) = (request.s3_op().name(), request.headers());
+    let access_key = request.credentials().map(|credentials| credentials.access_key.as_str());
+    if access_key.is_none() && !matches!(*request.method(), Method::GET | Method::HEAD) {
+        return Err(denied());
     }
-}
-
-impl Screening {
-    fn screen(request: &mut S3AccessContext<'_>) -> S3Result<()> {
-        let (operation, headers) = (request.s3_op().name(), request.headers());
-        let access_key = request.credentials().map(|credentials| credentials.access_key.as_str());
-        if access_key.is_none() && !matches!(*request.method(), Method::GET | Method::HEAD) {
-            return Err(denied());
+    let query: Vec<_> = pairs(request.uri().query().unwrap_or_default()).collect();
+    // A signature of version 2 leaves out a parameter that comes twice, so `&acl&acl` would go unnoticed.
+    if query.iter().map(|(name, _)| name).collect::<BTreeSet<_>>().len() < query.len() {
+        return Err(s3_error!(InvalidArgument, "The query has two parameters of one name."));
+    }
+    let find = |name| query.iter().find(|(other, _)| other == name).map(|(_, value)| &**value);
+    if find("Signature").is_some() && OF_LOCKS.contains(&operation) {
+        return Err(s3_error!(AccessDenied, "This needs a signature of version 4."));
+    }
+    let mut hoisted = HeaderMap::new();
+    // In the order in which `s3s` looks for a signature. One of version 2 covers all the headers that matter.
+    if find("Signature").is_none() && access_key.is_some() {
+        if text(headers, AUTHORIZATION).is_some_and(|value| !value.starts_with("AWS4-")) {
+            return Err(s3_error!(InvalidRequest, "This kind of signature is not supported. Use AWS4-HMAC-SHA256."));
         }
-        let query: Vec<_> = pairs(request.uri().query().unwrap_or_default()).collect();
-        // A signature of version 2 leaves out a parameter that comes twice, so `&acl&acl` would go unnoticed.
-        if query.iter().map(|(name, _)| name).collect::<BTreeSet<_>>().len() < query.len() {
-            return Err(s3_error!(InvalidArgument, "The query has two parameters of one name."));
-        }
-        let find = |name| query.iter().find(|(other, _)| other == name).map(|(_, value)| &**value);
-        if find("Signature").is_some() && OF_LOCKS.contains(&operation) {
-            return Err(s3_error!(AccessDenied, "This needs a signature of version 4."));
-        }
-        let mut hoisted = HeaderMap::new();
-        // In the order in which `s3s` looks for a signature. One of version 2 covers all the headers that matter.
-        if find("Signature").is_none() && access_key.is_some() {
-            if text(headers, AUTHORIZATION).is_some_and(|value| !value.starts_with("AWS4-")) {
-                return Err(s3_error!(
-                    InvalidRequest,
-                    "This kind of signature is not supported. Use AWS4-HMAC-SHA256."
-                ));
+        if find("X-Amz-Signature").is_none() {
+            check_signed(headers, authorization(headers, "SignedHeaders="))?;
+        } else {
+            check_signed(headers, find("X-Amz-SignedHeaders"))?;
+            if find("X-Amz-Expires").and_then(|seconds| seconds.parse().ok()) > Some(LONGEST_PRESIGNED_SECONDS) {
+                return Err(s3_error!(AuthorizationQueryParametersError, "A presigned URL lasts a week at most."));
             }
-            if find("X-Amz-Signature").is_none() {
-                check_signed(headers, authorization(headers, "SignedHeaders="))?;
-            } else {
-                check_signed(headers, find("X-Amz-SignedHeaders"))?;
-                if find("X-Amz-Expires").and_then(|seconds| seconds.parse().ok()) > Some(LONGEST_PRESIGNED_SECONDS) {
-                    return Err(s3_error!(AuthorizationQueryParametersError, "A presigned URL lasts a week at most."));
-                }
-                for (name, value) in query.iter().filter(|(name, value)| is_header(name, value)) {
-                    set(
-                        &mut hoisted,
-                        HeaderName::try_from(&**name).map_err(|error| s3_error!(error, InvalidArgument))?,
-                        value,
-                    );
-                }
+            for (name, value) in query.iter().filter(|(name, value)| is_header(name, value)) {
+                set(
+                    &mut hoisted,
+                    HeaderName::try_from(&**name).map_err(|error| s3_error!(error, InvalidArgument))?,
+                    &**value,
+                );
             }
         }
-        query.iter().try_for_each(|(name, value)| check_parameter(operation, name, value))?;
-        if hoisted.contains_key(COPY_SOURCE) {
-            return Err(not_implemented("a copy whose source is in the query"));
-        }
-        // An id of a key starts with the name of its account.
-        let signer = access_key.and_then(|id| id.split('-').next());
-        let bucket = request.s3_path().get_bucket_name().unwrap_or_default();
-        if hoisted.is_empty() {
-            return check_settings(headers, bucket, signer);
-        }
-        let mut all = headers.clone();
-        all.extend(hoisted);
-        check_settings(&all, bucket, signer)?;
-        request.extensions_mut().insert(AllHeaders(all));
-        Ok(())
     }
+    query.iter().try_for_each(|(name, value)| check_parameter(operation, name, value))?;
+    if hoisted.contains_key(COPY_SOURCE) {
+        return Err(not_implemented("a copy whose source is in the query"));
+    }
+    let signer = access_key.map(account_of);
+    let bucket = request.s3_path().get_bucket_name().unwrap_or_default();
+    if hoisted.is_empty() {
+        return check_settings(headers, bucket, signer).map(|()| None);
+    }
+    let mut all = headers.clone();
+    all.extend(hoisted);
+    check_settings(&all, bucket, signer).map(|()| Some(all))
 }
 
 /// Whether a parameter of a presigned URL counts as a header. Some SDKs add the CRC of no bytes, which is zero, to a

@@ -16,7 +16,6 @@ use wasctl_proto::{Door, ErrorKind, Secret};
 
 use crate::call::Call;
 use crate::fault::{Code, Fault, Outcome};
-use crate::secondary::is_read;
 
 pub(crate) struct Grant {
     /// Of the key that signed the request, or its SAS. `scope` can only narrow what that allows.
@@ -155,7 +154,7 @@ pub(crate) async fn authenticate(front_end: &FrontEnd, call: &Call) -> Outcome<G
 /// Anything but a read in a container that is open gets one answer, before the rest of the request is looked at.
 /// Otherwise an error in that would show that the account or the container exists.
 async fn anonymous(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
-    if call.collection.is_empty() || !is_read(call) {
+    if call.collection.is_empty() || !call.is_read() {
         return Err(hidden());
     }
     let find = async {
@@ -178,13 +177,16 @@ fn signing_key(key: &Secret) -> Option<hmac::Key> {
     STANDARD.decode(key.expose()).ok().map(|key| hmac::Key::new(hmac::HMAC_SHA256, &key))
 }
 
-/// Who holds the key that made `signature` from `text`.
-async fn signer(front_end: &FrontEnd, account: &str, text: &str, signature: &str) -> Outcome<Holder> {
+/// Who holds the key that made `signature` from one of the `texts`.
+async fn signer(front_end: &FrontEnd, account: &str, texts: &[String], signature: &str) -> Outcome<Holder> {
     let signature = STANDARD.decode(signature).map_err(|_| failed("the signature is not base64"))?;
-    let signed =
-        |key: &Secret| signing_key(key).is_some_and(|key| hmac::verify(&key, text.as_bytes(), &signature).is_ok());
-    front_end.signer(account, signed).await.map_err(|error| match error.kind {
-        ErrorKind::Denied => failed(format_args!("no key of an account {account:?} gives this signature for {text:?}")),
-        _ => error.into(),
+    let made = |key: hmac::Key| texts.iter().any(|text| hmac::verify(&key, text.as_bytes(), &signature).is_ok());
+    front_end.signer(account, |key| signing_key(key).is_some_and(made)).await.map_err(|error| {
+        match (error.kind, texts.first()) {
+            (ErrorKind::Denied, Some(text)) => {
+                failed(format_args!("no key of an account {account:?} gives this signature for {text:?}"))
+            }
+            _ => error.into(),
+        }
     })
 }

@@ -108,7 +108,7 @@ pub(super) async fn check(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
         return Err(failed(format_args!("a SAS needs a version (sv) of {OLDEST} or later")));
     }
     if call.parameter("ss").is_some() {
-        let holder = signer(front_end, &call.account, &account_text(&call.account, field), field("sig")).await?;
+        let holder = signer(front_end, &call.account, &[account_text(&call.account, field)], field("sig")).await?;
         let permissions = check_terms(call, &AccessPolicy::default(), front_end.now())?;
         if !field("ss").contains(&call.door.label()[..1]) {
             return Err(Code::AuthorizationServiceMismatch.because("the SAS is for other services"));
@@ -125,7 +125,7 @@ pub(super) async fn check(front_end: &FrontEnd, call: &Call) -> Outcome<Grant> {
         (Door::Blob, "c") | (Door::Queue | Door::Table, _) => format!("/{}/{collection}", call.account),
         _ => return Err(failed("the SAS is not for this kind of resource")),
     };
-    let holder = signer(front_end, &call.account, &service_text(call.door, &path, field), field("sig")).await?;
+    let holder = signer(front_end, &call.account, &[service_text(call.door, &path, field)], field("sig")).await?;
     let policy = match call.parameter("si") {
         Some(id) => {
             holder.permit(Class::Read, &crate::admission::ask_of(call).resource)?;

@@ -7,7 +7,7 @@ use wasctl_proto::Door;
 
 use super::{failed, signer};
 use crate::call::Call;
-use crate::fault::{Code, Outcome, not_implemented};
+use crate::fault::{Outcome, not_implemented};
 use crate::time;
 
 const MAX_SKEW_SECONDS: u64 = 15 * 60;
@@ -46,19 +46,18 @@ pub(super) async fn check(front_end: &FrontEnd, call: &Call, authorization: &str
         )));
     }
     if call.door == Door::Table {
-        return signer(front_end, &call.account, &text_for_table(call, is_lite, date), signature).await;
+        return signer(front_end, &call.account, &[text_for_table(call, is_lite, date)], signature).await;
     }
     // Today's clients sort the headers as the service does, and older ones by their bytes.
     let mut names: Vec<_> =
         call.headers.keys().map(|name| name.as_str()).filter(|name| name.starts_with("x-ms-")).collect();
     names.sort_by(|one, other| weights(one).cmp(weights(other)).then(other.cmp(one)));
-    match signer(front_end, &call.account, &text(call, is_lite, &names), signature).await {
-        Err(fault) if fault.code == Code::AuthenticationFailed && !names.is_sorted() => {
-            names.sort();
-            signer(front_end, &call.account, &text(call, is_lite, &names), signature).await
-        }
-        outcome => outcome,
+    let mut texts = vec![text(call, is_lite, &names)];
+    if !names.is_sorted() {
+        names.sort();
+        texts.push(text(call, is_lite, &names));
     }
+    signer(front_end, &call.account, &texts, signature).await
 }
 
 /// The service's order ignores hyphens, and puts other punctuation before digits.

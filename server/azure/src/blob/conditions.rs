@@ -1,8 +1,9 @@
 //! The conditional headers.
 
+use http::HeaderName;
 use uuid::Uuid;
+use wasctl_frontend::rest;
 use wasctl_objects::blobs::{Blobs, Conditions, LeaseId};
-use wasctl_proto::Timestamp;
 
 use super::Job;
 use crate::auth::Need;
@@ -16,33 +17,21 @@ pub(super) fn lease_id(text: &str) -> Option<LeaseId> {
 
 /// The tags and times of the headers whose names start with `prefix`.
 pub(super) fn of_version(call: &Call, prefix: &str) -> Outcome<Conditions> {
-    let tags = |name: &str| {
-        let lists = call.headers.get_all(format!("{prefix}{name}")).into_iter().filter(|list| !list.is_empty());
-        let tag =
-            |tag: &[u8]| String::from_utf8_lossy(tag.trim_ascii()).trim_start_matches("W/").trim_matches('"').into();
-        lists.flat_map(|list| list.as_bytes().split(|&byte| byte == b',')).map(tag).collect()
-    };
-    let read = |text: &str| {
-        Some(Timestamp(time::parse_http(text)?.max(0).cast_unsigned().saturating_mul(time::NANOS_A_SECOND)))
-    };
-    Ok(Conditions {
-        if_match: tags("if-match"),
-        if_none_match: tags("if-none-match"),
-        if_modified_since: call.header_with(&format!("{prefix}if-modified-since"), read)?,
-        if_unmodified_since: call.header_with(&format!("{prefix}if-unmodified-since"), read)?,
-        ..Conditions::default()
-    })
+    let date = |name: &HeaderName| call.header_with(name.as_str(), time::parse_http_timestamp);
+    let mut conditions = rest::conditions(&call.headers, prefix, date)?;
+    // The SDKs download in ranges, each on condition of the first one's tag, which a proxy may have made weak.
+    for tag in &mut conditions.if_match {
+        *tag = tag.trim_start_matches("W/\"").into();
+    }
+    Ok(conditions)
 }
 
 impl Job<'_> {
     pub(super) fn conditions(self) -> Outcome<Conditions> {
         let number = |name| self.call.header_with(name, parsed);
-        let mut version = of_version(self.call, "")?;
-        // On a write, a tag takes the place of the time that goes with it.
-        if !self.call.method.is_safe() {
-            version.if_modified_since.take_if(|_| !version.if_none_match.is_empty());
-            version.if_unmodified_since.take_if(|_| !version.if_match.is_empty());
-        }
+        let version = of_version(self.call, "")?;
+        // A read has to meet a tag and a time alike.
+        let version = if self.call.method.is_safe() { version } else { version.preferring_tags() };
         Ok(Conditions {
             lease: self.call.header_with("x-ms-lease-id", lease_id)?,
             anonymous: self.is_anonymous(),

@@ -52,6 +52,14 @@ impl Job<'_> {
     pub(super) async fn on_container(self, body: RequestBody) -> Outcome<Reply> {
         let need = |letters| Need::account(Level::Container, letters);
         let conditions = Conditions { anonymous: false, ..self.conditions()? };
+        let governs = match self.call.operation() {
+            ("GET" | "HEAD", _) | ("PUT", "metadata") => false,
+            ("PUT", "") => self.access()? != Public::Nothing,
+            _ => true,
+        };
+        if governs {
+            self.grant.holder.permit_governing()?;
+        }
         match self.call.operation() {
             ("PUT", "") => {
                 let blobs = self.blobs(need("cw"))?;

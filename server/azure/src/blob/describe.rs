@@ -11,7 +11,7 @@ use crate::reply::Reply;
 use crate::time;
 use crate::xml::Xml;
 
-pub(super) const DEFAULT_CONTENT_TYPE: &str = "application/octet-stream";
+const DEFAULT_CONTENT_TYPE: &str = "application/octet-stream";
 
 /// A property, with its name in each of the two places.
 pub(super) struct Fact {
@@ -26,7 +26,7 @@ impl Fact {
     }
 
     pub(super) fn in_reply(reply: Reply, fact: Self) -> Reply {
-        reply.with_some(fact.header, fact.value)
+        fact.value.into_iter().fold(reply, |reply, value| reply.with_text(fact.header, value))
     }
 
     pub(super) fn in_xml(xml: Xml, fact: Self) -> Xml {

@@ -1,7 +1,6 @@
 //! The immutability policies and legal holds of single blobs.
 
 use wasctl_objects::blobs::{Blobs, Conditions, Lock, LockUpdate, Retention, RulesUpdate};
-use wasctl_proto::Timestamp;
 
 use super::Job;
 use super::describe::Fact;
@@ -28,20 +27,22 @@ pub(super) fn hold_fact(lock: Lock) -> Fact {
     Fact::new(LEGAL_HOLD, "LegalHold", lock.legal_hold.then_some(true))
 }
 
-/// In Azure this is done beforehand, through an API for management that there is none of here.
-async fn allow_locks(blobs: &Blobs) -> Outcome<()> {
-    Ok(Box::pin(blobs.set_rules(RulesUpdate { blob_locks: true, ..RulesUpdate::default() })).await.map(drop)?)
-}
-
 impl Job<'_> {
+    /// Lets the container's blobs have locks. In Azure this is done beforehand, through its API for management.
+    async fn allow_locks(self, blobs: &Blobs) -> Outcome<()> {
+        if !blobs.rules().await?.blob_locks {
+            self.grant.holder.permit_governing()?;
+            blobs.set_rules(RulesUpdate { blob_locks: true, ..RulesUpdate::default() }).await?;
+        }
+        Ok(())
+    }
+
     fn retention(self) -> Outcome<Option<Retention>> {
-        let date =
-            |text: &str| Some(time::parse_http(text)?.max(0).cast_unsigned().saturating_mul(time::NANOS_A_SECOND));
         let mode = |text: &str| MODES.iter().position(|mode| text.eq_ignore_ascii_case(mode));
-        match (self.call.header_with(UNTIL, date)?, self.call.header_with(MODE, mode)?) {
+        match (self.call.header_with(UNTIL, time::parse_http_timestamp)?, self.call.header_with(MODE, mode)?) {
             (None, None) => Ok(None),
             (None, Some(_)) => Err(missing_header(UNTIL)),
-            (Some(until), mode) => Ok(Some(Retention { until: Timestamp(until), is_locked: mode == Some(1) })),
+            (Some(until), mode) => Ok(Some(Retention { until, is_locked: mode == Some(1) })),
         }
     }
 
@@ -50,16 +51,17 @@ impl Job<'_> {
         let lock =
             Lock { retention: self.retention()?, legal_hold: self.call.header_with(LEGAL_HOLD, truth)? == Some(true) };
         if lock != Lock::default() {
-            allow_locks(&self.blobs(SET)?).await?;
+            Box::pin(self.allow_locks(&self.blobs(SET)?)).await?;
         }
         Ok(lock)
     }
 
-    /// An unlocked policy can be changed in any way.
+    /// An unlocked policy can be changed in any way, except by a key of one container.
     async fn set_lock(self, update: LockUpdate) -> Outcome<Lock> {
-        let (blobs, conditions) = (self.blobs(SET)?, Conditions { bypass: true, ..self.conditions()? });
+        let bypass = self.grant.holder.permit_governing().is_ok();
+        let (blobs, conditions) = (self.blobs(SET)?, Conditions { bypass, ..self.conditions()? });
         if matches!(update, LockUpdate::Retention(Some(_)) | LockUpdate::LegalHold(true)) {
-            allow_locks(&blobs).await?;
+            Box::pin(self.allow_locks(&blobs)).await?;
         }
         Ok(blobs.set_lock(&self.call.rest, self.snapshot()?, update, conditions).await?)
     }

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use futures::TryStreamExt;
+use wasctl_frontend::rest::{content_range, read_range};
 use wasctl_http::streamed;
 use wasctl_objects::blobs::{BlobInfo, Portion, Reading};
 
@@ -68,22 +69,15 @@ impl Job<'_> {
     }
 
     pub(super) async fn get(self) -> Outcome<Reply> {
-        let (call, blobs, mut portion) = (self.call, self.blobs(READ)?, self.portion()?);
+        let (call, blobs, portion) = (self.call, self.blobs(READ)?, self.portion()?);
         let read =
-            async |portion| Outcome::Ok(blobs.read(&call.rest, self.snapshot()?, self.conditions()?, portion).await?);
-        let mut reading = read(portion).await?;
-        let is_resumed = |mark: &str| mark.trim_matches('"') == reading.info.summary.etag;
-        if portion != Portion::All && !call.header("if-range").is_none_or(is_resumed) {
-            portion = Portion::All;
-            reading = Box::pin(read(portion)).await?;
-        }
-        let Reading { info, range, content } = reading;
+            read_range(&blobs, &call.rest, self.snapshot()?, self.conditions()?, portion, call.header("if-range"));
+        let (Reading { info, range, content }, portion) = read.await?;
         let (length, mut reply) =
             (range.end - range.start, self.described(if portion == Portion::All { 200 } else { 206 }, &info));
         if portion != Portion::All {
             reply.headers.remove(MD5).and_then(|md5| reply.headers.insert("x-ms-blob-content-md5", md5));
-            let last = range.end.saturating_sub(1);
-            reply = reply.with("content-range", format_args!("bytes {}-{last}/{}", range.start, info.summary.size));
+            reply = reply.with_text("content-range", content_range(range, info.summary.size));
         }
         let asks = |name| call.header_with(name, truth).map(|asks| asks == Some(true));
         match (asks("x-ms-range-get-content-md5")?, asks("x-ms-range-get-content-crc64")?, structured::is_asked(call)?)

@@ -1,5 +1,6 @@
 //! The code for each of the object layer's refusals.
 
+use wasctl_frontend::rest::content_range;
 use wasctl_objects::blobs::{BlobError, Refusal};
 
 use crate::auth;
@@ -15,7 +16,7 @@ impl From<BlobError> for Fault {
         };
         let fault = code(&refusal).because(&refusal);
         match refusal {
-            Refusal::OutOfRange { size } => fault.with("content-range", format_args!("bytes */{size}")),
+            Refusal::OutOfRange { size } => fault.with("content-range", content_range(0..0, size)),
             Refusal::Unchanged(found) => fault
                 .with("etag", format_args!("\"{}\"", found.etag))
                 .with("last-modified", time::http_of(found.modified)),

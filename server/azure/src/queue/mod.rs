@@ -40,10 +40,6 @@ pub(crate) async fn answer(front_end: &FrontEnd, call: &Call, grant: &Grant, bod
 
 async fn answer_for_queue(front_end: &FrontEnd, call: &Call, grant: &Grant, body: RequestBody) -> Outcome<Reply> {
     let (objects, name) = (front_end.objects(), &call.collection);
-    let set = async |account, setting| {
-        objects.set_on_collection(account, front_end.request_id(), KIND, name, setting).await.coded(MISSING)?;
-        Ok(Reply::new(204))
-    };
     match call.operation() {
         ("PUT", "") => create(front_end, call, grant.require(Need::account(Level::Container, "cw"))?).await,
         ("DELETE", "") => {
@@ -62,14 +58,12 @@ async fn answer_for_queue(front_end: &FrontEnd, call: &Call, grant: &Grant, body
         }
         ("PUT", "metadata") => {
             let account = grant.require(Need::account(Level::Container, "w"))?;
-            set(account, CollectionSetting::Metadata(metadata::of(call).await?)).await
+            let setting = CollectionSetting::Metadata(metadata::of(call).await?);
+            objects.set_on_collection(account, front_end.request_id(), KIND, name, setting).await.coded(MISSING)?;
+            Ok(Reply::new(204))
         }
-        ("GET" | "HEAD", "acl") => {
-            let settings = objects.collection_settings(grant.require(Need::KEY)?, KIND, name).await.coded(MISSING)?;
-            Ok(Reply::new(200).xml(policies::document(&settings.policies)))
-        }
-        ("PUT", "acl") => {
-            set(grant.require(Need::KEY)?, CollectionSetting::Policies(policies::read(body).await?)).await
+        ("GET" | "HEAD" | "PUT", "acl") => {
+            policies::answer(front_end, call, grant.require(Need::KEY)?, name, body).await
         }
         _ => Err(call.unknown()),
     }

@@ -1,6 +1,6 @@
 //! `$batch`: one set of changes to a partition key, or one read.
 
-use wasctl_frontend::{Class, FrontEnd, Resource as Subject};
+use wasctl_frontend::{Ask, Class, FrontEnd, Resource as Subject};
 use wasctl_http::RequestBody;
 use wasctl_proto::Door;
 use wasctl_proto::api::EntityAction;
@@ -9,6 +9,7 @@ use wasctl_rows::entity::MAX_BATCH_OPERATIONS;
 use super::odata::Resource;
 use super::read;
 use super::write::{Write, commit};
+use crate::admission::ask_of;
 use crate::auth::Grant;
 use crate::call::Call;
 use crate::fault::{Code, Fault, Outcome};
@@ -47,7 +48,11 @@ fn inner(outer: &Call, part: &Part) -> Outcome<(Call, bytes::Bytes)> {
 async fn read_one(front_end: &FrontEnd, outer: &Call, grant: &Grant, part: &Part) -> Outcome<Reply> {
     let (call, _) = inner(outer, part)?;
     match call.operation() {
-        ("GET", "") => read::answer(front_end, &call, grant, Resource::of(&call)?).await,
+        ("GET", "") => {
+            let Ask { class, resource, .. } = ask_of(&call);
+            outer.visit()?.narrow(class, resource);
+            read::answer(front_end, &call, grant, Resource::of(&call)?).await
+        }
         _ => Err(Code::InvalidInput.because("the changes of a batch go in a change set")),
     }
 }

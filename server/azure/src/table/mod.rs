@@ -8,7 +8,7 @@ mod write;
 use odata::{Format, Resource, TABLES};
 use wasctl_frontend::{FrontEnd, Resource as Subject};
 use wasctl_http::RequestBody;
-use wasctl_objects::{AccountId, CollectionSetting};
+use wasctl_objects::AccountId;
 use wasctl_proto::ErrorKind;
 use wasctl_proto::api::{CollectionKind, CreateCollection, DeleteCollection, Entity, GetCollection, ListCollections};
 use wasctl_rows::collection::check_name;
@@ -94,19 +94,8 @@ async fn answer_for_tables(
             let delete = DeleteCollection { kind: KIND.into(), name: valid(&name)?.into(), with_contents: true };
             Ok(objects.delete_collection(account, id, delete).await.map(|()| Reply::new(204))?)
         }
-        (Resource::Entities(name), ("GET" | "HEAD", "acl")) => {
-            let settings =
-                objects.collection_settings(grant.require(Need::KEY)?, KIND, valid(name)?).await.coded(MISSING)?;
-            Ok(Reply::new(200).xml(policies::document(&settings.policies)))
-        }
-        (Resource::Entities(name), ("PUT", "acl")) => {
-            let (account, setting) =
-                (grant.require(Need::KEY)?, CollectionSetting::Policies(policies::read(body).await?));
-            objects
-                .set_on_collection(account, id, KIND, valid(name)?, setting)
-                .await
-                .coded(MISSING)
-                .map(|()| Reply::new(204))
+        (Resource::Entities(name), ("GET" | "HEAD" | "PUT", "acl")) => {
+            policies::answer(front_end, call, grant.require(Need::KEY)?, valid(name)?, body).await
         }
         _ => Err(call.unknown()),
     }

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 use wasctl_billing::{Item, Quantities};
+use wasctl_objects::AccountId;
 use wasctl_objects::usage::{Counted, Subject};
-use wasctl_objects::{AccountId, AccountRecord};
 use wasctl_proto::{ErrorKind, RequestId, Result};
 
 use crate::visits::{Class, Outcome, Report, Resource};
@@ -43,8 +43,8 @@ pub(super) struct Batch {
 }
 
 impl Counts {
-    pub(crate) fn visit_ended(&self, report: &Report) {
-        let Some((holder, ask)) = report.billable() else { return };
+    pub(crate) fn add(&self, report: &mut Report) {
+        let Some((holder, ask)) = report.take_billable() else { return };
         let mut used = Quantities::default();
         used[match ask.class {
             Class::Read => Item::Reads,
@@ -53,18 +53,16 @@ impl Counts {
             Class::Delete => Item::Deletes,
             Class::Upkeep => return,
         }] = 1;
-        (used[Item::BytesIn], used[Item::BytesOut]) = (report.bytes_in.into(), report.bytes_out.into());
-        let subject = match &ask.resource {
-            Resource::Numbered(number) => Subject::Numbered(*number),
-            Resource::Container(name) if name.len() <= LONGEST_NAME => Subject::Container(name.clone()),
-            Resource::Table(name) if name.len() <= LONGEST_NAME => Subject::Table(name.clone()),
-            Resource::Queue(name) if name.len() <= LONGEST_NAME => Subject::Queue(name.clone()),
+        (used[Item::BytesIn], used[Item::BytesOut]) =
+            (report.billed_in.unwrap_or(report.bytes_in).into(), report.bytes_out.into());
+        let subject = match ask.resource {
+            Resource::Numbered(number) => Subject::Numbered(number),
+            Resource::Container(name) if name.len() <= LONGEST_NAME => Subject::Container(name),
+            Resource::Table(name) if name.len() <= LONGEST_NAME => Subject::Table(name),
+            Resource::Queue(name) if name.len() <= LONGEST_NAME => Subject::Queue(name),
             _ => Subject::Account,
         };
-        self.count(&holder.account, Counted { subject, used, exists: report.outcome == Outcome::Done });
-    }
-
-    fn count(&self, account: &AccountRecord, counted: Counted) {
+        let (account, counted) = (&holder.account, Counted { subject, used, exists: report.outcome == Outcome::Done });
         let State { accounts, subjects } = &mut *self.0.lock();
         let new = || Tab { name: account.name.clone(), gathered: BTreeMap::new(), sent: None };
         accounts.entry(account.id).or_insert_with(new).gather(counted, subjects);

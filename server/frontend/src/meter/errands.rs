@@ -57,12 +57,7 @@ pub(super) struct Errands(pub(super) Arc<FrontEnd>);
 #[async_trait]
 impl wasctl_host::Role for Errands {
     async fn answer(&self, request: Message) -> Result<Message> {
-        let (stamp, question): (String, _) = request.unpack()?;
-        // An address may have passed to another stamp.
-        if stamp != self.0.partitions.locator().stamp() {
-            return Err(ErrorKind::Unavailable.because(format_args!("the node is not one of stamp {stamp}")));
-        }
-        self.0.answer_question(question).await
+        self.0.answer_question(self.0.unpack_for_stamp(request)?).await
     }
 }
 
@@ -75,7 +70,7 @@ impl FrontEnd {
                 }
                 answer => Message::pack(&Some(answer?.head)),
             },
-            Question::Members { group, after } => Message::pack(&self.partitions.page_of_members(&group, after).await?),
+            Question::Members { group, after } => Message::pack(&self.objects.billed_to(&group, after).await?),
             Question::Deleted { name, before } => Message::pack(&self.objects.deleted_account(&name, before).await?),
             Question::Estates(after) => Message::pack(&self.objects.estates(after).await?),
             Question::ReadEstate { account, from } => Message::pack(&self.objects.read_estate(account, from).await?),
@@ -93,7 +88,9 @@ impl FrontEnd {
                 }
                 Message::pack(&self.objects.usage(account, span, containers_from).await?)
             }
-            Errand::Bill { span, group } => Message::pack(&self.objects.bill(account, name, span, group).await?),
+            Errand::Bill { span, group } => {
+                Message::pack(&Box::pin(self.objects.bill(account, name, span, group)).await?)
+            }
         }
     }
 
@@ -111,7 +108,7 @@ impl FrontEnd {
 
     /// Fails if any stamp is silent, since a bill would lack its part.
     pub(super) async fn ask_all_stamps<T: DeserializeOwned>(&self, question: &Question) -> Result<Vec<T>> {
-        let mut stamps = self.stamps_besides().await?;
+        let mut stamps = self.partitions.stamps_besides().await?;
         stamps.push(self.partitions.locator().stamp().into());
         try_join_all(stamps.iter().map(|stamp| self.ask_stamp_about_usage(stamp, question))).await
     }
@@ -133,7 +130,7 @@ impl FrontEnd {
                 ErrorKind::Unavailable.because(format_args!("no stamp serves account {name} at the moment")),
             ),
             None => (
-                self.stamps_besides().await?,
+                self.partitions.stamps_besides().await?,
                 ErrorKind::NotFound.because(format_args!("no stamp has the records of account {name} any more")),
             ),
         };

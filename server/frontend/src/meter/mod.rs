@@ -1,4 +1,7 @@
 //! Counts what clients use, takes that to each account's ledger, and answers for usage, plans and bills.
+//!
+//! Requests gather in `counts`, and `rounds` enters them each second, at the stamp that `errands` finds. `statements`
+//! and `plans` answer calls, and `bequest` hands ledgers on when a stamp is removed.
 
 mod bequest;
 mod counts;

@@ -26,7 +26,7 @@ const FAILURES: Metric = Metric("wasctl_meter_flush_failures", "Tries to enter r
 impl FrontEnd {
     pub(super) async fn keep_entering(self: Arc<Self>) {
         let failures = self.host.metrics().counter(FAILURES, &[]);
-        keep_visiting(|| self.counts.accounts(), |account| Box::pin(self.enter_batch(account, &failures))).await;
+        keep_attending(|| self.counts.accounts(), |account| Box::pin(self.enter_batch(account, &failures))).await;
     }
 
     async fn enter_batch(&self, account: AccountId, failures: &Counter) -> Duration {
@@ -41,7 +41,7 @@ impl FrontEnd {
     }
 
     pub(super) async fn keep_sampling(self: Arc<Self>) {
-        keep_visiting(|| self.objects.take_unsampled(), |account| Box::pin(self.sample(account))).await;
+        keep_attending(|| self.objects.unsampled(), |account| Box::pin(self.sample(account))).await;
     }
 
     /// Once, since what the node's last run had yet to sample has gone with it.
@@ -54,25 +54,23 @@ impl FrontEnd {
     }
 
     async fn sample(&self, account: AccountId) -> Duration {
-        let sampled = self.objects.sample_levels(account).await;
-        let sampled =
-            sampled.inspect_err(|error| tracing::debug!(account = account.0, %error, "levels are not entered"));
-        if !sampled.as_ref().is_ok_and(|sampled| !sampled.has_changed) {
-            self.objects.note_unsampled(account);
-        }
-        REST_FOR_EACH_HOLDER.saturating_mul(sampled.map_or(0, |sampled| sampled.holders.try_into().unwrap_or(u32::MAX)))
+        let holders = self.objects.sample_unsampled(account).await.unwrap_or_else(|error| {
+            tracing::debug!(account = account.0, %error, "levels are not entered");
+            0
+        });
+        REST_FOR_EACH_HOLDER.saturating_mul(holders.try_into().unwrap_or(u32::MAX))
     }
 }
 
-/// Asks each period which accounts are `due`, and visits those in turn: each once at a time, and not again within the
-/// time that its visit yields.
-async fn keep_visiting<A, F>(due: impl Fn() -> A, visit: impl Fn(AccountId) -> F)
+/// Asks each period which accounts are `due`, and does `work` for those in turn: each once at a time, and not again
+/// within the time that its work yields.
+async fn keep_attending<A, F>(due: impl Fn() -> A, work: impl Fn(AccountId) -> F)
 where
     A: IntoIterator<Item = AccountId>,
     F: Future<Output = Duration>,
 {
-    let (mut waiting, mut ready, mut visits) = (BTreeSet::new(), VecDeque::new(), FuturesUnordered::new());
-    // Until when each account is left alone. None is for as long as it is ready or being visited.
+    let (mut waiting, mut ready, mut running) = (BTreeSet::new(), VecDeque::new(), FuturesUnordered::new());
+    // Until when each account is left alone. None is for as long as it is ready or being worked on.
     let mut taken = BTreeMap::<AccountId, Option<Instant>>::new();
     let mut next = Instant::now() + PERIOD;
     loop {
@@ -87,13 +85,13 @@ where
                 taken.extend(free.iter().map(|&account| (account, None)));
                 ready.extend(free);
             }
-            Some((account, rest)) = visits.next() => taken.extend([(account, Some(Instant::now() + rest))]),
+            Some((account, rest)) = running.next() => taken.extend([(account, Some(Instant::now() + rest))]),
         }
-        while visits.len() < ACCOUNTS_AT_ONCE
+        while running.len() < ACCOUNTS_AT_ONCE
             && let Some(account) = ready.pop_front()
         {
-            let visit = visit(account);
-            visits.push(async move { (account, visit.await) });
+            let work = work(account);
+            running.push(async move { (account, work.await) });
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Answers for the usage and the bills of accounts and groups, wherever their ledgers are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 use wasctl_billing::{HOUR, Item, MINUTE, Period, Span};
 use wasctl_objects::AccountId;
-use wasctl_objects::terms::Member;
+use wasctl_objects::terms::Billed;
 use wasctl_objects::usage::{self, Consumption, Statement, Subject};
 use wasctl_proto::api::get_bill::Payer;
 use wasctl_proto::api::{BillPage, ContainerFigures, GetBill, GetUsage, UsageFigures, UsagePage};
@@ -50,7 +50,10 @@ impl FrontEnd {
 
     /// Of all that have ever been in the group, on any stamp.
     async fn bill_members(&self, group: &str, span: Span, after: Option<AccountId>, page: &mut BillPage) -> Result<()> {
-        let listed: Vec<Vec<Member>> = self.ask_all_stamps(&Question::Members { group: group.into(), after }).await?;
+        let listed: Vec<Vec<Billed>> = self.ask_all_stamps(&Question::Members { group: group.into(), after }).await?;
+        let overlaps = |closed: &Span| closed.start < span.end && span.start < closed.end;
+        let closed = listed.iter().flatten().filter(|member| member.closed.as_ref().is_some_and(overlaps));
+        let closed: BTreeSet<_> = closed.map(|member| member.id).collect();
         let members: BTreeMap<_, _> = listed.into_iter().flatten().map(|member| (member.id, member.name)).collect();
         if members.is_empty() && after.is_none() {
             return self.objects.group(group).await.map(drop);
@@ -58,17 +61,20 @@ impl FrontEnd {
         let (last, errand) = (members.keys().next_back().copied(), Errand::Bill { span, group: Some(group.into()) });
         let ask = |(account, name): (AccountId, String)| {
             let errand = errand.clone();
-            async move { (account, self.at_ledger(account, &name, errand).await) }
+            async move { (account, self.at_ledger(account, &name, errand).await, name) }
         };
         let asking: Vec<_> = members.into_iter().take(PAGE_ACCOUNTS).map(ask).collect();
         let mut statements = stream::iter(asking).buffered(ACCOUNTS_AT_ONCE);
         while page.lines.len() < PAGE_LINES
-            && let Some((account, statement)) = statements.next().await
+            && let Some((account, statement, name)) = statements.next().await
         {
             match statement {
-                Err(error) if error.kind == ErrorKind::NotFound => {
-                    tracing::warn!(group, %error, "a bill lacks a member")
+                // Its ledger was lost with a stamp. If it was on a closed bill for this time, this is another bill.
+                Err(error) if error.kind == ErrorKind::NotFound && closed.contains(&account) => {
+                    page.is_closed = false;
+                    page.lost.push(name);
                 }
+                Err(error) if error.kind == ErrorKind::NotFound => {}
                 statement => add(page, statement?),
             }
             page.next = (Some(account) != last).then_some(account.0);

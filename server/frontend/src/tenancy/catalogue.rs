@@ -21,7 +21,7 @@ impl FrontEnd {
     /// Returns once the front ends of every stamp that answers act on the edit. A repeat under the same `nonce`
     /// changes nothing.
     pub async fn edit_catalogue(&self, nonce: u64, edit: Edit) -> Result<()> {
-        let stamps = self.stamps_besides().await?;
+        let stamps = self.partitions.stamps_besides().await?;
         let caught_up = self.catch_up_with(&stamps).await;
         if edit.is_of_plan() || edit.ends().is_some() {
             caught_up.map_err(all_are_needed)?;
@@ -43,26 +43,18 @@ impl FrontEnd {
 
     /// Fetches what other stamps have and this one lacks. It fails if any is silent, after hearing the rest.
     pub async fn catch_up_with_catalogue(&self) -> Result<()> {
-        self.catch_up_with(&self.stamps_besides().await?).await
+        self.catch_up_with(&self.partitions.stamps_besides().await?).await
     }
 
     /// Tries again after catching up, if something was not found: this stamp may just have joined.
     pub(super) async fn with_catalogue<F: Future<Output = Result<()>>>(&self, attempt: impl Fn() -> F) -> Result<()> {
         match Box::pin(attempt()).await {
             Err(error) if error.kind == ErrorKind::NotFound && self.partitions.locator().is_joined().await? => {
-                self.catch_up_with(&self.stamps_besides().await?).await.ok();
+                self.catch_up_with(&self.partitions.stamps_besides().await?).await.ok();
                 Box::pin(attempt()).await
             }
             outcome => outcome,
         }
-    }
-
-    pub(crate) async fn stamps_besides(&self) -> Result<Vec<String>> {
-        let locator = self.partitions.locator();
-        if locator.is_joined().await? && locator.stamps().is_empty() {
-            return Err(ErrorKind::Unavailable.because("this stamp has yet to hear from the stamps that it joins"));
-        }
-        Ok(self.partitions.other_stamps())
     }
 
     async fn catch_up_with(&self, stamps: &[String]) -> Result<()> {

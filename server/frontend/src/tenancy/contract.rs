@@ -32,17 +32,9 @@ impl FrontEnd {
         Ok(described(name, terms, used))
     }
 
-    pub async fn list_terms(&self, mut after: String) -> Result<TermsPage> {
-        loop {
-            let page = self.objects.accounts(after).await?;
-            let Some(last) = page.last() else { return Ok(TermsPage::default()) };
-            after = last.name.clone();
-            let own = page.into_iter().filter(|account| account.standing.holds_latest());
-            let accounts: Vec<_> = own.map(|account| described(account.name, account.terms, None)).collect();
-            if !accounts.is_empty() {
-                return Ok(TermsPage { accounts });
-            }
-        }
+    pub async fn list_terms(&self, after: String) -> Result<TermsPage> {
+        let accounts = self.own_accounts(after).await?.into_iter();
+        Ok(TermsPage { accounts: accounts.map(|account| described(account.name, account.terms, None)).collect() })
     }
 
     pub async fn set_terms(&self, SetTerms { nonce, name, edit }: SetTerms) -> Result<()> {

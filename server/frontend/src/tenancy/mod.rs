@@ -1,4 +1,7 @@
 //! Accounts' terms, groups, and the catalogue, over all joined stamps.
+//!
+//! `contract` answers the calls. An account's terms are changed at its primary, the `catalogue` of groups and plans is
+//! copied to every stamp, and `readings` compares what is used with the limits.
 
 mod catalogue;
 mod contract;
@@ -25,12 +28,8 @@ pub(crate) struct Errands(pub(crate) Arc<FrontEnd>);
 #[async_trait]
 impl wasctl_host::Role for Errands {
     async fn answer(&self, request: Message) -> Result<Message> {
-        let (front_end, (stamp, errand)) = (&self.0, request.unpack::<(String, Errand)>()?);
-        if stamp != front_end.partitions.locator().stamp() {
-            return Err(ErrorKind::Unavailable.because(format_args!("the node is not one of stamp {stamp}")));
-        }
-        let objects = &front_end.objects;
-        match errand {
+        let (front_end, objects) = (&self.0, &self.0.objects);
+        match front_end.unpack_for_stamp(request)? {
             Errand::Digest => Message::pack(&objects.catalogue_digest().await?),
             Errand::Articles(after) => Message::pack(&objects.articles(after).await?),
             Errand::Merge(article) => Message::pack(&objects.merge_catalogue(vec![article]).await?),
@@ -38,6 +37,7 @@ impl wasctl_host::Role for Errands {
                 Message::pack(&front_end.partitions.now_on(roll).await?.pop().map(|member| member.name))
             }
             Errand::Share(group) => Message::pack(&front_end.share(&group).await?),
+            Errand::Witness(closing) => Message::pack(&objects.witness_closing(closing).await?),
             Errand::Account { name, change, epoch } => {
                 Message::pack(&Box::pin(front_end.terms_at_primary(&name, change, Some(epoch))).await?)
             }

@@ -21,11 +21,12 @@ const SENT: Metric = Metric("wasctl_sent_bytes", "The bytes of data that clients
 
 pub(crate) struct Traffic {
     host: Host,
-    doors: Vec<Door>,
+    doors: Vec<Series>,
     history: Mutex<History>,
 }
 
-struct Door {
+/// The metrics of one door.
+struct Series {
     /// By outcome. They exist from the start, since Prometheus sees no rise in a series that appears with it.
     requests: Vec<Counter>,
     /// By class, from its first request.
@@ -39,7 +40,7 @@ impl Traffic {
         let door = |entrance: Entrance| {
             let (metrics, door) = (host.metrics(), ("door", entrance.label()));
             let requests = |outcome: Outcome| metrics.counter(REQUESTS, &[door, ("outcome", outcome.label())]);
-            Door {
+            Series {
                 requests: Outcome::ALL.map(requests).into(),
                 times: Default::default(),
                 received: metrics.counter(RECEIVED, &[door]),
@@ -63,8 +64,7 @@ impl Traffic {
         door.sent.add(report.bytes_out);
         // A refusal is quick, and would make a stamp that throttles look fast. An idle consumer would make it look slow.
         let is_refusal = matches!(report.outcome, Outcome::Refused | Outcome::Throttled);
-        let may_wait = report.ask.as_ref().is_some_and(|ask| ask.operation == "ReceiveMessages");
-        let timed = class.filter(|_| !is_refusal && !may_wait);
+        let timed = class.filter(|_| !is_refusal && !report.may_await_messages());
         if let Some(class) = timed {
             let labels = [("door", report.entrance.label()), ("class", class.label())];
             door.times[class as usize]

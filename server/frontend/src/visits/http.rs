@@ -12,8 +12,9 @@ use wasctl_proto::{Error, ErrorKind, Result};
 
 use super::rates::{Direction, Load};
 use super::report::Head;
-use super::{Ask, Class, Entrance, Holder, Outcome, Resource, Visit};
-use crate::FrontEnd;
+use super::{Ask, Class, Entrance, Outcome, Resource, Visit};
+use crate::rest::Failure;
+use crate::{FrontEnd, Holder};
 
 /// A door finds it among the extensions of its request.
 #[derive(Clone)]
@@ -30,11 +31,12 @@ impl HttpVisit {
         // Bodies are charged as they pass.
         let bytes_out = (request.method() == Method::GET).then_some(0);
         let load = Load { bytes_in: has_body.then_some(0), bytes_out, can_wait: true };
-        let visit = Self { visit: Arc::new(Visit::begin(front_end.clone(), entrance)), load };
         let client = request.extensions().get::<Peer>().map(|peer| peer.address);
-        visit.visit.report.lock().http =
-            Some(Head { method: request.method().clone(), uri: request.uri().clone(), client });
-        request.body_mut().pay(visit.toll(Direction::In));
+        let head = Head { method: request.method().clone(), uri: request.uri().clone(), client };
+        let visit = Self { visit: Arc::new(Visit::begin(front_end.clone(), entrance, Some(head))), load };
+        if has_body {
+            request.body_mut().pay(visit.clone().into_toll(Direction::In));
+        }
         request.extensions_mut().insert(visit.clone());
         visit
     }
@@ -56,34 +58,30 @@ impl HttpVisit {
         }
     }
 
-    /// What an error tells the client.
-    pub fn explain(&self, code: &str, message: &str) {
-        self.visit.report.lock().error = Some(format!("{code}: {message}"));
-    }
-
+    /// Notes how the request has ended. The visit goes on with the body of the response.
     pub(crate) fn send(self, mut response: Response) -> Response {
+        let (status, failure) = (response.status().as_u16(), response.extensions_mut().remove::<Failure>());
+        let outcome = failure.as_ref().and_then(|failure| failure.outcome).unwrap_or(match status {
+            ..400 => Outcome::Done,
+            401 | 403 | 507 => Outcome::Refused,
+            400..=499 | 501 => Outcome::Failed,
+            503 => Outcome::Retry,
+            _ => Outcome::Broken,
+        });
         {
-            let (mut report, status) = (self.visit.report.lock(), response.status().as_u16());
-            let code = report.error.as_ref().and_then(|error| error.split(':').next()).unwrap_or_default();
-            let outcome = match (status, code) {
-                (..400, _) => Outcome::Done,
-                (_, "SlowDown" | "ServerBusy") => Outcome::Throttled,
-                (503, _) | (_, "OperationTimedOut" | "OutcomeUnknown") => Outcome::Retry,
-                (401 | 403 | 507, _) => Outcome::Refused,
-                (400..=499 | 501, _) => Outcome::Failed,
-                _ => Outcome::Broken,
-            };
+            let mut report = self.visit.report.lock();
             report.status = Some(status);
+            report.error = failure.map(|Failure { code, message, .. }| format!("{code}: {message}"));
             report.conclude(outcome);
         }
         if let Some(pause) = self.visit.pause.get() {
             response.headers_mut().insert(RETRY_AFTER, (pause.as_secs_f64().ceil() as u64).into());
         }
-        response.map(|body| tolled(body, self.toll(Direction::Out)))
+        response.map(|body| tolled(body, self.into_toll(Direction::Out)))
     }
 
-    fn toll(&self, direction: Direction) -> BodyToll {
-        BodyToll { visit: self.visit.clone(), direction, has_begun: false }
+    fn into_toll(self, direction: Direction) -> BodyToll {
+        BodyToll { visit: self.visit, direction, has_begun: false }
     }
 }
 

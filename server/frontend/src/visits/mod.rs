@@ -1,11 +1,9 @@
 //! Every request of a client, by any door, is one visit.
 //!
 //! A visit begins before its caller is known. It is admitted, or refused, once the key and the operation are: by the
-//! account's state, by what the key allows, and by the rates. When it ends, whoever watches gets its [`Report`].
+//! account's state, by what the key allows, and by the rates. When it ends, its [`Report`] goes to the logs, the
+//! metrics and the meter.
 
-mod confinement;
-mod holder;
-mod hooks;
 mod http;
 mod native;
 mod rates;
@@ -16,17 +14,17 @@ use std::ops::Deref;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub(crate) use confinement::Confinement;
-pub use holder::Holder;
 pub use http::HttpVisit;
 use parking_lot::Mutex;
 pub(crate) use rates::Buckets;
 use rates::{Load, Tab};
 pub(crate) use record::Recorder;
-pub use report::{Ask, Class, Entrance, Outcome, Report, Resource};
+use report::Head;
+pub(crate) use report::Report;
+pub use report::{Ask, Class, Entrance, Outcome, Resource};
 use wasctl_proto::{Error, Result};
 
-use crate::FrontEnd;
+use crate::{FrontEnd, Holder};
 
 /// It ends when it is dropped. One that HTTP serves outlives its handler, so it owns its front end.
 pub(crate) struct Visit<F: Deref<Target = FrontEnd>> {
@@ -39,28 +37,29 @@ pub(crate) struct Visit<F: Deref<Target = FrontEnd>> {
 }
 
 impl<F: Deref<Target = FrontEnd>> Visit<F> {
-    pub(crate) fn begin(front_end: F, entrance: Entrance) -> Self {
-        Self { front_end, report: Mutex::new(Report::new(entrance)), tab: OnceLock::new(), pause: OnceLock::new() }
+    pub(crate) fn begin(front_end: F, entrance: Entrance, http: Option<Head>) -> Self {
+        let report = Mutex::new(Report::new(entrance, http));
+        Self { front_end, report, tab: OnceLock::new(), pause: OnceLock::new() }
     }
 
     async fn admit(&self, holder: &Holder, ask: Ask, load: Load) -> Result<()> {
-        let (permitted, is_upkeep) = (holder.permit(ask.class, &ask.resource), ask.class == Class::Upkeep);
-        self.name(holder, ask);
-        permitted?;
-        if !is_upkeep && let Some(tab) = Tab::of(&self.front_end, &holder.account) {
-            Box::pin(tab.admit(&self.front_end.objects, load)).await.map_err(|(error, pause)| {
-                self.pause.get_or_init(|| pause);
-                error
-            })?;
-            self.tab.get_or_init(|| tab);
+        let permitted = holder.permit(ask.class, &ask.resource);
+        let is_rated = permitted.is_ok() && ask.class != Class::Upkeep;
+        let tab = if is_rated { Tab::of(&self.front_end, &holder.account) } else { None };
+        self.name(holder, ask, permitted.is_ok() && tab.is_none());
+        let Some(tab) = tab else { return permitted };
+        if let Err((refusal, pause)) = Box::pin(tab.admit(&self.front_end.objects, load)).await {
+            self.pause.get_or_init(|| pause);
+            return Err(refusal);
         }
+        self.tab.get_or_init(|| tab);
         self.report.lock().is_admitted = true;
         Ok(())
     }
 
-    fn name(&self, holder: &Holder, ask: Ask) {
+    fn name(&self, holder: &Holder, ask: Ask, is_admitted: bool) {
         let mut report = self.report.lock();
-        (report.holder, report.ask) = (Some(holder.clone()), Some(ask));
+        (report.holder, report.ask, report.is_admitted) = (Some(holder.clone()), Some(ask), is_admitted);
     }
 
     /// Notes that the reply is ready. A visit that ends without this was given up, or sent elsewhere.
@@ -78,6 +77,9 @@ impl<F: Deref<Target = FrontEnd>> Drop for Visit<F> {
         if report.latency.is_zero() {
             report.latency = report.began.elapsed();
         }
-        self.front_end.visit_ended(report);
+        let FrontEnd { host, recorder, traffic, counts, .. } = &*self.front_end;
+        recorder.record(host, report);
+        traffic.count(report);
+        counts.add(report);
     }
 }

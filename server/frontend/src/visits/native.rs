@@ -9,8 +9,8 @@ use wasctl_proto::front::MAX_READ_BYTES;
 use wasctl_proto::{Error, Message, Result};
 
 use super::rates::Load;
-use super::{Ask, Class, Holder, Resource, Visit};
-use crate::FrontEnd;
+use super::{Ask, Class, Resource, Visit};
+use crate::{FrontEnd, Holder};
 
 /// Which parts of a call, and of its answer, are the user's bytes.
 #[derive(Clone, Copy)]
@@ -28,13 +28,14 @@ impl Visit<&FrontEnd> {
             ask.resource = Resource::Container(own.into());
         }
         self.admit(holder, ask, cargo.load).await?;
-        self.report.lock().bytes_in = cargo.load.bytes_in.unwrap_or_default();
+        let mut report = self.report.lock();
+        (report.bytes_in, report.billed_in) = (cargo.load.bytes_in.unwrap_or_default(), billed_in(call));
         Ok(cargo)
     }
 
     /// For a call that does not get as far as being admitted.
     pub(crate) fn refuse(&self, holder: &Holder, call: &Call, refusal: Error) -> Error {
-        self.name(holder, ask_of(call));
+        self.name(holder, ask_of(call), false);
         refusal
     }
 
@@ -52,6 +53,18 @@ impl Visit<&FrontEnd> {
             tab.charge([0.0, 0.0, bytes as f64 - expected as f64]);
             Box::pin(tab.settle(&self.front_end.objects)).await;
         }
+    }
+}
+
+/// None unless the call's data travels apart from its commit. A change has to write all that its ticket stands for.
+fn billed_in(call: &Call) -> Option<u64> {
+    let written = |action: &Action| if let Action::Write(write) = action { u64::from(write.length) } else { 0 };
+    match call {
+        Call::Upload(_) => Some(0),
+        Call::Change(Change { ticket: Some(_), steps, .. }) => {
+            Some(steps.iter().filter_map(|step| step.action.as_ref()).map(written).sum())
+        }
+        _ => None,
     }
 }
 

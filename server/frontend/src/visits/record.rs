@@ -76,7 +76,7 @@ fn kind_of(report: &Report) -> Option<Kind> {
 fn is_slow(report: &Report) -> bool {
     let is_meant_to_wait = || match &report.ask {
         _ if report.http.is_some() => false,
-        Some(ask) => ask.class == Class::Upkeep || ask.operation == "ReceiveMessages",
+        Some(ask) => ask.class == Class::Upkeep || report.may_await_messages(),
         None => true,
     };
     report.latency >= SLOW

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use wasctl_proto::{ErrorKind, TraceId};
 
-use super::Holder;
+use crate::Holder;
 
 macro_rules! labelled {
     ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident: $label:literal,)+ }) => {
@@ -29,6 +29,7 @@ macro_rules! labelled {
 }
 
 labelled! {
+    /// The kind of door that a request came by.
     Entrance {
         /// Mounts and `wasctl`.
         Native: "native",
@@ -38,6 +39,7 @@ labelled! {
 }
 
 labelled! {
+    /// What a request does, as keys, bills and metrics tell it apart.
     Class {
         Read: "read",
         List: "list",
@@ -95,6 +97,7 @@ impl Resource {
     }
 }
 
+/// What a request asks for, in the terms that all doors share.
 #[derive(Clone, Debug)]
 pub struct Ask {
     pub operation: &'static str,
@@ -103,42 +106,45 @@ pub struct Ask {
 }
 
 /// The start of an HTTP request.
-pub(super) struct Head {
+pub(crate) struct Head {
     pub(super) method: http::Method,
     pub(super) uri: http::Uri,
     pub(super) client: Option<IpAddr>,
 }
 
-pub struct Report {
+pub(crate) struct Report {
     pub(super) trace: Option<TraceId>,
     pub(super) http: Option<Head>,
-    pub entrance: Entrance,
+    pub(crate) entrance: Entrance,
     /// Absent for the admin, for a request that proved no key, and for one that went on to another stamp.
-    pub holder: Option<Holder>,
-    pub ask: Option<Ask>,
-    pub is_admitted: bool,
-    pub outcome: Outcome,
+    pub(crate) holder: Option<Holder>,
+    pub(crate) ask: Option<Ask>,
+    pub(super) is_admitted: bool,
+    pub(crate) outcome: Outcome,
     /// Of HTTP.
-    pub status: Option<u16>,
+    pub(super) status: Option<u16>,
     /// What the client was told.
-    pub error: Option<String>,
+    pub(super) error: Option<String>,
     /// Whether that is an everyday answer to a mount or a command.
     pub(super) is_routine: bool,
     /// Why the body of an HTTP response broke off.
     pub(super) cut_short: Option<String>,
     /// Of an HTTP body, or else of files, entities and messages.
-    pub bytes_in: u64,
-    pub bytes_out: u64,
-    pub began: Instant,
+    pub(crate) bytes_in: u64,
+    pub(crate) bytes_out: u64,
+    /// Stands in for `bytes_in` on the bill. Data that is sent ahead is billed with its commit, so only once, also if
+    /// its ticket runs out and it is sent again.
+    pub(crate) billed_in: Option<u64>,
+    pub(super) began: Instant,
     /// Until the reply was ready. The body of an HTTP response may take longer.
-    pub latency: Duration,
+    pub(crate) latency: Duration,
 }
 
 impl Report {
-    pub(super) fn new(entrance: Entrance) -> Self {
+    pub(super) fn new(entrance: Entrance, http: Option<Head>) -> Self {
         Self {
             trace: TraceId::current(),
-            http: None,
+            http,
             entrance,
             holder: None,
             ask: None,
@@ -150,6 +156,7 @@ impl Report {
             cut_short: None,
             bytes_in: 0,
             bytes_out: 0,
+            billed_in: None,
             began: Instant::now(),
             latency: Duration::ZERO,
         }
@@ -159,9 +166,14 @@ impl Report {
         (self.outcome, self.latency) = (outcome, self.began.elapsed());
     }
 
+    /// A native receive waits on purpose while its queue is empty, so its time says nothing of the stamp.
+    pub(crate) fn may_await_messages(&self) -> bool {
+        self.entrance == Entrance::Native && self.ask.as_ref().is_some_and(|ask| ask.operation == "ReceiveMessages")
+    }
+
     /// Whose request it was, if the stamp did their work, and has not asked for it to be sent again.
-    pub fn billable(&self) -> Option<(&Holder, &Ask)> {
+    pub(crate) fn take_billable(&mut self) -> Option<(Holder, Ask)> {
         let was_served = self.is_admitted && matches!(self.outcome, Outcome::Done | Outcome::Failed);
-        self.holder.as_ref().zip(self.ask.as_ref()).filter(|(_, ask)| was_served && ask.class != Class::Upkeep)
+        self.holder.take().zip(self.ask.take()).filter(|_| was_served)
     }
 }

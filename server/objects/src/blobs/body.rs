@@ -144,14 +144,14 @@ impl Blobs {
         body: &mut Body,
         operation: impl Fn(Incoming) -> Operation,
     ) -> Outcome<T> {
-        let policy = match self.call_with(key, operation(body.bytes.clone()), body.attached.clone()).await {
+        let policy = match self.call_at(None, key, operation(body.bytes.clone()), body.attached.clone()).await {
             Err(BlobError::Refused(Refusal::PolicyChanged(policy))) => policy,
             outcome => return outcome,
         };
         Box::pin(self.move_body(body, policy)).await?;
         // The first id may have the refusal for its outcome.
         let retried = self.retried.map(|(id, at)| (RequestId { client: !id.client, ..id }, at));
-        Box::pin(Self { retried, ..self.clone() }.call_with(key, operation(body.bytes.clone()), Bytes::new())).await
+        Box::pin(Self { retried, ..self.clone() }.call_at(None, key, operation(body.bytes.clone()), Bytes::new())).await
     }
 
     async fn move_body(&self, body: &mut Body, policy: String) -> Outcome<()> {

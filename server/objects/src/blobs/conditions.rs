@@ -41,13 +41,21 @@ impl Conditions {
         Self { version, ..Self::default() }
     }
 
+    /// Without each time that has a tag to go with it, as HTTP has it.
+    #[must_use]
+    pub fn preferring_tags(self) -> Self {
+        let if_modified_since = self.if_modified_since.filter(|_| self.if_none_match.is_empty());
+        let if_unmodified_since = self.if_unmodified_since.filter(|_| self.if_match.is_empty());
+        Self { if_modified_since, if_unmodified_since, ..self }
+    }
+
     /// The tags and the times, against what the key has now.
     pub(crate) fn check(&self, found: Option<&Summary>) -> Result<(), Refusal> {
         let Some(found) = found else {
             return if self.if_match.is_empty() { Ok(()) } else { Err(Refusal::NothingToMatch) };
         };
         let matches = |tags: &[String]| {
-            let is_found = |tag: &String| tag == "*" || *tag == found.etag || *tag == found.content_tag;
+            let is_found = |tag: &String| tag == "*" || found.has_tag(tag);
             (!tags.is_empty()).then(|| tags.iter().any(is_found))
         };
         let is_later = |time: Timestamp| found.modified.0 / NANOS_A_SECOND > time.0 / NANOS_A_SECOND;

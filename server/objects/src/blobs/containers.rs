@@ -77,7 +77,7 @@ pub struct ContainerUpdate {
 
 impl Blobs {
     pub async fn create_container(&self, metadata: Pairs, public: Public) -> Outcome<ContainerInfo> {
-        self.call_at(DirectoryId::TOP, "", Operation::CreateContainer { metadata, public }, Bytes::new()).await
+        self.call_at(Some(DirectoryId::TOP), "", Operation::CreateContainer { metadata, public }, Bytes::new()).await
     }
 
     /// As it is at this moment: nothing is cached.

@@ -42,8 +42,10 @@ impl Path {
 }
 
 impl Hints {
-    pub(super) fn find(&self, account: AccountId, container: &str, key: &str) -> DirectoryId {
-        Path::new(account, container, key).nearest(&self.0.read()).map_or(DirectoryId::TOP, |(_, directory)| directory)
+    pub(super) fn find(&self, account: AccountId, container: &str, key: &str) -> Option<Reached> {
+        let path = Path::new(account, container, key);
+        let (known, directory) = path.nearest(&self.0.read())?;
+        Some(Reached { directory, bytes: known.len() - path.start })
     }
 
     pub(super) fn learn(&self, account: AccountId, container: &str, key: &str, reached: Option<Reached>) {

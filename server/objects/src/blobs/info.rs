@@ -95,6 +95,13 @@ pub struct Summary {
     pub inode: Inode,
 }
 
+impl Summary {
+    /// A tag of either kind will do, without its quotes.
+    pub fn has_tag(&self, tag: &str) -> bool {
+        tag == self.etag || tag == self.content_tag
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct BlobInfo {
     pub key: String,

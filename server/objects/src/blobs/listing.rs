@@ -79,8 +79,7 @@ impl Blobs {
         {
             if is_wanted {
                 items.extend(self.gather(query, Some(hidden)).await?);
-                items.sort_by(|one, other| (&one.key, one.id).cmp(&(&other.key, other.id)));
-                items.dedup_by(|one, other| (&one.key, one.id) == (&other.key, other.id));
+                merge(&mut items);
             }
         }
         let is_snapshot = |id, blob: &BlobInfo| id != LAST && blob.summary.version.is_none();
@@ -106,12 +105,18 @@ impl Blobs {
                 Some(hidden) => Operation::ListHidden(hidden, seek),
                 None => Operation::List(seek),
             };
-            let page: Page = self.call_at(near, &query.prefix, list, Bytes::new()).await?;
+            let page: Page = self.call_at(Some(near), &query.prefix, list, Bytes::new()).await?;
             items.extend(page.items);
             next = page.next;
         }
         Ok(items)
     }
+}
+
+/// Puts the items of several listings in order. Of two for the same place, the earlier stays.
+pub(super) fn merge(items: &mut Vec<Item>) {
+    items.sort_by(|one, other| (&one.key, one.id).cmp(&(&other.key, other.id)));
+    items.dedup_by(|one, other| (&one.key, one.id) == (&other.key, other.id));
 }
 
 pub(super) fn page<T>(mut items: Vec<Item>, limit: usize, make: impl Fn(u64, BlobInfo) -> T) -> Listing<T> {

@@ -1,6 +1,11 @@
 //! Blobs by key: what S3, Azure and `wasctl blob` ask of the files that a mount sees.
 //!
-//! [`Blobs`] is a front end's handle on one container. Each of its calls is a transaction in `files::keys`.
+//! [`Blobs`] is a front end's handle on one container. Each of its calls is a transaction in `files::keys`,
+//! which it sends as an `operation` to the server of the directory that `hints` gives for the key.
+//!
+//! Each other file has the calls and the types of one topic. `body` stores bytes ahead of their commit, and `writes`
+//! makes a blob of them. `blocks`, `multipart` and `copies` make one from the bytes of other files, which stay where
+//! they are. The rules in `conditions`, `lease` and `protection` are plain functions, which the transaction applies.
 
 mod blocks;
 mod body;
@@ -36,7 +41,7 @@ pub(crate) use lease::Lease;
 pub use lease::{LeaseAction, LeaseId, LeaseState, Leased};
 pub use listing::{Listed, Listing, Marker, Query};
 pub use multipart::{Part, Parts, UploadId, tag_of_parts};
-use operation::{Call, Operation, Reply};
+use operation::{Call, Operation, Reached, Reply};
 pub use pages::{PageRange, PageRanges};
 pub use protection::{DefaultRetention, Lock, LockUpdate, Period, Retention, Rules, RulesUpdate, Versioning};
 pub use reads::{Portion, Reading};
@@ -50,11 +55,11 @@ pub use writes::{Deletion, Sequence, Update};
 
 use crate::{AccountId, Objects};
 
-pub const MAX_KEY_BYTES: usize = 4096;
+pub(crate) const MAX_KEY_BYTES: usize = 4096;
 /// One transaction looks at this many versions and directories to see that none is protected.
 pub(crate) const MOST_CHECKED: usize = 4096;
 /// For the names and values of one blob or container together.
-pub const MAX_METADATA_BYTES: usize = 8 << 10;
+pub(crate) const MAX_METADATA_BYTES: usize = 8 << 10;
 /// Of all bodies together, this many chunks are on their way to the stream layer.
 const CHUNKS_ON_THEIR_WAY: usize = 64;
 
@@ -94,21 +99,21 @@ impl Blobs {
 
     /// The deepest directory on the way to `key` that this node knows of.
     pub fn directory_near(&self, key: &str) -> DirectoryId {
+        self.hint(key).map_or(DirectoryId::TOP, |hint| hint.directory)
+    }
+
+    fn hint(&self, key: &str) -> Option<Reached> {
         self.objects.blobs.hints.find(self.account, &self.container, key)
     }
 
-    async fn call<T: DeserializeOwned>(&self, key: &str, operation: Operation) -> Outcome<T> {
-        self.call_with(key, operation, Bytes::new()).await
+    fn call<T: DeserializeOwned>(&self, key: &str, operation: Operation) -> impl Future<Output = Outcome<T>> {
+        self.call_at(None, key, operation, Bytes::new())
     }
 
-    async fn call_with<T: DeserializeOwned>(&self, key: &str, operation: Operation, data: Bytes) -> Outcome<T> {
-        self.call_at(self.directory_near(key), key, operation, data).await
-    }
-
-    /// Any directory will do for `near`. It only decides which server runs the call.
+    /// Any directory will do for `near`. It only decides which server runs the call, in place of the key's hint.
     async fn call_at<T: DeserializeOwned>(
         &self,
-        near: DirectoryId,
+        near: Option<DirectoryId>,
         key: &str,
         operation: Operation,
         data: Bytes,
@@ -116,6 +121,8 @@ impl Blobs {
         if key.len() > MAX_KEY_BYTES {
             return Err(Refusal::KeyTooLong.into());
         }
+        let hint = self.hint(key);
+        let near = near.or(hint.map(|hint| hint.directory)).unwrap_or(DirectoryId::TOP);
         let (id, home) = match self.retried {
             _ if !operation.changes() => (None, near),
             Some((id, at)) => (Some(id), at),
@@ -124,7 +131,9 @@ impl Blobs {
         let numbers = self.objects.take_numbers(self.account, operation.most_inodes(key)).await?;
         let call = Call { container: self.container.to_string(), key: key.into(), numbers, operation };
         let Reply { reached, outcome } = self.objects.call_by_key(self.account, home, id, call, data).await?;
-        self.objects.blobs.hints.learn(self.account, &self.container, key, reached);
+        if reached != hint {
+            self.objects.blobs.hints.learn(self.account, &self.container, key, reached);
+        }
         Ok(decode(&outcome?)?)
     }
 }

@@ -33,13 +33,13 @@ pub(crate) struct Reply {
 }
 
 /// The deepest directory on the way to a key, and how many bytes of the key lead to it.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reached {
     pub(crate) directory: DirectoryId,
     pub(crate) bytes: usize,
 }
 
-/// Each names its answer.
+/// The comment on each gives the type of its answer.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Operation {
     /// [`Opened`]

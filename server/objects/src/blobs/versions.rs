@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use wasctl_proto::Timestamp;
 
-use super::listing::page;
+use super::listing::{merge, page};
 use super::operation::{Hidden, Operation};
 use super::{
     BlobError, BlobInfo, Blobs, Conditions, Listing, Lock, LockUpdate, Marker, Outcome, Query, Refusal, Rules,
@@ -115,8 +115,7 @@ impl Blobs {
             item.info.iter_mut().for_each(|past| past.is_latest &= !live.contains(&item.key));
             items.push(item);
         }
-        items.sort_by(|one, other| (&one.key, one.id).cmp(&(&other.key, other.id)));
-        items.dedup_by(|one, other| (&one.key, one.id) == (&other.key, other.id));
+        merge(&mut items);
         Ok(page(items, query.limit, |_, blob| blob))
     }
 

@@ -5,19 +5,19 @@ use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_objects::blobs::{BlobInfo, Listed, Listing, Marker, Query, UploadId, VersionId};
 
-use crate::Buckets;
-use crate::acl::owner;
-use crate::admission::opened;
+use super::Answer;
+use super::acl::{initiator, owner};
+use super::versions::{spelled, version_id};
 use crate::attributes::{etag, time};
+use crate::bucket::Bucket;
 use crate::checksums::type_of;
 use crate::errors::refused;
-use crate::versions::{spelled, version_id};
 
-pub(crate) const PAGE_ITEMS: usize = 1000;
-pub(crate) const ESCAPED: &AsciiSet =
+pub(super) const PAGE_ITEMS: usize = 1000;
+pub(super) const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-pub(crate) fn limit(asked: Option<i32>) -> S3Result<usize> {
+pub(super) fn limit(asked: Option<i32>) -> S3Result<usize> {
     let asked = asked.map_or(Ok(PAGE_ITEMS), usize::try_from);
     asked
         .map(|asked| asked.min(PAGE_ITEMS))
@@ -110,17 +110,18 @@ fn after(key: Option<&str>) -> Marker {
     key.filter(|key| !key.is_empty()).map(Marker::after).unwrap_or_default()
 }
 
-impl Buckets {
-    pub(crate) async fn list_objects(
-        &self,
-        request: S3Request<ListObjectsInput>,
-    ) -> S3Result<S3Response<ListObjectsOutput>> {
+impl Bucket {
+    /// A stranger is not told.
+    fn owner(&self) -> Option<Owner> {
+        (!self.is_stranger).then(|| owner(self.account()))
+    }
+
+    pub(super) async fn list_objects(&self, request: S3Request<ListObjectsInput>) -> Answer<ListObjectsOutput> {
         let input = request.input;
-        let bucket = opened(&request.extensions)?.listable()?;
+        self.permit_listing()?;
         let from = after(input.marker.as_deref());
         let asked = Asked::new(input.prefix, input.delimiter, from, input.max_keys, input.encoding_type.as_ref())?;
-        let page =
-            asked.objects(bucket.blobs.list(&asked.query).await.map_err(refused)?, bucket.owner.as_deref().map(owner));
+        let page = asked.objects(self.blobs.list(&asked.query).await.map_err(refused)?, self.owner());
         Ok(S3Response::new(ListObjectsOutput {
             name: Some(input.bucket),
             prefix: asked.spell(&asked.query.prefix),
@@ -136,12 +137,9 @@ impl Buckets {
         }))
     }
 
-    pub(crate) async fn list_objects_v2(
-        &self,
-        request: S3Request<ListObjectsV2Input>,
-    ) -> S3Result<S3Response<ListObjectsV2Output>> {
+    pub(super) async fn list_objects_v2(&self, request: S3Request<ListObjectsV2Input>) -> Answer<ListObjectsV2Output> {
         let input = request.input;
-        let bucket = opened(&request.extensions)?.listable()?;
+        self.permit_listing()?;
         let from = match input.continuation_token.as_deref().filter(|token| !token.is_empty()) {
             Some(token) => {
                 Marker::from_token(token).ok_or_else(|| s3_error!(InvalidArgument, "No page ends with this token."))?
@@ -149,8 +147,8 @@ impl Buckets {
             None => after(input.start_after.as_deref()),
         };
         let asked = Asked::new(input.prefix, input.delimiter, from, input.max_keys, input.encoding_type.as_ref())?;
-        let owner = bucket.owner.as_deref().filter(|_| input.fetch_owner == Some(true)).map(owner);
-        let page = asked.objects(bucket.blobs.list(&asked.query).await.map_err(refused)?, owner);
+        let owner = self.owner().filter(|_| input.fetch_owner == Some(true));
+        let page = asked.objects(self.blobs.list(&asked.query).await.map_err(refused)?, owner);
         Ok(S3Response::new(ListObjectsV2Output {
             name: Some(input.bucket),
             prefix: asked.spell(&asked.query.prefix),
@@ -168,12 +166,12 @@ impl Buckets {
         }))
     }
 
-    pub(crate) async fn list_object_versions(
+    pub(super) async fn list_object_versions(
         &self,
         request: S3Request<ListObjectVersionsInput>,
-    ) -> S3Result<S3Response<ListObjectVersionsOutput>> {
-        let (account, input) = (self.signer(request.credentials.as_ref()).await?, request.input);
-        let (blobs, key) = (self.bucket_of(&account, &input.bucket), input.key_marker.unwrap_or_default());
+    ) -> Answer<ListObjectVersionsOutput> {
+        let (account, input) = (self.account(), request.input);
+        let (blobs, key) = (&self.blobs, input.key_marker.unwrap_or_default());
         let from = match version_id(input.version_id_marker.as_deref().filter(|id| !id.is_empty()))? {
             Some(_) if key.is_empty() => {
                 return Err(s3_error!(InvalidArgument, "A version-id-marker needs a key-marker."));
@@ -192,7 +190,7 @@ impl Buckets {
                 size: Some(blob.summary.size as i64),
                 checksum_type: blob.attributes.checksum.as_ref().map(type_of),
                 checksum_algorithm: blob.attributes.checksum.map(|checksum| vec![checksum.algorithm.into()]),
-                owner: Some(owner(&account)),
+                owner: Some(owner(account)),
                 storage_class: Some(ObjectVersionStorageClass::from_static(ObjectVersionStorageClass::STANDARD)),
                 restore_status: None,
             };
@@ -227,11 +225,11 @@ impl Buckets {
         }))
     }
 
-    pub(crate) async fn list_multipart_uploads(
+    pub(super) async fn list_multipart_uploads(
         &self,
         request: S3Request<ListMultipartUploadsInput>,
-    ) -> S3Result<S3Response<ListMultipartUploadsOutput>> {
-        let (account, input) = (self.signer(request.credentials.as_ref()).await?, request.input);
+    ) -> Answer<ListMultipartUploadsOutput> {
+        let (account, input) = (self.account(), request.input);
         let from = match (input.key_marker.as_deref(), input.upload_id_marker.as_deref().filter(|id| !id.is_empty())) {
             (Some(key), Some(id)) => {
                 let id = id
@@ -242,7 +240,7 @@ impl Buckets {
             (key, _) => after(key),
         };
         let asked = Asked::new(input.prefix, input.delimiter, from, input.max_uploads, input.encoding_type.as_ref())?;
-        let listing = self.bucket_of(&account, &input.bucket).list_uploads(&asked.query).await.map_err(refused)?;
+        let listing = self.blobs.list_uploads(&asked.query).await.map_err(refused)?;
         let page = asked.page(listing, |(id, upload)| {
             let upload = MultipartUpload {
                 key: asked.spell(&upload.key),
@@ -250,8 +248,8 @@ impl Buckets {
                 initiated: time(upload.created),
                 checksum_type: upload.attributes.checksum.as_ref().map(type_of),
                 checksum_algorithm: upload.attributes.checksum.map(|checksum| checksum.algorithm.into()),
-                initiator: Some(Initiator { display_name: Some(account.name.clone()), id: Some(account.name.clone()) }),
-                owner: Some(owner(&account)),
+                initiator: Some(initiator(account)),
+                owner: Some(owner(account)),
                 storage_class: Some(StorageClass::from_static(StorageClass::STANDARD)),
             };
             (upload.key.clone(), upload)

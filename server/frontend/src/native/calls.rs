@@ -2,37 +2,46 @@
 
 use bytes::Bytes;
 use wasctl_objects::blobs::rides_in_log;
-use wasctl_objects::{AccountId, AccountRecord, Caller, Container, KeyChange, Payload, PolicyRead};
+use wasctl_objects::{AccountId, Caller, Container, Payload, PolicyRead};
 use wasctl_partition::note_begun;
 use wasctl_proto::api::front_request::Call;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
-    Account, AccountKey, AccountPage, Change, Changed, CreateAccountKey, DirectoryId, Done, FrontEnds, FrontRequest,
-    RevokeAccountKey, Space, Uploaded,
+    AcknowledgeMessage, Change, Changed, Done, FrontRequest, GetEntity, ReceiveMessages, SendMessages, Space, Uploaded,
+    WriteEntities,
 };
-use wasctl_proto::{ErrorKind, Message, RequestId, Result, Timestamp};
+use wasctl_proto::{Address, ErrorKind, Message, RequestId, Result, Timestamp};
 
 use crate::FrontEnd;
 use crate::access::Identity;
-use crate::relay::Errand;
 
-pub(crate) fn unknown() -> wasctl_proto::Error {
+pub(super) fn unknown() -> wasctl_proto::Error {
     ErrorKind::Unsupported.because("this node does not know the call; upgrade the stamp")
 }
 
-/// The directory on whose server a call runs.
-pub(crate) fn directory_of(call: &Call) -> Option<DirectoryId> {
-    match call {
-        Call::ViewDirectory(view) => Some(view.directory),
-        Call::ReadFile(read) => Some(read.inode.home),
-        Call::Change(change) => Some(change.home()),
-        Call::PutBlob(put) => Some(put.near),
-        _ => None,
-    }
-}
-
 impl FrontEnd {
-    pub(crate) async fn answer(&self, identity: Identity, request: FrontRequest, data: Bytes) -> Result<Message> {
+    /// The node on which a call runs, if it has one and that is known. A client that calls there saves a hop.
+    pub(super) fn server_of(&self, account: AccountId, call: &Call) -> Option<Address> {
+        let of_directory = |directory| self.objects.server_of_directory(account, directory);
+        match call {
+            Call::ViewDirectory(view) => of_directory(view.directory),
+            Call::ReadFile(read) => of_directory(read.inode.home),
+            Call::Change(change) => of_directory(change.home()),
+            Call::PutBlob(put) => of_directory(put.near),
+            Call::GetEntity(GetEntity { table, partition_key, .. })
+            | Call::WriteEntities(WriteEntities { table, partition_key, .. }) => {
+                self.objects.server_of_entities(account, table, partition_key)
+            }
+            Call::SendMessages(SendMessages { queue, .. })
+            | Call::ReceiveMessages(ReceiveMessages { queue, .. })
+            | Call::AcknowledgeMessage(AcknowledgeMessage { queue, .. }) => {
+                self.objects.server_of_queue(account, queue)
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) async fn answer(&self, identity: Identity, request: FrontRequest, data: Bytes) -> Result<Message> {
         let client = request.client;
         let id = || match request.once {
             Some(once) => Ok(RequestId { issued: Timestamp(once.issued), client, sequence: once.sequence }),
@@ -125,44 +134,6 @@ impl FrontEnd {
         }
     }
 
-    async fn manage_accounts(&self, call: Call, id: Result<RequestId>) -> Result<Message> {
-        match call {
-            Call::GetAccount(call) => reply(to_account(self.at_primary(&call.name, Errand::Get, None).await?)),
-            Call::RotateAccountKey(call) => {
-                reply(to_account(self.at_primary(&call.name, Errand::RotateKey(id?), None).await?))
-            }
-            Call::CreateAccountKey(CreateAccountKey { account, name, read_only, container }) => {
-                let errand = Errand::ChangeKeys(id?, KeyChange::Create { name, read_only, container });
-                reply(to_account(self.at_primary(&account, errand, None).await?))
-            }
-            Call::RevokeAccountKey(RevokeAccountKey { account, name }) => {
-                let errand = Errand::ChangeKeys(id?, KeyChange::Revoke { name });
-                reply(to_account(self.at_primary(&account, errand, None).await?))
-            }
-            Call::ListAccounts(call) => reply(self.list_accounts(call.after).await?),
-            _ if self.partitions.locator().is_joined().await? => Err(ErrorKind::Conflict.because(
-                "the names of accounts are shared with other stamps; use `wasctl account create` and `wasctl account delete`",
-            )),
-            Call::CreateAccount(call) => reply(to_account(self.objects.create_account(id?, call.name).await?)),
-            Call::DeleteAccount(call) => done(self.objects.delete_account(id?, call.name, call.with_contents).await),
-            _ => Err(ErrorKind::Invalid.because("this call does not manage accounts")),
-        }
-    }
-
-    /// Those whose primary this stamp is.
-    async fn list_accounts(&self, mut after: String) -> Result<AccountPage> {
-        loop {
-            let page = self.objects.accounts(after).await?;
-            let Some(last) = page.last() else { return Ok(AccountPage::default()) };
-            after = last.name.clone();
-            let own = page.into_iter().filter(|account| account.standing.holds_latest());
-            let accounts: Vec<_> = own.map(|own| Account { named_keys: Vec::new(), ..to_account(own) }).collect();
-            if !accounts.is_empty() {
-                return Ok(AccountPage { accounts });
-            }
-        }
-    }
-
     async fn change(&self, account: AccountId, id: RequestId, change: Change, data: Bytes) -> Result<Changed> {
         for step in &change.steps {
             if let Some(Action::Create(create)) = &step.action
@@ -201,36 +172,12 @@ impl FrontEnd {
         };
         self.space.get_or((), fetch).await
     }
-
-    pub async fn front_ends(&self) -> Result<FrontEnds> {
-        let fetch =
-            async { Ok(self.streams.members().await?.iter().map(|member| member.address.to_string()).collect()) };
-        let others: Vec<_> = self.other_stamps().iter().map(ToString::to_string).collect();
-        Ok(FrontEnds {
-            addresses: self.addresses.get_or((), fetch).await?,
-            stamp: (!others.is_empty()).then(|| self.partitions.locator().stamp().into()),
-            others,
-            is_secondary: None,
-        })
-    }
 }
 
-fn reply(answer: impl prost::Message) -> Result<Message> {
+pub(super) fn reply(answer: impl prost::Message) -> Result<Message> {
     Ok(Message::from_proto(&answer))
 }
 
-fn done(outcome: Result<()>) -> Result<Message> {
+pub(super) fn done(outcome: Result<()>) -> Result<Message> {
     outcome.and_then(|()| reply(Done {}))
-}
-
-fn to_account(record: AccountRecord) -> Account {
-    let [key, previous_key] = record.keys.map(|key| key.expose().into());
-    let named_keys = record.named_keys.iter().map(|named| AccountKey {
-        name: named.name.clone(),
-        key: named.secret.expose().into(),
-        created: named.created.0,
-        read_only: named.read_only,
-        container: named.container.clone(),
-    });
-    Account { name: record.name, key, previous_key, created: record.created.0, named_keys: named_keys.collect() }
 }

@@ -1,25 +1,53 @@
-//! Takes a call of the contract to the copy of the account that it is for, or says where that is.
+//! The native door: the calls of the contract, which mounts and `wasctl` make.
+//!
+//! This file takes a call to the copy of the account that it is for, or tells the client where that is. On its way the
+//! call gets room at the `gate`, is kept to what its key reaches by `confinement`, and is admitted as a visit. Then
+//! `calls` carries it out, with the help of `accounts`, `blobs` and `versions`.
+
+mod accounts;
+mod blobs;
+mod calls;
+mod confinement;
+mod gate;
+mod versions;
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use bytes::Bytes;
+use confinement::Confinement;
+pub(crate) use gate::Gate;
 use wasctl_objects::AccountRecord;
 use wasctl_partition::for_client;
 use wasctl_proto::api::front_request::Call;
 use wasctl_proto::api::{Done, FrontReply, FrontRequest, LockAnswer, LockKind, SessionRenewed};
-use wasctl_proto::{Address, Credential, ErrorKind, Message, Result};
+use wasctl_proto::{Address, Credential, ErrorKind, Handler, Message, Result, Service, Timestamp, TraceId, traced};
 
-use crate::access::Identity;
-use crate::visits::{Confinement, Entrance, Holder, Visit};
+use crate::FrontEnd;
+use crate::access::{Holder, Identity};
+use crate::visits::{Entrance, Visit};
 use crate::whereabouts::{Search, Wanted, Whereabouts};
-use crate::{FrontEnd, calls, gate};
 
 /// Less than a client waits before it takes a front end for dead.
 const SEARCH_LIMIT: Duration = Duration::from_secs(1);
+/// A client's timestamp moves the node's clock at most this far past its calendar.
+const GREATEST_LEAD: Duration = Duration::from_secs(60);
+
+#[async_trait]
+impl Handler for FrontEnd {
+    async fn admit(&self, credential: &Credential, _: Service) -> Result<()> {
+        self.identify(credential).await.map(drop)
+    }
+
+    async fn handle(&self, credential: &Credential, _: Service, message: Message) -> Result<Message> {
+        let trace = TraceId::current().unwrap_or_else(|| self.host.new_trace());
+        traced(Some(trace), self.serve(credential, message)).await
+    }
+}
 
 impl FrontEnd {
-    pub(crate) async fn serve(&self, credential: &Credential, message: Message) -> Result<Message> {
-        let visit = Visit::begin(self, Entrance::Native);
+    async fn serve(&self, credential: &Credential, message: Message) -> Result<Message> {
+        let visit = Visit::begin(self, Entrance::Native, None);
         let served = match self.identify(credential).await {
             Ok(Some(holder)) => self.serve_account(&visit, holder, message).await,
             Ok(None) => Box::pin(self.serve_admin(message)).await.inspect(|_| visit.conclude(None)),
@@ -79,7 +107,7 @@ impl FrontEnd {
         };
         let call = request.call.as_ref().ok_or_else(calls::unknown)?;
         let confinement = confined.map_err(|error| visit.refuse(&holder, call, error))?;
-        let (cargo, directory) = (visit.admit_call(&holder, call, &message).await?, calls::directory_of(call));
+        let (cargo, server) = (visit.admit_call(&holder, call, &message).await?, self.server_of(id, call));
         let demand = gate::demand(call);
         let answer = match is_reader {
             true => for_client(demand, Box::pin(self.answer_reader(&holder.account, pass.is_none(), request))).await,
@@ -97,10 +125,13 @@ impl FrontEnd {
             ErrorKind::Fenced => ErrorKind::Unavailable.because(error),
             _ => error,
         })?;
-        let server = directory.and_then(|directory| self.objects.server_of(id, directory));
         let nearer = server.filter(|server| server != self.host.address()).map(|server| server.to_string());
         let reply = self.reply(FrontReply { answer: answer.head, nearer, era, ..FrontReply::default() }, answer.data);
         room.attach(reply).await.inspect(|_| visit.conclude(None))
+    }
+
+    fn observe(&self, request: &FrontRequest) {
+        self.partitions.observe(Timestamp(request.seen).min(self.host.wall_time().plus(GREATEST_LEAD)));
     }
 
     /// One secondary can be behind another, so to a reader who goes from one to the other that is a new era too.

@@ -12,15 +12,15 @@ use wasctl_proto::api::{
 };
 use wasctl_proto::{ErrorKind, RequestId, Result};
 
+use super::blobs::{PAGE_BLOBS, about, marker};
 use crate::FrontEnd;
-use crate::blobs::{PAGE_BLOBS, about, marker};
 
 impl FrontEnd {
-    pub(crate) async fn rules(&self, account: AccountId, call: GetRules) -> Result<ContainerRules> {
+    pub(super) async fn rules(&self, account: AccountId, call: GetRules) -> Result<ContainerRules> {
         self.blobs(account, &call.container).rules().await.map(to_rules).map_err(about(&call.container, ""))
     }
 
-    pub(crate) async fn set_rules(&self, account: AccountId, call: SetRules) -> Result<ContainerRules> {
+    pub(super) async fn set_rules(&self, account: AccountId, call: SetRules) -> Result<ContainerRules> {
         let versioning = |number| match api::Versioning::try_from(number) {
             Ok(api::Versioning::Off) => Ok(Versioning::Off),
             Ok(api::Versioning::Enabled) => Ok(Versioning::Enabled),
@@ -35,13 +35,13 @@ impl FrontEnd {
         self.blobs(account, &call.container).set_rules(update).await.map(to_rules).map_err(about(&call.container, ""))
     }
 
-    pub(crate) async fn find_version(&self, account: AccountId, call: FindVersion) -> Result<BlobVersion> {
+    pub(super) async fn find_version(&self, account: AccountId, call: FindVersion) -> Result<BlobVersion> {
         let conditions = Conditions::of_version(call.id.as_deref().map(version_id).transpose()?);
         let found = self.blobs(account, &call.container).info(&call.key, None, conditions).await;
         found.map(to_version).map_err(about(&call.container, &call.key))
     }
 
-    pub(crate) async fn list_versions(&self, account: AccountId, call: ListVersions) -> Result<VersionPage> {
+    pub(super) async fn list_versions(&self, account: AccountId, call: ListVersions) -> Result<VersionPage> {
         let query = Query { prefix: call.prefix, from: marker(call.from)?, limit: PAGE_BLOBS, ..Query::default() };
         let listing = self.blobs(account, &call.container).list_versions(&query).await;
         let listing = listing.map_err(about(&call.container, &query.prefix))?;
@@ -50,7 +50,7 @@ impl FrontEnd {
         Ok(VersionPage { versions, next: listing.next.map(|next| next.token()) })
     }
 
-    pub(crate) async fn delete_version(&self, account: AccountId, id: RequestId, call: DeleteVersion) -> Result<()> {
+    pub(super) async fn delete_version(&self, account: AccountId, id: RequestId, call: DeleteVersion) -> Result<()> {
         let conditions = Conditions { bypass: call.bypass, ..Conditions::of_version(Some(version_id(&call.id)?)) };
         let blobs = self.blobs(account, &call.container).once(id, call.near);
         blobs.delete(&call.key, Deletion::Blob, conditions).await.map(drop).map_err(about(&call.container, &call.key))

@@ -1,4 +1,9 @@
-//! Who is calling.
+//! Who is calling: the admin, or the [`Holder`] of one of an account's keys.
+//!
+//! Accounts are cached for a second. A key that the cached account lacks has it fetched again, so a new key works at
+//! once, and a call that ends a key waits out the cache before it returns.
+
+mod holder;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,10 +11,10 @@ use std::time::Duration;
 use wasctl_objects::{AccountId, AccountRecord, Objects, Role, Standing};
 use wasctl_proto::{Credential, ErrorKind, Result, Secret};
 
+pub use self::holder::Holder;
 use crate::FrontEnd;
 use crate::cached::Cached;
 use crate::relay::Errand;
-use crate::visits::Holder;
 
 /// For this long after an account is deleted or a key is dropped, a front end may still take the key.
 pub(crate) const KEYS_KEPT: Duration = Duration::from_secs(1);
@@ -101,12 +106,15 @@ impl FrontEnd {
         }
     }
 
-    /// What `proof` makes of the account. A cached account that it rejects is fetched again, so a new key
-    /// works at once.
+    /// What `proof` makes of the account. It is `Denied` if that is nothing, or if there is no such account.
     async fn prove<T>(&self, name: &str, proof: impl Fn(&Arc<AccountRecord>) -> Option<T>) -> Result<T> {
         if let Some(proven) = self.access.accounts.get(name).as_ref().and_then(&proof) {
             return Ok(proven);
         }
+        Box::pin(self.prove_afresh(name, proof)).await
+    }
+
+    async fn prove_afresh<T>(&self, name: &str, proof: impl Fn(&Arc<AccountRecord>) -> Option<T>) -> Result<T> {
         self.access.forget(name);
         let local = self.access.local(&self.objects, name).await?;
         if let Some(proven) = local.as_ref().and_then(&proof) {
@@ -161,9 +169,8 @@ impl FrontEnd {
         self.prove(name, |account| Some(Holder::find(account, &signed)?.0)).await
     }
 
-    /// The key that a [`Secret::access_key_id`] stands for, and who holds it.
-    pub async fn access_key(&self, id: &str) -> Result<(Holder, Secret)> {
-        let name = id.split_once('-').map_or(id, |(name, _)| name);
+    /// The account's key that a [`Secret::access_key_id`] stands for, and who holds it.
+    pub async fn access_key(&self, name: &str, id: &str) -> Result<(Holder, Secret)> {
         let find = |account: &Arc<AccountRecord>| {
             Holder::find(account, |key| key.access_key_id(name) == id).map(|(holder, key)| (holder, key.clone()))
         };

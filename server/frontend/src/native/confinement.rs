@@ -13,11 +13,10 @@ use wasctl_proto::api::{
 };
 use wasctl_proto::{Message, Result};
 
-use super::Holder;
-use crate::FrontEnd;
+use crate::{FrontEnd, Holder};
 
 /// What has to be done to the answer of a call that has been confined.
-pub(crate) enum Confinement {
+pub(super) enum Confinement {
     Nothing,
     /// It names the session of a lock that stands in the way. These are the caller's, as it and the stamp know it.
     Lock {
@@ -35,7 +34,7 @@ pub(crate) enum Confinement {
 
 impl FrontEnd {
     /// Refuses a call that names what the key does not reach, and rewrites one that would show it.
-    pub(crate) async fn confine(&self, holder: &Holder, request: &mut FrontRequest) -> Result<Confinement> {
+    pub(super) async fn confine(&self, holder: &Holder, request: &mut FrontRequest) -> Result<Confinement> {
         let (Some(key), Some(call)) = (&holder.key, &mut request.call) else { return Ok(Confinement::Nothing) };
         request.client = own_number(key, request.client);
         let for_sessions = replace_sessions(key, call);
@@ -45,6 +44,7 @@ impl FrontEnd {
             Call::ViewDirectory(view) if view.directory == DirectoryId::TOP && view.snapshot.is_none() => {
                 return Ok(narrow_top(view, own));
             }
+            _ if governs(call) => holder.permit_governing()?,
             _ => {}
         }
         let numbers = containers_named(call, own).ok_or_else(|| holder.out_of_reach())?;
@@ -78,7 +78,7 @@ impl FrontEnd {
 }
 
 impl Confinement {
-    pub(crate) fn apply(self, answer: Message) -> Result<Message> {
+    pub(super) fn apply(self, answer: Message) -> Result<Message> {
         Ok(match self {
             Self::Nothing => answer,
             Self::Lock { given, replaced } => {
@@ -152,6 +152,20 @@ fn near_of(call: &mut Call) -> Option<&mut DirectoryId> {
     }
 }
 
+/// See [`Holder::permit_governing`].
+fn governs(call: &Call) -> bool {
+    match call {
+        Call::DestroyContainer(_) | Call::SetRules(_) | Call::DeleteSnapshot(_) | Call::ScheduleSnapshots(_) => true,
+        Call::DeleteVersion(delete) => delete.bypass,
+        Call::Change(change) => change.steps.iter().any(|step| match &step.action {
+            Some(Action::Remove(_)) => step.inode == Some(DirectoryId::TOP.inode()),
+            Some(Action::Create(create)) => create.policy.is_some(),
+            _ => false,
+        }),
+        _ => false,
+    }
+}
+
 /// The numbers of the containers that a call names. None if it is about anything but containers, or gives another
 /// name than `own`. A call that is not listed is refused.
 fn containers_named(call: &Call, own: &str) -> Option<Vec<u64>> {
@@ -168,11 +182,9 @@ fn containers_named(call: &Call, own: &str) -> Option<Vec<u64>> {
         Call::DeleteBlob(call) => return by_name(&call.container),
         Call::ListBlobs(call) => return by_name(&call.container),
         Call::GetRules(call) => return by_name(&call.container),
-        Call::SetRules(call) => return by_name(&call.container),
         Call::FindVersion(call) => return by_name(&call.container),
         Call::ListVersions(call) => return by_name(&call.container),
         Call::DeleteVersion(call) => return by_name(&call.container),
-        Call::DestroyContainer(call) => return by_name(&call.name),
         // It frees only the key's own locks, which have to go though their container is renamed or deleted.
         Call::SetLock(call) if call.lock.kind() == LockKind::None => return Some(Vec::new()),
         Call::SetLock(call) => call.inode.home.container,
@@ -183,24 +195,18 @@ fn containers_named(call: &Call, own: &str) -> Option<Vec<u64>> {
         Call::Upload(call) => call.container,
         Call::CreateSnapshot(call) => call.container,
         Call::ListSnapshots(call) => call.container,
-        Call::DeleteSnapshot(call) => call.container,
-        Call::ScheduleSnapshots(call) => call.container,
         _ => return None,
     };
     Some(vec![number])
 }
 
-/// In the top directory a change can only make or remove the key's own container, and do nothing else.
+/// In the top directory a change can only make the key's own container, and do nothing else.
 fn containers_changed(change: &Change, own: &str) -> Option<Vec<u64>> {
     if let [step] = &change.steps[..]
         && step.inode == Some(DirectoryId::TOP.inode())
     {
-        let name = match &step.action {
-            Some(Action::Create(create)) => create.name.as_ref()?,
-            Some(Action::Remove(remove)) => &remove.name,
-            _ => return None,
-        };
-        return (name == own.as_bytes()).then(Vec::new);
+        let Some(Action::Create(create)) = &step.action else { return None };
+        return (create.name.as_ref()? == own.as_bytes()).then(Vec::new);
     }
     let mut directories = vec![change.home()];
     for step in &change.steps {

@@ -5,8 +5,9 @@ use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_objects::blobs::{Conditions, RulesUpdate, Summary, Version, VersionId, Versioning};
 
-use crate::Buckets;
+use super::Answer;
 use crate::attributes::set;
+use crate::bucket::Bucket;
 use crate::errors::{not_implemented, refused};
 
 pub(crate) fn version_id(text: Option<&str>) -> S3Result<Option<VersionId>> {
@@ -29,15 +30,15 @@ pub(crate) fn written(summary: &Summary) -> Option<String> {
 }
 
 pub(crate) fn set_version(headers: &mut HeaderMap, id: Option<String>) {
-    id.iter().for_each(|id| set(headers, "x-amz-version-id", id));
+    id.into_iter().for_each(|id| set(headers, "x-amz-version-id", id));
 }
 
-impl Buckets {
-    pub(crate) async fn get_bucket_versioning(
+impl Bucket {
+    pub(super) async fn get_bucket_versioning(
         &self,
-        request: S3Request<GetBucketVersioningInput>,
-    ) -> S3Result<S3Response<GetBucketVersioningOutput>> {
-        let status = match self.settings(request.credentials.as_ref(), &request.input.bucket).await?.rules.versioning {
+        _: S3Request<GetBucketVersioningInput>,
+    ) -> Answer<GetBucketVersioningOutput> {
+        let status = match self.settings().await?.rules.versioning {
             Versioning::Off => None,
             Versioning::Enabled => Some(BucketVersioningStatus::ENABLED),
             Versioning::Suspended => Some(BucketVersioningStatus::SUSPENDED),
@@ -46,11 +47,10 @@ impl Buckets {
         Ok(S3Response::new(GetBucketVersioningOutput { status, mfa_delete: None }))
     }
 
-    pub(crate) async fn put_bucket_versioning(
+    pub(super) async fn put_bucket_versioning(
         &self,
         request: S3Request<PutBucketVersioningInput>,
-    ) -> S3Result<S3Response<PutBucketVersioningOutput>> {
-        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
+    ) -> Answer<PutBucketVersioningOutput> {
         let asked = request.input.versioning_configuration;
         if asked.mfa_delete.is_some_and(|mfa| mfa.as_str() != MFADelete::DISABLED) {
             return Err(not_implemented("MFA delete"));
@@ -60,7 +60,7 @@ impl Buckets {
             Some(BucketVersioningStatus::SUSPENDED) => Versioning::Suspended,
             _ => return Err(s3_error!(MalformedXML, "The status is Enabled or Suspended.")),
         });
-        blobs.set_rules(RulesUpdate { versioning, ..RulesUpdate::default() }).await.map_err(refused)?;
+        self.blobs.set_rules(RulesUpdate { versioning, ..RulesUpdate::default() }).await.map_err(refused)?;
         Ok(S3Response::new(PutBucketVersioningOutput::default()))
     }
 }

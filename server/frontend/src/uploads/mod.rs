@@ -1,4 +1,10 @@
 //! Large writes go straight to the stream layer, under their container's policy, and a commit then points to them.
+//!
+//! The node has one `stream` for each policy. A native client sends the bytes ahead, and gets a ticket to put in its
+//! change. The blob layer does both within one request, through the `intake`.
+
+mod intake;
+mod stream;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +21,8 @@ use wasctl_proto::front::TICKET_LIFETIME;
 use wasctl_proto::{Epoch, ErrorKind, NodeId, Result};
 use wasctl_stream::{DEFAULT_POLICY, Streams};
 
-use crate::upload_stream::{Upload, UploadStream};
+pub(crate) use self::intake::Intake;
+use self::stream::{Upload, UploadStream};
 
 const STREAMS: &str = "upload/";
 const MAX_TICKETS: usize = 1 << 16;

@@ -3,23 +3,21 @@
 use futures::TryStreamExt;
 use http::HeaderMap;
 use parking_lot::Mutex;
-use s3s::auth::Credentials;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
-use wasctl_objects::blobs::{self, Access, Attributes, BlobInfo, Conditions, Portion, Properties};
+use wasctl_objects::blobs::{self, Attributes, BlobInfo, Conditions, Portion, Properties};
 
-use crate::Buckets;
-use crate::access::{Readable, claim_name};
+use super::Answer;
+use super::multipart::{expect_checksum, part_number, upload_id};
+use super::objects::portion;
+use super::versions::{self, spelled, written};
 use crate::attributes::{attributes, conditions, etag, tag_conditions, text, time};
+use crate::bucket::Bucket;
 use crate::checksums::{Algorithm, MAX_BODY_BYTES, Promised, Summer, type_of, with_checksum};
 use crate::errors::{failed, not_implemented, refused};
-use crate::multipart::{expect_checksum, part_number, upload_id};
-use crate::objects::portion;
-use crate::screening::headers;
-use crate::versions::{self, spelled, written};
 
 struct Source {
-    bucket: Readable,
+    bucket: Bucket,
     key: Box<str>,
     conditions: Conditions,
 }
@@ -46,17 +44,12 @@ fn replaces(headers: &HeaderMap, name: &str) -> S3Result<bool> {
     }
 }
 
-impl Buckets {
-    async fn source(
-        &self,
-        credentials: Option<&Credentials>,
-        source: CopySource,
-        headers: &HeaderMap,
-    ) -> S3Result<Source> {
+impl Bucket {
+    async fn copy_source(&self, source: CopySource, headers: &HeaderMap) -> S3Result<Source> {
         match source {
             CopySource::Bucket { bucket, key, version_id } => {
                 let version = versions::version_id(version_id.as_deref())?;
-                let bucket = self.copyable(credentials, &bucket).await?;
+                let bucket = self.source(&bucket).await?;
                 let conditions = bucket.guard(Conditions { version, ..conditions(headers, "x-amz-copy-source-") });
                 Ok(Source { bucket, key, conditions })
             }
@@ -64,26 +57,25 @@ impl Buckets {
         }
     }
 
-    pub(crate) async fn copy_object(
-        &self,
-        mut request: S3Request<CopyObjectInput>,
-    ) -> S3Result<S3Response<CopyObjectOutput>> {
-        let (headers, input, credentials) = (headers(&mut request), request.input, request.credentials.as_ref());
-        let blobs = self.own(credentials, &input.bucket).await?;
-        let is_itself = matches!(&input.copy_source, CopySource::Bucket { bucket, key, version_id: None } if **bucket == input.bucket && **key == input.key);
-        let mut source = self.source(credentials, input.copy_source, &headers).await?;
+    pub(super) async fn copy_object(&self, request: S3Request<CopyObjectInput>) -> Answer<CopyObjectOutput> {
+        let (blobs, headers, input) = (&self.blobs, request.headers, request.input);
+        let is_itself = match &input.copy_source {
+            CopySource::Bucket { bucket, key, version_id: None } => **bucket == input.bucket && **key == input.key,
+            _ => false,
+        };
+        let mut source = self.copy_source(input.copy_source, &headers).await?;
         let (given, algorithm) = (attributes(&headers, input.metadata)?, Promised::by(&headers)?.algorithm);
         let (new_metadata, new_tags) =
             (replaces(&headers, "x-amz-metadata-directive")?, replaces(&headers, "x-amz-tagging-directive")?);
         if is_itself && !new_metadata && algorithm.is_none() && input.storage_class.is_none() {
             return Err(s3_error!(InvalidRequest, "An object can be copied onto itself only to change its metadata."));
         }
-        claim_name(&blobs, &input.bucket, given.access == Access::Public).await?;
+        self.prepare_for(given.access, &input.bucket).await?;
         let summed = match algorithm {
             Some(algorithm) => source.sum(algorithm).await?,
             None => None,
         };
-        let is_stranger = source.bucket.owner.is_none();
+        let is_stranger = source.bucket.is_stranger;
         let copied = Mutex::new(None);
         let edit = |original: &BlobInfo, copy: &mut Attributes| {
             (*copied.lock(), copy.lock) = (original.summary.version, given.lock);
@@ -119,15 +111,14 @@ impl Buckets {
     }
 
     /// The bytes pass through here, since a part's ETag is their MD5.
-    pub(crate) async fn upload_part_copy(
+    pub(super) async fn upload_part_copy(
         &self,
-        mut request: S3Request<UploadPartCopyInput>,
-    ) -> S3Result<S3Response<UploadPartCopyOutput>> {
-        let (headers, input, credentials) = (headers(&mut request), request.input, request.credentials.as_ref());
-        let blobs = self.own(credentials, &input.bucket).await?;
+        request: S3Request<UploadPartCopyInput>,
+    ) -> Answer<UploadPartCopyOutput> {
+        let (blobs, headers, input) = (&self.blobs, request.headers, request.input);
         let place = (upload_id(&input.upload_id)?, part_number(input.part_number)?);
-        let promised = expect_checksum(&blobs, &input.key, place.0, Promised::default()).await?;
-        let source = self.source(credentials, input.copy_source, &headers).await?;
+        let promised = expect_checksum(blobs, &input.key, place.0, Promised::default()).await?;
+        let source = self.copy_source(input.copy_source, &headers).await?;
         let wanted = match input.copy_source_range.as_deref().map(Range::parse) {
             None => Portion::All,
             Some(Ok(range @ Range::Int { last: Some(_), .. })) => portion(range),
@@ -141,7 +132,7 @@ impl Buckets {
             return Err(s3_error!(EntityTooLarge, "A part holds at most 5 GiB."));
         }
         let copy_source_version_id = spelled(reading.info.summary.version);
-        let (body, checksum) = promised.receive(&blobs, reading.content.map_err(failed), MAX_BODY_BYTES, None).await?;
+        let (body, checksum) = promised.receive(blobs, reading.content.map_err(failed), MAX_BODY_BYTES, None).await?;
         let summary = blobs.put_part(&input.key, place, body, checksum.clone()).await.map_err(refused)?;
         let result =
             CopyPartResult { e_tag: etag(&summary), last_modified: time(summary.modified), ..Default::default() };

@@ -3,28 +3,27 @@
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_objects::blobs::{
-    self, Access, BlobError, BlobInfo, Blobs, Conditions, Parts, Refusal, Summary, UploadId, tag_of_parts,
+    self, BlobError, BlobInfo, Blobs, Conditions, Parts, Refusal, Summary, UploadId, tag_of_parts,
 };
 
-use crate::Buckets;
-use crate::access::claim_name;
-use crate::acl::owner;
+use super::Answer;
+use super::acl::{initiator, owner};
+use super::listing::{PAGE_ITEMS, limit};
+use super::versions::written;
 use crate::attributes::{attributes, etag, tag_conditions, time};
+use crate::bucket::Bucket;
 use crate::checksums::{Algorithm, Promised, combine, length, type_of, with_checksum};
 use crate::errors::refused;
-use crate::listing::{PAGE_ITEMS, limit};
-use crate::screening::headers;
-use crate::versions::written;
 
 const MAX_PARTS: i32 = 10_000;
 /// Of each part but the last.
 const LEAST_PART_BYTES: u64 = 5 << 20;
 
-pub(crate) fn upload_id(text: &str) -> S3Result<UploadId> {
+pub(super) fn upload_id(text: &str) -> S3Result<UploadId> {
     text.parse().map(UploadId).map_err(|_| refused(Refusal::NoUpload.into()))
 }
 
-pub(crate) fn part_number(number: i32) -> S3Result<u16> {
+pub(super) fn part_number(number: i32) -> S3Result<u16> {
     match number {
         1..=MAX_PARTS => Ok(number as u16),
         _ => Err(s3_error!(InvalidArgument, "Parts are numbered from 1 to {MAX_PARTS}.")),
@@ -32,7 +31,7 @@ pub(crate) fn part_number(number: i32) -> S3Result<u16> {
 }
 
 /// Each part has the kind of checksum that its upload began with, if any. Also fails early if the upload has ended.
-pub(crate) async fn expect_checksum(
+pub(super) async fn expect_checksum(
     blobs: &Blobs,
     key: &str,
     upload: UploadId,
@@ -130,17 +129,16 @@ fn is_made_by(blob: &BlobInfo, input: &CompleteMultipartUploadInput) -> bool {
         && digests.is_some_and(|digests| tag_of_parts(&digests) == blob.summary.content_tag)
 }
 
-impl Buckets {
-    pub(crate) async fn create_multipart_upload(
+impl Bucket {
+    pub(super) async fn create_multipart_upload(
         &self,
-        mut request: S3Request<CreateMultipartUploadInput>,
-    ) -> S3Result<S3Response<CreateMultipartUploadOutput>> {
-        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
-        let (headers, input) = (headers(&mut request), request.input);
+        request: S3Request<CreateMultipartUploadInput>,
+    ) -> Answer<CreateMultipartUploadOutput> {
+        let (headers, input) = (request.headers, request.input);
         let checksum = Promised::by(&headers)?.algorithm.map(|algorithm| algorithm.for_upload(&headers)).transpose()?;
         let attributes = blobs::Attributes { checksum: checksum.clone(), ..attributes(&headers, input.metadata)? };
-        claim_name(&blobs, &input.bucket, attributes.access == Access::Public).await?;
-        let upload = blobs.begin_upload(&input.key, attributes).await.map_err(refused)?;
+        self.prepare_for(attributes.access, &input.bucket).await?;
+        let upload = self.blobs.begin_upload(&input.key, attributes).await.map_err(refused)?;
         Ok(S3Response::new(CreateMultipartUploadOutput {
             bucket: Some(input.bucket),
             key: Some(input.key),
@@ -151,16 +149,13 @@ impl Buckets {
         }))
     }
 
-    pub(crate) async fn upload_part(
-        &self,
-        mut request: S3Request<UploadPartInput>,
-    ) -> S3Result<S3Response<UploadPartOutput>> {
-        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
-        let (headers, input) = (headers(&mut request), request.input);
+    pub(super) async fn upload_part(&self, request: S3Request<UploadPartInput>) -> Answer<UploadPartOutput> {
+        let blobs = &self.blobs;
+        let (headers, input) = (request.headers, request.input);
         let place = (upload_id(&input.upload_id)?, part_number(input.part_number)?);
-        let promised = expect_checksum(&blobs, &input.key, place.0, Promised::by(&headers)?).await?;
+        let promised = expect_checksum(blobs, &input.key, place.0, Promised::by(&headers)?).await?;
         let (body, checksum) =
-            promised.receive_body(&blobs, (input.body, length(&headers)), request.trailing_headers).await?;
+            promised.receive_body(blobs, (input.body, length(&headers)), request.trailing_headers).await?;
         let summary = blobs.put_part(&input.key, place, body, checksum.clone()).await.map_err(refused)?;
         Ok(S3Response::new(with_checksum!(
             checksum.as_ref(),
@@ -168,13 +163,13 @@ impl Buckets {
         )))
     }
 
-    pub(crate) async fn complete_multipart_upload(
+    pub(super) async fn complete_multipart_upload(
         &self,
-        mut request: S3Request<CompleteMultipartUploadInput>,
-    ) -> S3Result<S3Response<CompleteMultipartUploadOutput>> {
-        let (headers, input) = (headers(&mut request), request.input);
-        let blobs = self.own(request.credentials.as_ref(), &input.bucket).await?;
-        let (summary, checksum) = match complete(&blobs, &input, &headers).await {
+        request: S3Request<CompleteMultipartUploadInput>,
+    ) -> Answer<CompleteMultipartUploadOutput> {
+        let (headers, input) = (request.headers, request.input);
+        let blobs = &self.blobs;
+        let (summary, checksum) = match complete(blobs, &input, &headers).await {
             Ok(completed) => completed,
             // The client may be trying again, having missed the answer.
             Err(error) => match blobs.info(&input.key, None, Conditions::default()).await {
@@ -194,20 +189,19 @@ impl Buckets {
         Ok(S3Response::new(with_checksum!(checksum.as_ref(), output)))
     }
 
-    pub(crate) async fn abort_multipart_upload(
+    pub(super) async fn abort_multipart_upload(
         &self,
         request: S3Request<AbortMultipartUploadInput>,
-    ) -> S3Result<S3Response<AbortMultipartUploadOutput>> {
-        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
-        blobs.abort_upload(&request.input.key, upload_id(&request.input.upload_id)?).await.map_err(refused)?;
+    ) -> Answer<AbortMultipartUploadOutput> {
+        self.blobs.abort_upload(&request.input.key, upload_id(&request.input.upload_id)?).await.map_err(refused)?;
         Ok(S3Response::new(AbortMultipartUploadOutput::default()))
     }
 
-    pub(crate) async fn list_parts(&self, request: S3Request<ListPartsInput>) -> S3Result<S3Response<ListPartsOutput>> {
-        let (account, input) = (self.signer(request.credentials.as_ref()).await?, request.input);
+    pub(super) async fn list_parts(&self, request: S3Request<ListPartsInput>) -> Answer<ListPartsOutput> {
+        let (account, input) = (self.account(), request.input);
         let (after, limit) = (input.part_number_marker.unwrap_or(0).clamp(0, MAX_PARTS), limit(input.max_parts)?);
-        let blobs = self.bucket_of(&account, &input.bucket);
-        let page = blobs.parts(&input.key, upload_id(&input.upload_id)?, after as u16, limit).await.map_err(refused)?;
+        let page =
+            self.blobs.parts(&input.key, upload_id(&input.upload_id)?, after as u16, limit).await.map_err(refused)?;
         let listed = |part: &blobs::Part| {
             let (e_tag, last_modified) = (Some(ETag::Strong(hex::encode(part.md5))), time(part.modified));
             let (part_number, size) = (Some(part.number.into()), Some(part.size as i64));
@@ -219,8 +213,8 @@ impl Buckets {
             upload_id: Some(input.upload_id),
             checksum_type: page.attributes.checksum.as_ref().map(type_of),
             checksum_algorithm: page.attributes.checksum.map(|checksum| checksum.algorithm.into()),
-            initiator: Some(Initiator { display_name: Some(account.name.clone()), id: Some(account.name.clone()) }),
-            owner: Some(owner(&account)),
+            initiator: Some(initiator(account)),
+            owner: Some(owner(account)),
             storage_class: Some(StorageClass::from_static(StorageClass::STANDARD)),
             max_parts: Some(limit as i32),
             part_number_marker: Some(after),

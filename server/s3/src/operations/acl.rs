@@ -6,16 +6,19 @@ use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_objects::AccountRecord;
 use wasctl_objects::blobs::{Access, ContainerUpdate, Public, Update};
 
-use crate::Buckets;
-use crate::access::claim_name;
+use super::Answer;
+use super::versions::of_version;
 use crate::attributes::text;
+use crate::bucket::Bucket;
 use crate::errors::{not_implemented, refused};
-use crate::screening::headers;
-use crate::versions::of_version;
 
 const EVERYONE: &str = "http://acs.amazonaws.com/groups/global/AllUsers";
 
-pub(crate) fn owner(account: &AccountRecord) -> Owner {
+pub(super) fn initiator(account: &AccountRecord) -> Initiator {
+    Initiator { display_name: Some(account.name.clone()), id: Some(account.name.clone()) }
+}
+
+pub(super) fn owner(account: &AccountRecord) -> Owner {
     Owner { display_name: Some(account.name.clone()), id: Some(account.name.clone()) }
 }
 
@@ -73,67 +76,41 @@ fn grants(account: &AccountRecord, is_public: bool) -> Option<Vec<Grant>> {
     )
 }
 
-impl Buckets {
-    pub(crate) async fn get_bucket_acl(
-        &self,
-        request: S3Request<GetBucketAclInput>,
-    ) -> S3Result<S3Response<GetBucketAclOutput>> {
-        let account = self.signer(request.credentials.as_ref()).await?;
-        let public = self.settings(request.credentials.as_ref(), &request.input.bucket).await?.public;
+impl Bucket {
+    pub(super) async fn get_bucket_acl(&self, _: S3Request<GetBucketAclInput>) -> Answer<GetBucketAclOutput> {
+        let account = self.account();
+        let public = self.settings().await?.public;
         Ok(S3Response::new(GetBucketAclOutput {
-            grants: grants(&account, public.shows_keys()),
-            owner: Some(owner(&account)),
+            grants: grants(account, public.shows_keys()),
+            owner: Some(owner(account)),
         }))
     }
 
-    pub(crate) async fn put_bucket_acl(
-        &self,
-        mut request: S3Request<PutBucketAclInput>,
-    ) -> S3Result<S3Response<PutBucketAclOutput>> {
-        let account = self.signer(request.credentials.as_ref()).await?;
-        let public = Some(for_bucket(asked(&account, &headers(&mut request), request.input.access_control_policy)?));
-        self.configure(
-            request.credentials.as_ref(),
-            &request.input.bucket,
-            ContainerUpdate { public, ..Default::default() },
-        )
-        .await
+    pub(super) async fn put_bucket_acl(&self, request: S3Request<PutBucketAclInput>) -> Answer<PutBucketAclOutput> {
+        let public = Some(for_bucket(asked(self.account(), &request.headers, request.input.access_control_policy)?));
+        self.configure(&request.input.bucket, ContainerUpdate { public, ..Default::default() }).await
     }
 
-    pub(crate) async fn get_object_acl(
-        &self,
-        request: S3Request<GetObjectAclInput>,
-    ) -> S3Result<S3Response<GetObjectAclOutput>> {
-        let (account, input) = (self.signer(request.credentials.as_ref()).await?, request.input);
-        let blob = self
-            .bucket_of(&account, &input.bucket)
-            .info(&input.key, None, of_version(input.version_id.as_deref())?)
-            .await;
+    pub(super) async fn get_object_acl(&self, request: S3Request<GetObjectAclInput>) -> Answer<GetObjectAclOutput> {
+        let (account, input) = (self.account(), request.input);
+        let blob = self.blobs.info(&input.key, None, of_version(input.version_id.as_deref())?).await;
         let is_public = match blob.map_err(refused)?.attributes.access {
-            Access::AsContainer => {
-                self.settings(request.credentials.as_ref(), &input.bucket).await?.public.shows_blobs()
-            }
+            Access::AsContainer => self.settings().await?.public.shows_blobs(),
             access => access == Access::Public,
         };
         Ok(S3Response::new(GetObjectAclOutput {
-            grants: grants(&account, is_public),
-            owner: Some(owner(&account)),
+            grants: grants(account, is_public),
+            owner: Some(owner(account)),
             ..Default::default()
         }))
     }
 
-    pub(crate) async fn put_object_acl(
-        &self,
-        mut request: S3Request<PutObjectAclInput>,
-    ) -> S3Result<S3Response<PutObjectAclOutput>> {
-        let account = self.signer(request.credentials.as_ref()).await?;
-        let access = Some(asked(&account, &headers(&mut request), request.input.access_control_policy)?);
-        let (blobs, update) = (self.bucket_of(&account, &request.input.bucket), Update { access, ..Update::default() });
-        claim_name(&blobs, &request.input.bucket, access == Some(Access::Public)).await?;
-        blobs
-            .update(&request.input.key, update, of_version(request.input.version_id.as_deref())?)
-            .await
-            .map_err(refused)?;
+    pub(super) async fn put_object_acl(&self, request: S3Request<PutObjectAclInput>) -> Answer<PutObjectAclOutput> {
+        let input = request.input;
+        let access = asked(self.account(), &request.headers, input.access_control_policy)?;
+        self.prepare_for(access, &input.bucket).await?;
+        let update = Update { access: Some(access), ..Update::default() };
+        self.blobs.update(&input.key, update, of_version(input.version_id.as_deref())?).await.map_err(refused)?;
         Ok(S3Response::new(PutObjectAclOutput::default()))
     }
 }

@@ -1,16 +1,16 @@
 //! The tags of objects and of buckets.
 
 use http::HeaderMap;
-use s3s::auth::Credentials;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_objects::blobs::{ContainerUpdate, Pairs, Update};
 
-use crate::Buckets;
+use super::Answer;
+use super::versions::{of_version, spelled};
 use crate::attributes::text;
+use crate::bucket::Bucket;
 use crate::errors::refused;
 use crate::screening::pairs;
-use crate::versions::{of_version, spelled};
 
 const MOST_OF_AN_OBJECT: usize = 10;
 const MOST_OF_A_BUCKET: usize = 50;
@@ -51,75 +51,67 @@ fn as_xml(tags: Pairs) -> Vec<Tag> {
     tags.into_iter().map(|(key, value)| Tag { key: Some(key), value: Some(value) }).collect()
 }
 
-impl Buckets {
+impl Bucket {
     /// Gives the id of the version.
-    async fn tag(
-        &self,
-        credentials: Option<&Credentials>,
-        bucket: &str,
-        (key, version): (&str, Option<&str>),
-        tags: Pairs,
-    ) -> S3Result<Option<String>> {
-        let (blobs, update) = (self.own(credentials, bucket).await?, Update { tags: Some(tags), ..Update::default() });
-        Ok(spelled(blobs.update(key, update, of_version(version)?).await.map_err(refused)?.version))
+    async fn tag(&self, key: &str, version: Option<&str>, tags: Pairs) -> S3Result<Option<String>> {
+        let update = Update { tags: Some(tags), ..Update::default() };
+        Ok(spelled(self.blobs.update(key, update, of_version(version)?).await.map_err(refused)?.version))
     }
 
-    pub(crate) async fn get_object_tagging(
+    pub(super) async fn get_object_tagging(
         &self,
         request: S3Request<GetObjectTaggingInput>,
-    ) -> S3Result<S3Response<GetObjectTaggingOutput>> {
-        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
+    ) -> Answer<GetObjectTaggingOutput> {
         let conditions = of_version(request.input.version_id.as_deref())?;
-        let blob = blobs.info(&request.input.key, None, conditions).await.map_err(refused)?;
+        let blob = self.blobs.info(&request.input.key, None, conditions).await.map_err(refused)?;
         Ok(S3Response::new(GetObjectTaggingOutput {
             tag_set: as_xml(blob.attributes.tags),
             version_id: spelled(blob.summary.version),
         }))
     }
 
-    pub(crate) async fn put_object_tagging(
+    pub(super) async fn put_object_tagging(
         &self,
         request: S3Request<PutObjectTaggingInput>,
-    ) -> S3Result<S3Response<PutObjectTaggingOutput>> {
+    ) -> Answer<PutObjectTaggingOutput> {
         let input = request.input;
-        let (object, tags) = ((&*input.key, input.version_id.as_deref()), in_xml(input.tagging, MOST_OF_AN_OBJECT)?);
-        let version_id = self.tag(request.credentials.as_ref(), &input.bucket, object, tags).await?;
+        let version_id =
+            self.tag(&input.key, input.version_id.as_deref(), in_xml(input.tagging, MOST_OF_AN_OBJECT)?).await?;
         Ok(S3Response::new(PutObjectTaggingOutput { version_id }))
     }
 
-    pub(crate) async fn delete_object_tagging(
+    pub(super) async fn delete_object_tagging(
         &self,
         request: S3Request<DeleteObjectTaggingInput>,
-    ) -> S3Result<S3Response<DeleteObjectTaggingOutput>> {
-        let object = (&*request.input.key, request.input.version_id.as_deref());
-        let version_id = self.tag(request.credentials.as_ref(), &request.input.bucket, object, Pairs::new()).await?;
+    ) -> Answer<DeleteObjectTaggingOutput> {
+        let version_id = self.tag(&request.input.key, request.input.version_id.as_deref(), Pairs::new()).await?;
         Ok(S3Response::new(DeleteObjectTaggingOutput { version_id }))
     }
 
-    pub(crate) async fn get_bucket_tagging(
+    pub(super) async fn get_bucket_tagging(
         &self,
-        request: S3Request<GetBucketTaggingInput>,
-    ) -> S3Result<S3Response<GetBucketTaggingOutput>> {
-        match self.settings(request.credentials.as_ref(), &request.input.bucket).await?.tags {
+        _: S3Request<GetBucketTaggingInput>,
+    ) -> Answer<GetBucketTaggingOutput> {
+        match self.settings().await?.tags {
             tags if tags.is_empty() => Err(s3_error!(NoSuchTagSet, "The bucket has no tags.")),
             tags => Ok(S3Response::new(GetBucketTaggingOutput { tag_set: as_xml(tags) })),
         }
     }
 
-    pub(crate) async fn put_bucket_tagging(
+    pub(super) async fn put_bucket_tagging(
         &self,
         request: S3Request<PutBucketTaggingInput>,
-    ) -> S3Result<S3Response<PutBucketTaggingOutput>> {
+    ) -> Answer<PutBucketTaggingOutput> {
         let update =
             ContainerUpdate { tags: Some(in_xml(request.input.tagging, MOST_OF_A_BUCKET)?), ..Default::default() };
-        self.configure(request.credentials.as_ref(), &request.input.bucket, update).await
+        self.configure(&request.input.bucket, update).await
     }
 
-    pub(crate) async fn delete_bucket_tagging(
+    pub(super) async fn delete_bucket_tagging(
         &self,
         request: S3Request<DeleteBucketTaggingInput>,
-    ) -> S3Result<S3Response<DeleteBucketTaggingOutput>> {
+    ) -> Answer<DeleteBucketTaggingOutput> {
         let update = ContainerUpdate { tags: Some(Pairs::new()), ..Default::default() };
-        self.configure(request.credentials.as_ref(), &request.input.bucket, update).await
+        self.configure(&request.input.bucket, update).await
     }
 }

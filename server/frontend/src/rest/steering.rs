@@ -1,66 +1,43 @@
 //! Takes a request that has come to a door to the stamp that is to answer it.
 //!
-//! One that is signed is passed on as it came, so its signature holds, and that stamp checks it. One header is added, under the
-//! key that the stamps share: who the client is, the request's id, and the epoch by which it was sent on.
+//! A signed request is passed on as it came, so its signature holds, and that stamp checks it. One header is added,
+//! under the key that the stamps share: who the client is, the request's id, and the epoch by which it was sent on.
 
+use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use http::HeaderValue;
+use http::{HeaderName, HeaderValue};
 use ring::hmac;
 use wasctl_http::{Forwarder, Peer, Request, Response, Service};
 use wasctl_partition::{Demand, for_client};
-use wasctl_proto::{Address, Door, Error, ErrorKind, Result, Secret, TraceId, traced};
+use wasctl_proto::{Address, Error, ErrorKind, Result, Secret, TraceId, traced};
 
+use super::{Destination, RestDoor};
 use crate::FrontEnd;
-use crate::visits::{Entrance, HttpVisit};
+use crate::visits::HttpVisit;
 use crate::whereabouts::{Search, Wanted, Whereabouts};
 
-const FORWARDED: &str = "wasctl-forwarded";
+const FORWARDED: HeaderName = HeaderName::from_static("wasctl-forwarded");
+const REQUEST_ID_BYTES: usize = 36;
 /// How long a request waits out a pause before its client is told to try again. SDKs wait for longer.
 const SEARCH_LIMIT: Duration = Duration::from_secs(10);
 const MOST_NODES_TRIED: usize = 5;
 
-/// What a request is for, by its own word.
-pub struct Destination {
-    pub account: String,
-    pub is_secondary: bool,
-    /// The service, which a host name may make another than that of the port.
-    pub door: Door,
-    /// Whether it changes nothing.
-    pub is_read: bool,
-}
-
-/// A door whose requests can be told apart by account before they are authenticated.
-#[async_trait]
-pub trait Steerable: Service {
-    fn entrance(&self) -> Entrance;
-
-    /// None for a request that any stamp would answer alike.
-    async fn destination(&self, request: &mut Request) -> Result<Option<Destination>>;
-
-    /// Makes a request that is about to be passed on mean the same account on any stamp.
-    fn pin(&self, _request: &mut Request, _account: &str) -> Result<()> {
-        Ok(())
-    }
-
-    fn refusal(&self, error: Error) -> Response;
-}
-
 struct Steering {
     front_end: Arc<FrontEnd>,
     forwarder: Arc<Forwarder>,
-    door: Arc<dyn Steerable>,
+    door: Arc<dyn RestDoor>,
     key: hmac::Key,
 }
 
-/// `shared` is a secret of all the stamps that are joined.
+/// The door as a service that a listener can serve. `shared` is a secret of all the stamps that are joined.
 pub fn steered(
     front_end: Arc<FrontEnd>,
     forwarder: Arc<Forwarder>,
     shared: &Secret,
-    door: Arc<dyn Steerable>,
+    door: Arc<dyn RestDoor>,
 ) -> Arc<dyn Service> {
     Arc::new(Steering {
         front_end,
@@ -76,13 +53,19 @@ impl Service for Steering {
         let (sent_by, trace) = self.take_note(&mut request).unzip();
         let trace = trace.unwrap_or_else(|| self.front_end.host.new_trace());
         let mut response = traced(Some(trace), self.visit(request, sent_by)).await;
-        let name = if self.door.entrance() == Entrance::S3 { "x-amz-request-id" } else { "x-ms-request-id" };
-        HeaderValue::try_from(trace.to_string()).ok().and_then(|id| response.headers_mut().insert(name, id));
+        let mut id = String::with_capacity(REQUEST_ID_BYTES);
+        if let (Ok(()), Ok(id)) = (write!(id, "{trace}"), HeaderValue::try_from(id)) {
+            response.headers_mut().insert(self.door.request_id_header(), id);
+        }
         response
     }
 
     fn busy(&self) -> Response {
         self.door.busy()
+    }
+
+    fn reads_spelling(&self) -> bool {
+        self.door.reads_spelling()
     }
 }
 
@@ -95,11 +78,7 @@ impl Steering {
             Ok(true) => for_client(Demand::Work, Box::pin(self.steer(request, sent_by))).await,
             Err(error) => Err(not_begun(error)),
         };
-        let response = answered.unwrap_or_else(|error| {
-            visit.explain(&format!("{:?}", error.kind), &error.message);
-            self.door.refusal(error)
-        });
-        visit.send(response)
+        visit.send(answered.unwrap_or_else(|error| self.door.refusal(error)))
     }
 
     async fn steer(&self, mut request: Request, sent_by: Option<u64>) -> Result<Response> {
@@ -109,8 +88,8 @@ impl Steering {
         match self.front_end.whereabouts(&search).await.map_err(not_begun)? {
             Whereabouts::Primary(_, pass) => {
                 let response = self.door.answer(request).await;
-                // A change has been checked as it was made, and is not to be repeated. Anything else may have been
-                // read from a stamp that has become a secondary.
+                // A read, or a refusal that rests on one, may come from a stamp that has become a secondary meanwhile.
+                // A change was checked as it committed, and must not be repeated. A 409 may be one that is in doubt.
                 let status = response.status().as_u16();
                 if to.is_read || (400..500).contains(&status) && status != 409 {
                     self.front_end.partitions.confirm(pass).await?;

@@ -1,65 +1,19 @@
-//! Blobs by key: the handle that the doors get, and the calls of the contract that use it.
+//! The calls of the contract for blobs by key. They use the same handle as the S3 and Azure doors.
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream;
-use wasctl_objects::blobs::{
-    Attributes, BlobError, Blobs, Conditions, Deletion, Listed, Marker, Query, Refusal, Uploaded, Uploader,
-};
-use wasctl_objects::{AccountId, Container, Objects, PolicyRead};
+use wasctl_objects::AccountId;
+use wasctl_objects::blobs::{Attributes, BlobError, BlobInfo, Conditions, Deletion, Listed, Marker, Query, Refusal};
 use wasctl_proto::api::{BlobFound, BlobPage, DeleteBlob, FindBlob, Inode, ListBlobs, ListedBlob, PutBlob};
 use wasctl_proto::front::{no_blob, no_container};
 use wasctl_proto::{Error, ErrorKind, RequestId, Result};
-use wasctl_stream::Span;
 
-use crate::cached::Cached;
-use crate::uploads::Uploads;
-use crate::{FrontEnd, POLICIES_KEPT};
+use crate::FrontEnd;
 
-pub(crate) const PAGE_BLOBS: usize = 512;
-
-/// Stores bytes under their container's policy.
-pub(crate) struct Intake {
-    objects: Arc<Objects>,
-    uploads: Arc<Uploads>,
-    policies: Cached<Container, PolicyRead>,
-}
-
-impl Intake {
-    pub(crate) fn new(objects: Arc<Objects>, uploads: Arc<Uploads>) -> Arc<Self> {
-        Arc::new(Self { objects, uploads, policies: Cached::new(POLICIES_KEPT) })
-    }
-
-    pub(crate) async fn read_policy(&self, container: Container) -> Result<PolicyRead> {
-        self.policies.get_or(container, self.objects.policy(container)).await
-    }
-}
-
-#[async_trait]
-impl Uploader for Intake {
-    async fn policy(&self, container: Container) -> Result<String> {
-        Ok(self.read_policy(container).await?.name)
-    }
-
-    async fn upload(&self, policy: &str, data: Bytes) -> Result<Uploaded> {
-        Ok(self.uploads.store(policy, data).await?.hold())
-    }
-}
+pub(super) const PAGE_BLOBS: usize = 512;
 
 impl FrontEnd {
-    /// The caller has checked that the request may use the container.
-    pub fn blobs(&self, account: AccountId, container: &str) -> Blobs {
-        Blobs::new(self.objects.clone(), self.intake.clone(), account, container)
-    }
-
-    /// Stores bytes that another stamp has shipped. Nothing holds them, so a commit that points to them may fail.
-    pub async fn store(&self, policy: &str, data: Bytes) -> Result<Span> {
-        Ok(self.uploads.store(policy, data).await?.span)
-    }
-
-    pub(crate) async fn find_blob(&self, account: AccountId, call: FindBlob) -> Result<BlobFound> {
+    pub(super) async fn find_blob(&self, account: AccountId, call: FindBlob) -> Result<BlobFound> {
         let blobs = self.blobs(account, &call.container);
         let inode = match blobs.info(&call.key, None, Conditions::default()).await {
             Err(BlobError::Refused(Refusal::NoBlob | Refusal::Deleted(_))) => None,
@@ -68,7 +22,7 @@ impl FrontEnd {
         Ok(BlobFound { near: blobs.directory_near(&call.key), inode })
     }
 
-    pub(crate) async fn put_blob(
+    pub(super) async fn put_blob(
         &self,
         account: AccountId,
         id: RequestId,
@@ -88,7 +42,7 @@ impl FrontEnd {
         Ok(put.await.map_err(about(&call.container, &call.key))?.inode)
     }
 
-    pub(crate) async fn delete_blob(&self, account: AccountId, id: RequestId, call: DeleteBlob) -> Result<()> {
+    pub(super) async fn delete_blob(&self, account: AccountId, id: RequestId, call: DeleteBlob) -> Result<()> {
         let blobs = self.blobs(account, &call.container).once(id, call.near);
         blobs
             .delete(&call.key, Deletion::Blob, Conditions::default())
@@ -97,14 +51,14 @@ impl FrontEnd {
             .map_err(about(&call.container, &call.key))
     }
 
-    pub(crate) async fn list_blobs(&self, account: AccountId, call: ListBlobs) -> Result<BlobPage> {
+    pub(super) async fn list_blobs(&self, account: AccountId, call: ListBlobs) -> Result<BlobPage> {
         let from = marker(call.from)?;
         let query =
             Query { prefix: call.prefix, from, limit: PAGE_BLOBS, snapshots: call.snapshots, ..Query::default() };
         let listing = self.blobs(account, &call.container).list(&query).await;
         let listing = listing.map_err(about(&call.container, &query.prefix))?;
         let listed = |item| match item {
-            Listed::Item(wasctl_objects::blobs::BlobInfo { key, summary, snapshot, .. }) => {
+            Listed::Item(BlobInfo { key, summary, snapshot, .. }) => {
                 Some(ListedBlob { key, inode: summary.inode, snapshot: snapshot.map(|time| time.0) })
             }
             Listed::Prefix(_) => None,
@@ -114,12 +68,13 @@ impl FrontEnd {
     }
 }
 
-pub(crate) fn marker(token: Option<String>) -> Result<Marker> {
+pub(super) fn marker(token: Option<String>) -> Result<Marker> {
     let from = token.map_or(Some(Marker::default()), |token| Marker::from_token(&token));
     from.ok_or_else(|| ErrorKind::Invalid.because("no page of a listing ends like that"))
 }
 
-pub(crate) fn about(container: &str, key: &str) -> impl Fn(BlobError) -> Error {
+/// Names the container or the key in an error that says it is missing.
+pub(super) fn about(container: &str, key: &str) -> impl Fn(BlobError) -> Error {
     move |error| match error {
         BlobError::Refused(Refusal::NoContainer) => no_container(container),
         BlobError::Refused(Refusal::NoBlob | Refusal::Deleted(_)) => no_blob(container, key),

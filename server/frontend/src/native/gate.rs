@@ -3,7 +3,6 @@
 
 use std::time::Duration;
 
-use bytes::Bytes;
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 use tokio::time::timeout;
 use wasctl_objects::AccountId;
@@ -34,7 +33,8 @@ pub(crate) struct Gate {
     waiting: Shares,
 }
 
-pub(crate) struct Pass(Option<Share>);
+/// What a call has been given. It is absent for a call that waits for nothing.
+pub(super) struct Room(Option<Share>);
 
 impl Gate {
     pub(crate) fn new() -> Self {
@@ -42,7 +42,7 @@ impl Gate {
     }
 
     /// The account that has least room is served first. After a short wait the call gets `Busy`.
-    pub(crate) async fn enter(&self, account: Option<AccountId>, message: &Message) -> Result<(FrontRequest, Pass)> {
+    pub(super) async fn enter(&self, account: Option<AccountId>, message: &Message) -> Result<(FrontRequest, Room)> {
         let is_short = message.head.len() <= SHORT_BYTES;
         let fields = if is_short { 0 } else { count_fields(&message.head, 0) };
         if fields > MOST_FIELDS {
@@ -50,18 +50,18 @@ impl Gate {
         }
         let request: FrontRequest = message.to_proto()?;
         let Some(call) = request.call.as_ref().filter(|call| !(is_short && is_vital(call))) else {
-            return Ok((request, Pass(None)));
+            return Ok((request, Room(None)));
         };
         let weight = (weight(call) + message.size() + fields * FIELD_BYTES).min(MAX_MESSAGE_BYTES);
         let pool = if demand(call) == Demand::Watch { &self.waiting } else { &self.working };
         let owner = account.map_or(0, |account| account.0);
         if let Some(room) = pool.try_take(owner, weight) {
-            return Ok((request, Pass(Some(room))));
+            return Ok((request, Room(Some(room))));
         }
         // It waits in its smaller form.
         drop(request);
         let room = wait_for_room(pool.take(owner, weight)).await?;
-        Ok((message.to_proto()?, Pass(Some(room))))
+        Ok((message.to_proto()?, Room(Some(room))))
     }
 }
 
@@ -97,7 +97,7 @@ fn is_vital(call: &Call) -> bool {
 }
 
 /// How the throttle is to treat the call.
-pub(crate) fn demand(call: &Call) -> Demand {
+pub(super) fn demand(call: &Call) -> Demand {
     match call {
         Call::ReceiveMessages(receive) if receive.wait_millis > 0 => Demand::Watch,
         Call::SetLock(set) if set.lock.kind() == LockKind::None => Demand::Upkeep,
@@ -117,22 +117,16 @@ fn weight(call: &Call) -> usize {
     }
 }
 
-impl Pass {
+impl Room {
     /// A large reply keeps its room until it has been sent, so a client that does not read gets no more.
     /// One that outgrows its room, and finds no more, is dropped: any call is safe to repeat.
-    pub(crate) async fn attach(self, mut reply: Message) -> Result<Message> {
-        struct Held(Bytes, #[expect(dead_code, reason = "it is only to be dropped")] Share);
-        impl AsRef<[u8]> for Held {
-            fn as_ref(&self) -> &[u8] {
-                &self.0
-            }
-        }
+    pub(super) async fn attach(self, mut reply: Message) -> Result<Message> {
         if let Some(mut room) = self.0.filter(|_| reply.size() > LEAST_BYTES) {
             if let Some(lacking @ 1..) = reply.size().min(MAX_MESSAGE_BYTES).checked_sub(room.amount()) {
                 wait_for_room(room.grow(lacking)).await?;
             }
             let larger = if reply.data.len() > reply.head.len() { &mut reply.data } else { &mut reply.head };
-            *larger = Bytes::from_owner(Held(std::mem::take(larger), room));
+            *larger = room.keep_with(std::mem::take(larger));
         }
         Ok(reply)
     }

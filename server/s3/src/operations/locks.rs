@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
-use s3s::auth::Credentials;
 use s3s::dto::{self, *};
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 use wasctl_objects::blobs::{self, Conditions, Lock, LockUpdate, Period, Refusal, Retention, RulesUpdate};
 use wasctl_proto::Timestamp;
 
-use crate::Buckets;
-use crate::attributes::{set, text, time};
+use super::Answer;
+use super::versions::of_version;
+use crate::attributes::{is_true, set, text, time};
+use crate::bucket::Bucket;
 use crate::errors::{custom, refused};
-use crate::versions::of_version;
 
 const MODE: &str = "x-amz-object-lock-mode";
 const UNTIL: &str = "x-amz-object-lock-retain-until-date";
@@ -34,6 +34,11 @@ fn word<T: From<String>>(words: [&str; 2], truth: bool) -> Option<T> {
 fn date(text: &str) -> Option<Timestamp> {
     let millis = text.parse::<jiff::Timestamp>().ok()?.as_millisecond();
     Some(Timestamp(0).plus(Duration::from_millis(millis.try_into().unwrap_or(0))))
+}
+
+/// Whether a request is to go ahead in spite of a GOVERNANCE retention.
+pub(crate) fn bypasses(headers: &HeaderMap) -> bool {
+    is_true(headers, "x-amz-bypass-governance-retention")
 }
 
 /// What a request asks for its new object.
@@ -58,7 +63,7 @@ pub(crate) fn in_headers(headers: &HeaderMap) -> S3Result<Lock> {
 pub(crate) fn set_lock(headers: &mut HeaderMap, lock: Lock) {
     if let Some(Retention { until, is_locked }) = lock.retention {
         set(headers, MODE, MODES[usize::from(is_locked)]);
-        set(headers, UNTIL, &format!("{:.3}", jiff::Timestamp::from_nanosecond(until.0.into()).unwrap_or_default()));
+        set(headers, UNTIL, format!("{:.3}", jiff::Timestamp::from_nanosecond(until.0.into()).unwrap_or_default()));
     }
     if lock.legal_hold {
         set(headers, LEGAL_HOLD, ObjectLockLegalHoldStatus::ON);
@@ -88,12 +93,12 @@ fn as_rule(blobs::DefaultRetention { period, in_years }: blobs::DefaultRetention
     }
 }
 
-impl Buckets {
-    pub(crate) async fn get_object_lock_configuration(
+impl Bucket {
+    pub(super) async fn get_object_lock_configuration(
         &self,
-        request: S3Request<GetObjectLockConfigurationInput>,
-    ) -> S3Result<S3Response<GetObjectLockConfigurationOutput>> {
-        let rules = self.settings(request.credentials.as_ref(), &request.input.bucket).await?.rules;
+        _: S3Request<GetObjectLockConfigurationInput>,
+    ) -> Answer<GetObjectLockConfigurationOutput> {
+        let rules = self.settings().await?.rules;
         if !rules.object_lock {
             return Err(s3_error!(ObjectLockConfigurationNotFoundError, "The bucket has no Object Lock."));
         }
@@ -102,11 +107,10 @@ impl Buckets {
         Ok(S3Response::new(GetObjectLockConfigurationOutput { object_lock_configuration: Some(configuration) }))
     }
 
-    pub(crate) async fn put_object_lock_configuration(
+    pub(super) async fn put_object_lock_configuration(
         &self,
         request: S3Request<PutObjectLockConfigurationInput>,
-    ) -> S3Result<S3Response<PutObjectLockConfigurationOutput>> {
-        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
+    ) -> Answer<PutObjectLockConfigurationOutput> {
         let asked = request.input.object_lock_configuration.unwrap_or_default();
         if asked.object_lock_enabled.is_none_or(|enabled| enabled.as_str() != ObjectLockEnabled::ENABLED) {
             return Err(s3_error!(MalformedXML, "ObjectLockEnabled has to be Enabled."));
@@ -114,25 +118,20 @@ impl Buckets {
         let default =
             asked.rule.map(|rule| default_retention(rule.default_retention.unwrap_or_default())).transpose()?;
         let update = RulesUpdate { object_lock: true, default_retention: Some(default), ..RulesUpdate::default() };
-        blobs.set_rules(update).await.map_err(refused)?;
+        self.blobs.set_rules(update).await.map_err(refused)?;
         Ok(S3Response::new(PutObjectLockConfigurationOutput::default()))
     }
 
-    /// A bucket of the signer's whose objects can have locks.
-    async fn lockable(&self, credentials: Option<&Credentials>, bucket: &str) -> S3Result<blobs::Blobs> {
-        let blobs = self.own(credentials, bucket).await?;
-        if blobs.rules().await.map_err(refused)?.blob_locks {
-            Ok(blobs)
-        } else {
-            Err(refused(Refusal::LocksOff.into()))
-        }
+    /// Fails unless its objects can have locks.
+    async fn lockable(&self) -> S3Result<&blobs::Blobs> {
+        if self.settings().await?.rules.blob_locks { Ok(&self.blobs) } else { Err(refused(Refusal::LocksOff.into())) }
     }
 
-    pub(crate) async fn get_object_retention(
+    pub(super) async fn get_object_retention(
         &self,
         request: S3Request<GetObjectRetentionInput>,
-    ) -> S3Result<S3Response<GetObjectRetentionOutput>> {
-        let (blobs, input) = (self.lockable(request.credentials.as_ref(), &request.input.bucket).await?, request.input);
+    ) -> Answer<GetObjectRetentionOutput> {
+        let (blobs, input) = (self.lockable().await?, request.input);
         let blob = blobs.info(&input.key, None, of_version(input.version_id.as_deref())?).await.map_err(refused)?;
         let none = || s3_error!(NoSuchObjectLockConfiguration, "The object has no retention of its own.");
         let Retention { until, is_locked } = blob.attributes.lock.retention.ok_or_else(none)?;
@@ -140,11 +139,11 @@ impl Buckets {
         Ok(S3Response::new(GetObjectRetentionOutput { retention: Some(retention) }))
     }
 
-    pub(crate) async fn put_object_retention(
+    pub(super) async fn put_object_retention(
         &self,
         request: S3Request<PutObjectRetentionInput>,
-    ) -> S3Result<S3Response<PutObjectRetentionOutput>> {
-        let (blobs, input) = (self.lockable(request.credentials.as_ref(), &request.input.bucket).await?, request.input);
+    ) -> Answer<PutObjectRetentionOutput> {
+        let (blobs, input) = (self.lockable().await?, request.input);
         let malformed = || s3_error!(MalformedXML, "A retention is GOVERNANCE or COMPLIANCE, and has a date.");
         let retention = match input.retention.ok_or_else(malformed)? {
             ObjectLockRetention { mode: None, retain_until_date: None } => None,
@@ -156,27 +155,27 @@ impl Buckets {
             }
             _ => return Err(malformed()),
         };
-        let bypass = input.bypass_governance_retention == Some(true);
+        let bypass = bypasses(&request.headers);
         let conditions = Conditions { bypass, ..of_version(input.version_id.as_deref())? };
         blobs.set_lock(&input.key, None, LockUpdate::Retention(retention), conditions).await.map_err(refused)?;
         Ok(S3Response::new(PutObjectRetentionOutput::default()))
     }
 
-    pub(crate) async fn get_object_legal_hold(
+    pub(super) async fn get_object_legal_hold(
         &self,
         request: S3Request<GetObjectLegalHoldInput>,
-    ) -> S3Result<S3Response<GetObjectLegalHoldOutput>> {
-        let (blobs, input) = (self.lockable(request.credentials.as_ref(), &request.input.bucket).await?, request.input);
+    ) -> Answer<GetObjectLegalHoldOutput> {
+        let (blobs, input) = (self.lockable().await?, request.input);
         let blob = blobs.info(&input.key, None, of_version(input.version_id.as_deref())?).await.map_err(refused)?;
         let legal_hold = ObjectLockLegalHold { status: word(HOLDS, blob.attributes.lock.legal_hold) };
         Ok(S3Response::new(GetObjectLegalHoldOutput { legal_hold: Some(legal_hold) }))
     }
 
-    pub(crate) async fn put_object_legal_hold(
+    pub(super) async fn put_object_legal_hold(
         &self,
         request: S3Request<PutObjectLegalHoldInput>,
-    ) -> S3Result<S3Response<PutObjectLegalHoldOutput>> {
-        let (blobs, input) = (self.lockable(request.credentials.as_ref(), &request.input.bucket).await?, request.input);
+    ) -> Answer<PutObjectLegalHoldOutput> {
+        let (blobs, input) = (self.lockable().await?, request.input);
         let is_held = input.legal_hold.and_then(|hold| truth(HOLDS, hold.status?.as_str()));
         let update = LockUpdate::LegalHold(is_held.ok_or_else(|| s3_error!(MalformedXML, "The status is ON or OFF."))?);
         blobs.set_lock(&input.key, None, update, of_version(input.version_id.as_deref())?).await.map_err(refused)?;

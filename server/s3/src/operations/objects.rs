@@ -3,33 +3,34 @@
 use std::ops::Range;
 
 use futures::{StreamExt, stream};
-use http::header::{CONTENT_LENGTH, CONTENT_RANGE, ETAG};
+use http::header::{CONTENT_LENGTH, CONTENT_RANGE, IF_RANGE};
 use http::{HeaderMap, StatusCode};
 use s3s::dto::{self, *};
 use s3s::{S3Request, S3Response, S3Result, s3_error};
+use wasctl_frontend::rest::{content_range, read_range};
 use wasctl_http::streamed;
 use wasctl_objects::blobs::{
-    self, Access, Attributes, BlobError, BlobInfo, Blobs, Body, Conditions, Deleted, Deletion, Lock, Portion, Reading,
-    Refusal,
+    self, Attributes, BlobError, BlobInfo, Blobs, Body, Conditions, Deleted, Deletion, Lock, Portion, Reading, Refusal,
 };
 
-use crate::Buckets;
-use crate::access::{Readable, claim_name};
-use crate::admission::opened;
-use crate::attributes::{PROPERTIES, attributes, conditions, describe, is_true, set, tag_conditions, text, time};
+use super::Answer;
+use super::locks::bypasses;
+use super::multipart::part_number;
+use super::versions::{set_version, spelled, version_id, written};
+use crate::attributes::{
+    PROPERTIES, attributes, conditions, describe, etag, set, set_etag, tag_conditions, text, time,
+};
+use crate::bucket::Bucket;
 use crate::checksums::{Promised, length, set_checksum, type_of, with_checksum};
 use crate::errors::{custom, not_implemented, not_read, refused};
-use crate::multipart::part_number;
-use crate::screening::{headers, pairs, parameter};
-use crate::versions::{set_version, spelled, version_id, written};
+use crate::screening::{pairs, parameter};
 
-const BYPASS: &str = "x-amz-bypass-governance-retention";
 const MOST_DELETED: usize = 1000;
 const DELETED_AT_ONCE: usize = 32;
 
-/// A get or a head, once it is known which bucket it means.
+/// What a get or a head asks for.
 struct Read {
-    bucket: Readable,
+    is_stranger: bool,
     conditions: Conditions,
     portion: Portion,
     wants_checksum: bool,
@@ -38,14 +39,14 @@ struct Read {
 
 impl Read {
     fn answer(self, mut blob: BlobInfo, range: Range<u64>) -> (HeaderMap, Option<Metadata>) {
-        if self.bucket.owner.is_none() {
+        if self.is_stranger {
             blob.attributes.lock = Lock::default();
         }
-        let (size, parts, checksum) = (blob.summary.size, blob.parts, blob.attributes.checksum.clone());
+        let (size, parts, checksum) = (blob.summary.size, blob.parts, blob.attributes.checksum.take());
         let (mut headers, metadata) = describe(blob);
         headers.insert(CONTENT_LENGTH, (range.end - range.start).into());
         if self.portion != Portion::All && !range.is_empty() {
-            set(&mut headers, CONTENT_RANGE, &format!("bytes {}-{}/{size}", range.start, range.end - 1));
+            set(&mut headers, CONTENT_RANGE, content_range(range.clone(), size));
         }
         if matches!(self.portion, Portion::Part(_)) && parts > 0 {
             headers.insert("x-amz-mp-parts-count", parts.into());
@@ -67,28 +68,11 @@ impl Read {
     }
 }
 
-pub(crate) fn portion(range: dto::Range) -> Portion {
+pub(super) fn portion(range: dto::Range) -> Portion {
     match range {
         dto::Range::Int { first, last } => Portion::Between { first, last },
         dto::Range::Suffix { length } => Portion::Last(length),
     }
-}
-
-/// Stores a body that has been checked. Gives the headers of the answer.
-pub(crate) async fn put(
-    blobs: &Blobs,
-    key: &str,
-    (body, checksum): (Body, Option<blobs::Checksum>),
-    mut attributes: Attributes,
-    conditions: Conditions,
-) -> S3Result<HeaderMap> {
-    let mut headers = HeaderMap::new();
-    checksum.iter().for_each(|checksum| set_checksum(&mut headers, checksum));
-    (attributes.checksum, attributes.properties.content_md5) = (checksum, Some(body.md5));
-    let summary = blobs.put(key, body, attributes, conditions).await.map_err(refused)?;
-    set(&mut headers, ETAG, &format!("\"{}\"", summary.content_tag));
-    set_version(&mut headers, written(&summary));
-    Ok(headers)
 }
 
 /// That there is nothing to delete is no error, unless a tag was to match.
@@ -100,24 +84,36 @@ async fn delete(blobs: &Blobs, key: &str, conditions: Conditions) -> S3Result<De
     }
 }
 
-impl Buckets {
-    pub(crate) async fn put_object(
+impl Bucket {
+    /// Stores a body that has been checked. Gives the headers of the answer.
+    pub(super) async fn put(
         &self,
-        mut request: S3Request<PutObjectInput>,
-    ) -> S3Result<S3Response<PutObjectOutput>> {
-        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
-        let (headers, input) = (headers(&mut request), request.input);
+        key: &str,
+        (body, checksum): (Body, Option<blobs::Checksum>),
+        mut attributes: Attributes,
+        conditions: Conditions,
+    ) -> S3Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        checksum.iter().for_each(|checksum| set_checksum(&mut headers, checksum));
+        (attributes.checksum, attributes.properties.content_md5) = (checksum, Some(body.md5));
+        let summary = self.blobs.put(key, body, attributes, conditions).await.map_err(refused)?;
+        set_etag(&mut headers, &summary);
+        set_version(&mut headers, written(&summary));
+        Ok(headers)
+    }
+
+    pub(super) async fn put_object(&self, request: S3Request<PutObjectInput>) -> Answer<PutObjectOutput> {
+        let (headers, input) = (request.headers, request.input);
         let attributes = attributes(&headers, input.metadata)?;
-        claim_name(&blobs, &input.bucket, attributes.access == Access::Public).await?;
+        self.prepare_for(attributes.access, &input.bucket).await?;
         let body = Promised::by(&headers)?
-            .receive_body(&blobs, (input.body, length(&headers)), request.trailing_headers)
+            .receive_body(&self.blobs, (input.body, length(&headers)), request.trailing_headers)
             .await?;
-        let headers = put(&blobs, &input.key, body, attributes, tag_conditions(&headers)).await?;
+        let headers = self.put(&input.key, body, attributes, tag_conditions(&headers)).await?;
         Ok(S3Response::with_headers(PutObjectOutput::default(), headers))
     }
 
-    async fn read<T: Sync>(&self, request: &S3Request<T>, wanted: (Option<dto::Range>, Option<i32>)) -> S3Result<Read> {
-        let bucket = opened(&request.extensions)?;
+    fn read<T>(&self, request: &S3Request<T>, wanted: (Option<dto::Range>, Option<i32>)) -> S3Result<Read> {
         let portion = match wanted {
             (None, None) => Portion::All,
             (Some(range), None) => portion(range),
@@ -130,10 +126,10 @@ impl Buckets {
         for (name, value) in pairs(request.uri.query().filter(|query| query.contains("response-")).unwrap_or_default())
         {
             if let Some(name) = PROPERTIES.into_iter().find(|known| name.strip_prefix("response-") == Some(known)) {
-                set(&mut overrides, name, &value);
+                set(&mut overrides, name, &*value);
             }
         }
-        if !overrides.is_empty() && bucket.owner.is_none() {
+        if !overrides.is_empty() && self.is_stranger {
             return Err(s3_error!(
                 InvalidRequest,
                 "Only a request that the owner signed can set the headers of its answer."
@@ -143,39 +139,32 @@ impl Buckets {
             request.headers.get("x-amz-checksum-mode").is_some_and(|mode| mode == ChecksumMode::ENABLED);
         let version = version_id(parameter(&request.uri, "versionId").as_deref())?;
         Ok(Read {
-            conditions: bucket.guard(Conditions { version, ..conditions(&request.headers, "") }),
-            bucket,
+            conditions: self.guard(Conditions { version, ..conditions(&request.headers, "") }),
+            is_stranger: self.is_stranger,
             portion,
             wants_checksum,
             overrides,
         })
     }
 
-    pub(crate) async fn get_object(&self, request: S3Request<GetObjectInput>) -> S3Result<S3Response<GetObjectOutput>> {
+    pub(super) async fn get_object(&self, request: S3Request<GetObjectInput>) -> Answer<GetObjectOutput> {
         let input = &request.input;
-        let mut read = self.read(&request, (input.range, input.part_number)).await?;
-        let mut reading = read.bucket.blobs.read(&input.key, None, read.conditions.clone(), read.portion).await;
-        // A download goes on where it broke off only if the object is still the same.
-        if let Some(known) = text(&request.headers, "if-range").filter(|_| input.range.is_some())
-            && !reading.as_ref().is_ok_and(|reading| is_still(&reading.info, &known))
-        {
-            read.portion = Portion::All;
-            reading = Box::pin(read.bucket.blobs.read(&input.key, None, read.conditions.clone(), read.portion)).await;
-        }
-        let Reading { info, range, content } = reading.map_err(|error| read.refusal(error))?;
+        let mut read = self.read(&request, (input.range, input.part_number))?;
+        let (conditions, if_range) =
+            (read.conditions.clone(), input.range.and_then(|_| text(&request.headers, IF_RANGE)));
+        let reading = read_range(&self.blobs, &input.key, None, conditions, read.portion, if_range.as_deref()).await;
+        let (Reading { info, range, content }, portion) = reading.map_err(|error| read.refusal(error))?;
+        read.portion = portion;
         let (headers, metadata) = read.answer(info, range);
         let (body, content_range) = (s3s::Body::http_body_unsync(streamed(content)), text(&headers, CONTENT_RANGE));
         let output = GetObjectOutput { body: Some(body.into()), metadata, content_range, ..GetObjectOutput::default() };
         Ok(S3Response::with_headers(output, headers))
     }
 
-    pub(crate) async fn head_object(
-        &self,
-        request: S3Request<HeadObjectInput>,
-    ) -> S3Result<S3Response<HeadObjectOutput>> {
+    pub(super) async fn head_object(&self, request: S3Request<HeadObjectInput>) -> Answer<HeadObjectOutput> {
         let input = &request.input;
-        let read = self.read(&request, (input.range, input.part_number)).await?;
-        let (blobs, conditions) = (&read.bucket.blobs, read.conditions.clone());
+        let read = self.read(&request, (input.range, input.part_number))?;
+        let (blobs, conditions) = (&self.blobs, read.conditions.clone());
         let found = match read.portion {
             Portion::All => blobs.info(&input.key, None, conditions).await.map(|info| (0..info.summary.size, info)),
             portion => blobs.measure(&input.key, None, conditions, portion).await.map(|(info, range)| (range, info)),
@@ -185,15 +174,14 @@ impl Buckets {
         Ok(S3Response::with_headers(HeadObjectOutput { metadata, ..HeadObjectOutput::default() }, headers))
     }
 
-    pub(crate) async fn get_object_attributes(
+    pub(super) async fn get_object_attributes(
         &self,
         request: S3Request<GetObjectAttributesInput>,
-    ) -> S3Result<S3Response<GetObjectAttributesOutput>> {
+    ) -> Answer<GetObjectAttributesOutput> {
         let input = &request.input;
-        let blobs = self.own(request.credentials.as_ref(), &input.bucket).await?;
         let asked =
             Conditions { version: version_id(input.version_id.as_deref())?, ..conditions(&request.headers, "") };
-        let blob = blobs.info(&input.key, None, asked).await.map_err(not_read)?;
+        let blob = self.blobs.info(&input.key, None, asked).await.map_err(not_read)?;
         let wants = |name| {
             input.object_attributes.iter().flat_map(|list| list.as_str().split(',')).any(|wanted| wanted.trim() == name)
         };
@@ -203,7 +191,7 @@ impl Buckets {
             checksum: checksum.map(|sum| {
                 with_checksum!(checksum, Checksum { checksum_type: Some(type_of(sum)), ..Checksum::default() })
             }),
-            e_tag: crate::attributes::etag(&blob.summary).filter(|_| wants(ObjectAttributes::ETAG)),
+            e_tag: etag(&blob.summary).filter(|_| wants(ObjectAttributes::ETAG)),
             last_modified: time(blob.summary.modified),
             version_id: spelled(blob.summary.version),
             object_parts: (wants(ObjectAttributes::OBJECT_PARTS) && blob.parts > 0).then_some(parts),
@@ -214,24 +202,18 @@ impl Buckets {
         }))
     }
 
-    pub(crate) async fn delete_object(
-        &self,
-        mut request: S3Request<DeleteObjectInput>,
-    ) -> S3Result<S3Response<DeleteObjectOutput>> {
-        let blobs = self.own(request.credentials.as_ref(), &request.input.bucket).await?;
-        let (headers, input) = (headers(&mut request), request.input);
-        let (version, bypass) = (version_id(input.version_id.as_deref())?, is_true(&headers, BYPASS));
-        let deleted = delete(&blobs, &input.key, Conditions { version, bypass, ..tag_conditions(&headers) }).await?;
+    pub(super) async fn delete_object(&self, request: S3Request<DeleteObjectInput>) -> Answer<DeleteObjectOutput> {
+        let (headers, input) = (request.headers, request.input);
+        let (version, bypass) = (version_id(input.version_id.as_deref())?, bypasses(&headers));
+        let deleted =
+            delete(&self.blobs, &input.key, Conditions { version, bypass, ..tag_conditions(&headers) }).await?;
         let (delete_marker, version_id) = (deleted.is_marker.then_some(true), spelled(deleted.version));
         Ok(S3Response::new(DeleteObjectOutput { delete_marker, version_id, request_charged: None }))
     }
 
-    pub(crate) async fn delete_objects(
-        &self,
-        mut request: S3Request<DeleteObjectsInput>,
-    ) -> S3Result<S3Response<DeleteObjectsOutput>> {
-        let blobs = &self.own(request.credentials.as_ref(), &request.input.bucket).await?;
-        let bypass = is_true(&headers(&mut request), BYPASS);
+    pub(super) async fn delete_objects(&self, request: S3Request<DeleteObjectsInput>) -> Answer<DeleteObjectsOutput> {
+        let blobs = &self.blobs;
+        let bypass = bypasses(&request.headers);
         let Delete { objects, quiet } = request.input.delete;
         if !(1..=MOST_DELETED).contains(&objects.len()) {
             return Err(s3_error!(MalformedXML, "One request deletes 1 to {MOST_DELETED} objects."));
@@ -273,9 +255,4 @@ impl Buckets {
         }
         Ok(S3Response::new(DeleteObjectsOutput { deleted: Some(deleted), errors: Some(errors), ..Default::default() }))
     }
-}
-
-/// Whether the tag or the date of an `If-Range` is the blob's.
-fn is_still(blob: &BlobInfo, known: &str) -> bool {
-    known.trim_matches('"') == blob.summary.content_tag || known == crate::attributes::http_date(blob.summary.modified)
 }

@@ -6,7 +6,7 @@ use wasctl_objects::terms::State;
 use wasctl_objects::{AccountRecord, NamedKey};
 use wasctl_proto::{Error, ErrorKind, Result, Secret};
 
-use super::{Class, Resource};
+use crate::visits::{Class, Resource};
 
 /// An account, and the key by which a request has reached it. A signature allows no more than the key that made it.
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ impl Holder {
     }
 
     /// The first of the account's keys that passes the test.
-    pub(crate) fn find(account: &Arc<AccountRecord>, test: impl Fn(&Secret) -> bool) -> Option<(Self, &Secret)> {
+    pub(super) fn find(account: &Arc<AccountRecord>, test: impl Fn(&Secret) -> bool) -> Option<(Self, &Secret)> {
         let own = account.keys.iter().map(|secret| (secret, None));
         let named = account.named_keys.iter().map(|key| (&key.secret, Some(key)));
         let (secret, key) = own.chain(named).find(|(secret, _)| test(secret))?;
@@ -30,7 +30,7 @@ impl Holder {
     }
 
     /// The only container that the key reaches.
-    pub(super) fn container(&self) -> Option<&str> {
+    pub(crate) fn container(&self) -> Option<&str> {
         self.key.as_ref()?.container.as_deref()
     }
 
@@ -60,11 +60,22 @@ impl Holder {
         }
     }
 
+    /// For a request that deletes a container, opens anything in it to strangers, changes what it keeps, or gets
+    /// past a retention. A key of one container may not, since revoking the key would not undo that.
+    pub fn permit_governing(&self) -> Result<()> {
+        let Some(container) = self.container() else { return Ok(()) };
+        Err(ErrorKind::NotPermitted.because(format_args!(
+            "this key reaches only the contents of {}/{container}; use a key of the whole account to delete a \
+             container or a snapshot, to change settings, to bypass a retention, or to make anything public",
+            self.account.name
+        )))
+    }
+
     pub fn reaches(&self, resource: &Resource) -> bool {
         self.container().is_none_or(|own| matches!(resource, Resource::Container(name) if name == own))
     }
 
-    pub(super) fn out_of_reach(&self) -> Error {
+    pub(crate) fn out_of_reach(&self) -> Error {
         ErrorKind::NotPermitted.because(format_args!(
             "this key reaches only the container {}/{}; use another key for anything else",
             self.account.name,

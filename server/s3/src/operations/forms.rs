@@ -1,6 +1,7 @@
 //! Uploads from HTML forms. The fields come first, so the signature and the policy are checked before the file is read.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -16,20 +17,19 @@ use s3s::dto::PostResponse;
 use s3s::post_policy::{PostPolicy, PostPolicyCondition as Condition};
 use s3s::xml::{Serialize, Serializer};
 use s3s::{HttpResponse, S3Error, S3Result, s3_error};
-use wasctl_frontend::{Holder, HttpVisit};
+use wasctl_frontend::{Class, FrontEnd, Holder, HttpVisit};
 use wasctl_http::Request;
-use wasctl_objects::blobs::{Access, Conditions};
+use wasctl_objects::blobs::Conditions;
 use wasctl_proto::Error;
 
-use crate::access::claim_name;
-use crate::admission::admit;
+use super::listing::ESCAPED;
+use crate::admission::find_key;
 use crate::attributes::{attributes, set, text, time};
+use crate::bucket::Bucket;
 use crate::checksums::{MAX_BODY_BYTES, Promised};
 use crate::errors::{broken, denied, failed, not_implemented};
 use crate::hosts::Hosts;
-use crate::listing::ESCAPED;
 use crate::screening::check_settings;
-use crate::{Buckets, objects};
 
 /// The file has to start within this much of the form.
 pub(crate) const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -158,69 +158,63 @@ fn answer(fields: &Fields, bucket: &str, key: &str, headers: HeaderMap) -> S3Res
         }
         (None, _) => StatusCode::NO_CONTENT,
     };
-    set(response.headers_mut(), LOCATION, &location);
+    set(response.headers_mut(), LOCATION, location);
     Ok(response)
 }
 
-impl Buckets {
-    /// Who signed the form's policy, and the policy.
-    async fn form_signer(&self, fields: &Fields) -> S3Result<(Holder, PostPolicy)> {
-        let field = |name| fields.get(name).ok_or_else(denied);
-        let (policy, holder, key, signature);
-        policy = field("policy")?;
-        if let Some(credential) = fields.get("x-amz-credential") {
-            let (id, scope) = credential.split_once('/').ok_or_else(denied)?;
-            let secret;
-            (holder, secret) = self.key(id).await?;
-            let first = hmac::Key::new(hmac::HMAC_SHA256, format!("AWS4{}", secret.expose()).as_bytes());
-            let derive =
-                |key, part: &str| hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&key, part.as_bytes()).as_ref());
-            (key, signature) = (scope.splitn(4, '/').fold(first, derive), hex::decode(field("x-amz-signature")?).ok());
-        } else {
-            let secret;
-            (holder, secret) = self.key(field("awsaccesskeyid")?).await?;
-            key = hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, secret.expose().as_bytes());
-            signature = STANDARD.decode(field("signature")?).ok();
-        }
-        if hmac::verify(&key, policy.as_bytes(), &signature.unwrap_or_default()).is_err() {
-            return Err(s3_error!(SignatureDoesNotMatch, "The policy is not as it was signed."));
-        }
-        let policy = PostPolicy::from_base64(policy).map_err(|error| s3_error!(InvalidPolicyDocument, "{error}"))?;
-        if Some(&policy.expiration) <= time(self.front_end.now()).as_ref() {
-            return Err(s3_error!(AccessDenied, "The policy has expired."));
-        }
-        Ok((holder, policy))
+/// Who signed the form's policy, and the policy.
+async fn signer(front_end: &FrontEnd, fields: &Fields) -> S3Result<(Holder, PostPolicy)> {
+    let field = |name| fields.get(name).ok_or_else(denied);
+    let policy = field("policy")?;
+    let (holder, key, signature) = if let Some(credential) = fields.get("x-amz-credential") {
+        let (id, scope) = credential.split_once('/').ok_or_else(denied)?;
+        let (holder, secret) = find_key(front_end, id).await?;
+        let first = hmac::Key::new(hmac::HMAC_SHA256, format!("AWS4{}", secret.expose()).as_bytes());
+        let derive = |key, part: &str| hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&key, part.as_bytes()).as_ref());
+        (holder, scope.splitn(4, '/').fold(first, derive), hex::decode(field("x-amz-signature")?).ok())
+    } else {
+        let (holder, secret) = find_key(front_end, field("awsaccesskeyid")?).await?;
+        let key = hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, secret.expose().as_bytes());
+        (holder, key, STANDARD.decode(field("signature")?).ok())
+    };
+    if hmac::verify(&key, policy.as_bytes(), &signature.unwrap_or_default()).is_err() {
+        return Err(s3_error!(SignatureDoesNotMatch, "The policy is not as it was signed."));
     }
+    let policy = PostPolicy::from_base64(policy).map_err(|error| s3_error!(InvalidPolicyDocument, "{error}"))?;
+    if Some(&policy.expiration) <= time(front_end.now()).as_ref() {
+        return Err(s3_error!(AccessDenied, "The policy has expired."));
+    }
+    Ok((holder, policy))
+}
 
-    pub(crate) async fn post_form(&self, hosts: &Hosts, request: Request) -> S3Result<HttpResponse> {
-        let (bucket, "") = hosts.split(request.headers(), request.uri()) else {
-            return Err(s3_error!(MethodNotAllowed, "A form goes to a bucket, not to a key."));
-        };
-        let (bucket, visit) = (bucket.as_str(), HttpVisit::of(request.extensions()).map_err(failed)?.clone());
-        let (mut fields, file) = read_head(request).await?;
-        let (holder, policy) = self.form_signer(&fields).await?;
-        let file_name = file.file_name().unwrap_or_default().rsplit(['/', '\\']).next().unwrap_or_default();
-        let key = fields
-            .get("key")
-            .ok_or_else(|| s3_error!(InvalidArgument, "The form has no key."))?
-            .replace("${filename}", file_name);
-        if key.len() > MAX_KEY_BYTES {
-            return Err(s3_error!(KeyTooLongError, "A key holds at most {MAX_KEY_BYTES} bytes."));
-        }
-        fields.extend([("key".into(), key.clone()), ("bucket".into(), bucket.into())]);
-        check_policy(&policy, &fields)?;
-        admit(&visit, &holder, "PostObject", bucket).await?;
-        let account = holder.account;
-        let (headers, blobs) = (as_headers(&fields)?, self.bucket_of(&account, bucket));
-        check_settings(&headers, bucket, Some(&account.name))?;
-        let (attributes, (least, most)) =
-            (attributes(&headers, None)?, policy.content_length_range().unwrap_or((0, u64::MAX)));
-        claim_name(&blobs, bucket, attributes.access == Access::Public).await?;
-        let body =
-            Promised::by(&headers)?.receive(&blobs, file.map_err(malformed), most.min(MAX_BODY_BYTES), None).await?;
-        if body.0.length < least {
-            return Err(s3_error!(EntityTooSmall, "The policy asks for at least {least} bytes."));
-        }
-        answer(&fields, bucket, &key, objects::put(&blobs, &key, body, attributes, Conditions::default()).await?)
+pub(crate) async fn post(front_end: &Arc<FrontEnd>, hosts: &Hosts, request: Request) -> S3Result<HttpResponse> {
+    let (name, "") = hosts.split(request.headers(), request.uri()) else {
+        return Err(s3_error!(MethodNotAllowed, "A form goes to a bucket, not to a key."));
+    };
+    let (name, visit) = (name.as_str(), HttpVisit::of(request.extensions()).map_err(failed)?.clone());
+    let (mut fields, file) = read_head(request).await?;
+    let (holder, policy) = signer(front_end, &fields).await?;
+    let file_name = file.file_name().unwrap_or_default().rsplit(['/', '\\']).next().unwrap_or_default();
+    let key = fields
+        .get("key")
+        .ok_or_else(|| s3_error!(InvalidArgument, "The form has no key."))?
+        .replace("${filename}", file_name);
+    if key.len() > MAX_KEY_BYTES {
+        return Err(s3_error!(KeyTooLongError, "A key holds at most {MAX_KEY_BYTES} bytes."));
     }
+    fields.extend([("key".into(), key.clone()), ("bucket".into(), name.into())]);
+    check_policy(&policy, &fields)?;
+    let bucket = Bucket::own(front_end, holder, name);
+    bucket.admit(&visit, "PostObject", Class::Write, name).await?;
+    let headers = as_headers(&fields)?;
+    check_settings(&headers, name, Some(&bucket.account().name))?;
+    let (attributes, (least, most)) =
+        (attributes(&headers, None)?, policy.content_length_range().unwrap_or((0, u64::MAX)));
+    bucket.prepare_for(attributes.access, name).await?;
+    let body =
+        Promised::by(&headers)?.receive(&bucket.blobs, file.map_err(malformed), most.min(MAX_BODY_BYTES), None).await?;
+    if body.0.length < least {
+        return Err(s3_error!(EntityTooSmall, "The policy asks for at least {least} bytes."));
+    }
+    answer(&fields, name, &key, bucket.put(&key, body, attributes, Conditions::default()).await?)
 }
