@@ -42,6 +42,23 @@ def test_a_key_of_one_container_reaches_no_other_and_nor_does_its_sas(stamp: Sta
         guest.queues.create_queue(f"{name}-own")
 
 
+def test_a_key_of_one_container_and_its_sas_reach_only_the_contents(stamp: Stamp, blob: Any, name: str) -> None:
+    guest = with_key(stamp, name, f"--container {name}")
+    own = guest.blobs.get_container_client(name)
+    for call in [
+        own.delete_container,
+        with_full_sas(guest).get_container_client(name).delete_container,
+        own.acquire_lease,
+        lambda: own.create_container(public_access="blob"),
+        lambda: own.set_container_access_policy({}, public_access="container"),
+        lambda: own.get_blob_client("blob").set_legal_hold(True),
+    ]:
+        with refused(403, "AuthorizationFailure"):
+            call()
+    own.set_container_metadata({"by": "guest"})
+    assert (blob.exists(), fetch(blob.url)[0].status) == (True, 404)
+
+
 def test_a_read_only_key_and_its_sas_change_nothing(stamp: Stamp, blob: Any, queue: Any, table: Any, name: str) -> None:
     queue.send_message("job")
     reader = with_key(stamp, name, "--read-only")

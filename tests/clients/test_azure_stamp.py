@@ -5,6 +5,7 @@ import json
 import os
 import random
 import subprocess
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,7 +16,7 @@ from azure.storage.blob import (
     RetentionPolicy,
     StandardBlobTier,
 )
-from azure_clients import Account, fetch, refused
+from azure_clients import Account, eventually, fetch, refused
 
 TREE = {
     "empty": b"",
@@ -95,6 +96,47 @@ def test_a_shared_link_reads_one_blob_and_can_be_resumed(stamp, container, name)
     assert fetch(url, headers=resume)[1] == b"789"
     blob.upload_blob(b"another version", overwrite=True)
     assert fetch(url, headers=resume)[1] == b"another version"
+    blob.upload_blob(b"short", overwrite=True)
+    assert fetch(url, headers=resume)[1] == b"short"
+
+
+def test_requests_and_their_bytes_are_metered_by_container_queue_and_table(stamp, account, name):
+    expected = {kind: Counter() for kind in ("container", "queue", "table")}
+
+    def send(kind, item, status, method, path, headers=None, body=None):
+        response, answer = account.send("blob" if kind == "container" else kind, method, path, headers, body)
+        assert response.status == status, answer
+        expected[kind].update({item: 1, "bytes_in": len(body or b""), "bytes_out": len(answer)})
+
+    send("container", "writes", 201, "PUT", f"{name}?restype=container")
+    send("container", "writes", 201, "PUT", f"{name}/a", {"x-ms-blob-type": "BlockBlob"}, bytes(300_000))
+    send("container", "reads", 206, "GET", f"{name}/a", {"x-ms-range": "bytes=0-999"})
+    send("container", "reads", 404, "GET", f"{name}/missing")
+    send("container", "lists", 200, "GET", f"{name}?restype=container&comp=list")
+    assert account.send("blob", "GET", f"{name}/a", {"x-ms-date": "Sat, 01 Jan 2000 00:00:00 GMT"})[0].status == 403
+    send("container", "deletes", 202, "DELETE", f"{name}/a")
+
+    message = b"<QueueMessage><MessageText>job</MessageText></QueueMessage>"
+    send("queue", "writes", 201, "PUT", name)
+    send("queue", "writes", 201, "POST", f"{name}/messages", body=message)
+    send("queue", "reads", 200, "GET", f"{name}/messages?peekonly=true")
+    send("queue", "writes", 200, "GET", f"{name}/messages")
+
+    # This one request names no table in its URL, so it counts for the account.
+    account.tables.create_table(name)
+    entity = f"{name}(PartitionKey='a',RowKey='b')"
+    batch = f"--b\r\nContent-Type: application/http\r\n\r\nGET /home/{entity} HTTP/1.1\r\n\r\n--b--\r\n".encode()
+    send("table", "writes", 204, "PUT", entity, {"Content-Type": "application/json"}, b'{"n": 1}')
+    send("table", "lists", 200, "GET", f"{name}()")
+    send("table", "reads", 202, "POST", "$batch", {"Content-Type": "multipart/mixed; boundary=b"}, batch)
+
+    def metered():
+        parts = json.loads(stamp.run("--json usage home --from 2020-01-01 --by-container"))["containers"]
+        items = ("reads", "writes", "lists", "deletes", "bytes_in", "bytes_out")
+        return {part["kind"]: Counter({item: part[item] for item in items}) for part in parts if part["name"] == name}
+
+    eventually(lambda: metered().get("table", Counter())["reads"])
+    assert metered() == expected
 
 
 def test_metadata_can_be_asked_for_alone(stamp, account, blob, name):

@@ -43,6 +43,36 @@ def test_a_key_of_one_bucket_reaches_no_other_and_nor_does_what_it_signs(stamp: 
     assert fetch(own.presign("get_object", "a"))[0].status == 403
 
 
+def test_a_key_of_one_bucket_reaches_only_its_contents(stamp: Stamp, bucket: Bucket) -> None:
+    stamp.run(f"account keys home --create {bucket.name} --container {bucket.name}")
+    own = Bucket(client_of(stamp, f"home --key {bucket.name}"), bucket.name)
+    own.put("a", ACL="private")
+    cors = {"CORSRules": [{"AllowedOrigins": ["*"], "AllowedMethods": ["GET"]}]}
+    for call in [
+        own.delete_bucket,
+        own.delete_bucket_cors,
+        lambda: own.create_bucket(ACL="public-read"),
+        lambda: own.create_bucket(ObjectLockEnabledForBucket=True),
+        lambda: own.put_bucket_acl(ACL="public-read"),
+        lambda: own.put_bucket_cors(CORSConfiguration=cors),
+        lambda: own.put_bucket_versioning(VersioningConfiguration={"Status": "Suspended"}),
+        lambda: own.put_object_lock_configuration(ObjectLockConfiguration={"ObjectLockEnabled": "Enabled"}),
+        lambda: own.put("b", ACL="public-read"),
+        lambda: own.put_object_acl(Key="a", ACL="public-read"),
+        lambda: own.copy_object(Key="b", CopySource=f"{bucket.name}/a", ACL="public-read"),
+        lambda: own.create_multipart_upload(Key="b", ACL="public-read"),
+        lambda: own.delete_object(Key="a", BypassGovernanceRetention=True),
+    ]:
+        with fails(403, "AccessDenied"):
+            call()
+    public = {"acl": "public-read"}
+    form = own.client.generate_presigned_post(bucket.name, "b", dict(public), [public])
+    assert "only the contents" in requests.post(form["url"], form["fields"], files={"file": b"x"}, timeout=60).text
+    with fails(409, "BucketAlreadyOwnedByYou"):
+        own.create_bucket()
+    assert (bucket.listed(), fetch(f"{bucket.address}/a")[0].status) == (["a"], 403)
+
+
 def test_a_read_only_key_changes_nothing_by_a_call_a_url_or_a_form(stamp: Stamp, bucket: Bucket) -> None:
     bucket.put("a")
     stamp.run(f"account keys home --create {bucket.name} --read-only")
@@ -56,6 +86,8 @@ def test_a_read_only_key_changes_nothing_by_a_call_a_url_or_a_form(stamp: Stamp,
     ]:
         with fails(403, "AccessDenied"):
             call()
+    with fails(501, "NotImplemented"):
+        reader.get_bucket_policy()
     assert fetch(reader.presign("put_object", "b"), "PUT", body=b"x")[0].status == 403
     form = reader.client.generate_presigned_post(bucket.name, "b")
     assert requests.post(form["url"], form["fields"], files={"file": b"x"}, timeout=60).status_code == 403

@@ -275,3 +275,12 @@ def test_a_bucket_with_a_snapshot_cannot_be_deleted(stamp, s3, bucket):
         s3.delete_bucket(Bucket=bucket.name)
     stamp.run(f"snapshot delete home/{bucket.name} kept --yes")
     s3.delete_bucket(Bucket=bucket.name)
+
+
+def test_a_download_is_resumed_only_in_the_same_version(stamp, bucket):
+    url, resume = bucket.presign("get_object", "key"), {"Range": "bytes=7-", "If-Range": bucket.put("key")["ETag"]}
+    assert fetch(url, headers=resume)[1] == b"789"
+    assert fetch(url, headers={**resume, "Range": "bytes=10-"})[0].status == 416
+    for later in (b"another version", b"short"):
+        bucket.put("key", later)
+        assert fetch(url, headers=resume)[1] == later
