@@ -14,7 +14,7 @@ use wasctl_proto::{ErrorKind, Message, PartitionId, Result};
 use super::Server;
 use crate::engine::{Partition, Snapshot, conflict};
 use crate::protocol::{Chore, Request, ServerRequest, Survey, View, When, Work};
-use crate::throttle::{Claim, Demand, Seat};
+use crate::throttle::{Claim, Demand, Seat, Way};
 use crate::transaction::{Apply, Call, execute};
 use crate::{NameRange, PartitionName};
 
@@ -78,15 +78,18 @@ impl Server {
     pub(crate) async fn seat_outgoing(&self, name: &PartitionName, bytes: usize, claim: &mut Claim) -> Result<Seat> {
         // Only its server can tell when a watch is resting.
         match self.procedures.get(&name.table).and_then(|procedure| procedure.owner(name)) {
-            Some(owner) if claim.demand == Demand::Work => self.throttle().seat_call((owner, name), bytes, claim).await,
+            Some(owner) if claim.demand == Demand::Work => {
+                claim.was_sent = true;
+                self.throttle().seat_call((owner, name), Way::Out, bytes, claim).await
+            }
             _ => Ok(Seat::default()),
         }
     }
 
     async fn seat(&self, partition: &Partition, name: &PartitionName, bytes: usize, mut claim: Claim) -> Result<Seat> {
-        let owner = partition.procedure.owner(name);
+        let (owner, way) = (partition.procedure.owner(name), if claim.was_sent { Way::In } else { Way::Within });
         let seat = match owner {
-            Some(owner) => self.throttle().seat_call((owner, name), bytes, &mut claim).await,
+            Some(owner) => self.throttle().seat_call((owner, name), way, bytes, &mut claim).await,
             None => Ok(Seat::default()),
         };
         if claim.was_delayed || seat.is_err() {

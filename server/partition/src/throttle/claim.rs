@@ -62,6 +62,8 @@ pub(crate) struct Claim {
     pub(crate) demand: Demand,
     pub(crate) may_be_refused: bool,
     pub(crate) was_delayed: bool,
+    /// It has passed the throttle of another node, and may hold a place there.
+    pub(crate) was_sent: bool,
 }
 
 impl Claim {
@@ -71,6 +73,7 @@ impl Claim {
             demand: request.demand,
             may_be_refused: !request.has_begun.swap(true, Ordering::Relaxed),
             was_delayed: false,
+            was_sent: false,
         };
         REQUEST.try_with(claim).ok().filter(|claim| claim.demand != Demand::Upkeep)
     }

@@ -29,6 +29,7 @@ pub use claim::{Demand, for_client, note_begun};
 pub(crate) use company::{Company, Contention, Outlook};
 pub use figures::{Busiest, BusyOwner, Calls, Counts, Rates};
 use parking_lot::Mutex;
+pub(crate) use places::Way;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tokio::sync::{Notify, oneshot};
@@ -159,10 +160,11 @@ impl Throttle {
     pub(crate) async fn seat_call(
         self: &Arc<Self>,
         (owner, name): (u64, &PartitionName),
+        way: Way,
         bytes: usize,
         claim: &mut Claim,
     ) -> Result<Seat> {
-        let seated = self.seat(Flow { owner, is_transfer: false }, bytes, claim).await;
+        let seated = self.seat(Flow { owner, is_transfer: false }, way, bytes, claim).await;
         seated.inspect_err(|_| self.count(Some(owner), name, Counts::REFUSED))
     }
 
@@ -172,13 +174,13 @@ impl Throttle {
             return Seat::default();
         }
         note_begun();
-        let mut claim = Claim { demand: Demand::Work, may_be_refused: false, was_delayed: false };
-        let seat = self.seat(Flow { owner, is_transfer: true }, bytes, &mut claim).await;
+        let mut claim = Claim { demand: Demand::Work, may_be_refused: false, was_delayed: false, was_sent: false };
+        let seat = self.seat(Flow { owner, is_transfer: true }, Way::Within, bytes, &mut claim).await;
         self.state.lock().owners.count(&owner, if claim.was_delayed { Counts::DELAYED } else { Counts::SERVED });
         seat.unwrap_or_default()
     }
 
-    async fn seat(self: &Arc<Self>, flow: Flow, bytes: usize, claim: &mut Claim) -> Result<Seat> {
+    async fn seat(self: &Arc<Self>, flow: Flow, way: Way, bytes: usize, claim: &mut Claim) -> Result<Seat> {
         let (owner, width) = (flow.owner, 1 + bytes / BYTES_A_PLACE);
         let (asked, gives_way) = {
             let (mut state, now) = (self.state.lock(), Instant::now());
@@ -192,7 +194,7 @@ impl Throttle {
             }
             let count = state.stance.places_for(owner, &state.lanes);
             let gives_way = state.outlook.places_a_core > 0 && state.lanes.may_be_in_crowd(owner);
-            (count.map(|count| state.places.ask(flow, width, count, now)), gives_way)
+            (count.map(|count| state.places.ask(flow, way, width, count, now)), gives_way)
         };
         let seat = |ticket| Seat(Some(Seated { throttle: self.clone(), owner, ticket }));
         let seat = match asked {

@@ -10,4 +10,5 @@ mod reshaping;
 mod script;
 mod stamp;
 mod storage;
+mod throttling;
 mod transactions;

@@ -80,6 +80,10 @@ impl Procedure for Script {
         }
         Message::pack(&found)
     }
+
+    fn owner(&self, name: &PartitionName) -> Option<u64> {
+        name.bytes.last().copied().map(u64::from)
+    }
 }
 
 async fn step(tx: &mut Transaction, op: Op) -> Result<Rows> {
