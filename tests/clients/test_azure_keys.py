@@ -59,6 +59,17 @@ def test_a_key_of_one_container_and_its_sas_reach_only_the_contents(stamp: Stamp
     assert (blob.exists(), fetch(blob.url)[0].status) == (True, 404)
 
 
+def test_a_key_of_one_container_lifts_no_legal_hold(stamp: Stamp, blob: Any, name: str) -> None:
+    own = with_key(stamp, name, f"--container {name}").blobs.get_blob_client(name, "blob")
+    blob.set_legal_hold(True)
+    with refused(403, "AuthorizationFailure"):
+        own.set_legal_hold(False)
+    assert own.get_blob_properties().has_legal_hold
+    assert not blob.set_legal_hold(False)["legal_hold"]
+    assert own.set_legal_hold(True)["legal_hold"]
+    blob.set_legal_hold(False)
+
+
 def test_a_read_only_key_and_its_sas_change_nothing(stamp: Stamp, blob: Any, queue: Any, table: Any, name: str) -> None:
     queue.send_message("job")
     reader = with_key(stamp, name, "--read-only")

@@ -73,6 +73,20 @@ def test_a_key_of_one_bucket_reaches_only_its_contents(stamp: Stamp, bucket: Buc
     assert (bucket.listed(), fetch(f"{bucket.address}/a")[0].status) == (["a"], 403)
 
 
+def test_a_key_of_one_bucket_places_a_legal_hold_but_lifts_none(stamp: Stamp, bucket: Bucket) -> None:
+    bucket.put_bucket_versioning(VersioningConfiguration={"Status": "Enabled"})
+    bucket.put_object_lock_configuration(ObjectLockConfiguration={"ObjectLockEnabled": "Enabled"})
+    stamp.run(f"account keys home --create {bucket.name} --container {bucket.name}")
+    own = Bucket(client_of(stamp, f"home --key {bucket.name}"), bucket.name)
+    own.put("a")
+    own.put_object_legal_hold(Key="a", LegalHold={"Status": "ON"})
+    with fails(403, "AccessDenied"):
+        own.put_object_legal_hold(Key="a", LegalHold={"Status": "OFF"})
+    assert own.get_object_legal_hold(Key="a")["LegalHold"] == {"Status": "ON"}
+    bucket.put_object_legal_hold(Key="a", LegalHold={"Status": "OFF"})
+    assert own.get_object_legal_hold(Key="a")["LegalHold"] == {"Status": "OFF"}
+
+
 def test_a_read_only_key_changes_nothing_by_a_call_a_url_or_a_form(stamp: Stamp, bucket: Bucket) -> None:
     bucket.put("a")
     stamp.run(f"account keys home --create {bucket.name} --read-only")

@@ -56,12 +56,14 @@ impl Job<'_> {
         Ok(lock)
     }
 
-    /// An unlocked policy can be changed in any way, except by a key of one container.
+    /// An unlocked policy can be changed in any way, and a hold lifted, except by a key of one container.
     async fn set_lock(self, update: LockUpdate) -> Outcome<Lock> {
         let bypass = self.grant.holder.permit_governing().is_ok();
         let (blobs, conditions) = (self.blobs(SET)?, Conditions { bypass, ..self.conditions()? });
-        if matches!(update, LockUpdate::Retention(Some(_)) | LockUpdate::LegalHold(true)) {
-            Box::pin(self.allow_locks(&blobs)).await?;
+        match update {
+            LockUpdate::Retention(Some(_)) | LockUpdate::LegalHold(true) => Box::pin(self.allow_locks(&blobs)).await?,
+            LockUpdate::LegalHold(false) => self.grant.holder.permit_governing()?,
+            LockUpdate::Retention(None) => {}
         }
         Ok(blobs.set_lock(&self.call.rest, self.snapshot()?, update, conditions).await?)
     }

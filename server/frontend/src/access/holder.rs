@@ -61,12 +61,13 @@ impl Holder {
     }
 
     /// For a request that deletes a container, opens anything in it to strangers, changes what it keeps, or gets
-    /// past a retention. A key of one container may not, since revoking the key would not undo that.
+    /// past a retention or a legal hold. A key of one container may not, since revoking the key would not undo that.
     pub fn permit_governing(&self) -> Result<()> {
         let Some(container) = self.container() else { return Ok(()) };
         Err(ErrorKind::NotPermitted.because(format_args!(
             "this key reaches only the contents of {}/{container}; use a key of the whole account to delete a \
-             container or a snapshot, to change settings, to bypass a retention, or to make anything public",
+             container or a snapshot, to change settings, to bypass a retention, to lift a legal hold, or to make \
+             anything public",
             self.account.name
         )))
     }

@@ -12,7 +12,7 @@ use super::Answer;
 use super::versions::of_version;
 use crate::attributes::{is_true, set, text, time};
 use crate::bucket::Bucket;
-use crate::errors::{custom, refused};
+use crate::errors::{custom, failed, refused};
 
 const MODE: &str = "x-amz-object-lock-mode";
 const UNTIL: &str = "x-amz-object-lock-retain-until-date";
@@ -177,7 +177,11 @@ impl Bucket {
     ) -> Answer<PutObjectLegalHoldOutput> {
         let (blobs, input) = (self.lockable().await?, request.input);
         let is_held = input.legal_hold.and_then(|hold| truth(HOLDS, hold.status?.as_str()));
-        let update = LockUpdate::LegalHold(is_held.ok_or_else(|| s3_error!(MalformedXML, "The status is ON or OFF."))?);
+        let is_held = is_held.ok_or_else(|| s3_error!(MalformedXML, "The status is ON or OFF."))?;
+        if !is_held {
+            self.holder.permit_governing().map_err(failed)?;
+        }
+        let update = LockUpdate::LegalHold(is_held);
         blobs.set_lock(&input.key, None, update, of_version(input.version_id.as_deref())?).await.map_err(refused)?;
         Ok(S3Response::new(PutObjectLegalHoldOutput::default()))
     }
