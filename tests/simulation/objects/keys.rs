@@ -9,7 +9,7 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
-use wasctl_fuse::tree::Errno;
+use wasctl_fuse::tree::{Errno, NewNode};
 use wasctl_host::sim::seeds;
 use wasctl_objects::blobs::{
     Attributes, Blobs, BlockChoice, Conditions, CopySource, Deletion, Kind, LeaseAction, Listed, Marker, Outcome,
@@ -259,14 +259,18 @@ fn a_lease_stops_a_mount_until_it_runs_out() {
         let acquire = LeaseAction::Acquire { id: 1, duration: Some(Duration::from_secs(15)) };
         blobs.lease("blob", acquire, Conditions::default()).await.unwrap();
         open.write(0, b"new").await.unwrap();
+        let (top, new) =
+            (mount.stat("").await.unwrap().ino, NewNode { mode: mode::REGULAR | 0o644, ..NewNode::default() });
         let refused = [
             open.close().await,
+            // As the kernel asks if the blob came just after it had looked the name up.
+            mount.tree.create(mount.caller, top, Some("blob".into()), new, WRITE).await.map(drop),
             mount.open("blob", WRITE).await.map(drop),
             mount.remove("blob", false).await,
             mount.rename("blob", "away", Replacement::Allow).await,
             mount.rename("other", "blob", Replacement::Allow).await,
         ];
-        assert_eq!(refused, [Err(Errno::BUSY); 5]);
+        assert_eq!(refused, [Err(Errno::BUSY); 6]);
         assert_eq!(mount.get("blob").await.unwrap(), b"old");
         sleep(Duration::from_secs(16)).await;
         mount.put("blob", b"new").await.unwrap();

@@ -93,7 +93,10 @@ async fn check_partitions(run: &Run<'_>, damage: &mut Damage) -> Result<u64> {
                     });
                     problems.iter().map(in_words).collect()
                 }
-                Err(error) if error.kind == ErrorKind::NotFound && round < MOST_ROUNDS => continue,
+                Err(error) if error.kind == ErrorKind::NotFound && round < MOST_ROUNDS => {
+                    tracing::debug!(partition = %id, "a partition was split or merged during the check");
+                    continue;
+                }
                 Err(error) => vec![error.to_string()],
             };
             checked.insert(id);
