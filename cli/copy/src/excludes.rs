@@ -19,7 +19,8 @@ impl Excludes {
         if bare.is_empty() {
             return Err(bad("it is empty"));
         }
-        self.0.push((Pattern::new(&whole).map_err(|error| bad(error.msg))?, pattern.ends_with('/')));
+        let glob = Pattern::new(&as_glob(&whole, bare.contains(['*', '?', '['])).map_err(bad)?);
+        self.0.push((glob.map_err(|error| bad(error.msg))?, pattern.ends_with('/')));
         Ok(())
     }
 
@@ -49,6 +50,28 @@ impl Excludes {
     }
 }
 
+/// Respells what `glob` would read otherwise than rsync, where a backslash is an escape only beside a wildcard.
+fn as_glob(pattern: &str, has_wildcard: bool) -> Result<String, &'static str> {
+    let (mut glob, mut rest) = (String::new(), pattern.chars().peekable());
+    while let Some(next) = rest.next() {
+        match next {
+            '\\' if has_wildcard => glob += &Pattern::escape(&rest.next().ok_or("it ends in a backslash")?.to_string()),
+            '[' => {
+                let opening = if rest.next_if(|next| matches!(next, '^' | '!')).is_some() { "[!" } else { "[" };
+                // The first member can be a bracket.
+                let mut set = String::from_iter(rest.next());
+                set.extend(std::iter::from_fn(|| rest.next_if(|next| *next != ']')));
+                if set.contains('\\') || set.contains("[:") {
+                    return Err("between brackets, list the characters or ranges themselves, such as [0-9]");
+                }
+                glob.extend([opening, &set]);
+            }
+            _ => glob.push(next),
+        }
+    }
+    Ok(glob)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -62,6 +85,16 @@ mod tests {
         assert!(!["x.oo", "d/top", "aa/b", "d/logs/1/old"].iter().any(matches));
         assert!(!excludes.matches(Path::new("cache"), false));
         assert!(excludes.add("[").is_err() && excludes.add("").is_err());
+    }
+
+    #[test]
+    fn sets_and_escapes_mean_what_they_do_to_rsync() {
+        let mut excludes = Excludes::default();
+        excludes.add_lines("*.[^c]\n\\#*#\n\\[old\\]*\nback\\slash\n[]x]y").unwrap();
+        let matches = |path: &&str| excludes.matches(Path::new(path), false);
+        assert!(["a.o", "#draft#", "[old] notes", "back\\slash", "]y"].iter().all(matches));
+        assert!(!["a.c", "old", "backslash"].iter().any(matches));
+        assert!(["*.[[:digit:]]", "*\\", "[a\\]]", "[^"].iter().all(|pattern| excludes.add(pattern).is_err()));
     }
 
     #[test]

@@ -72,6 +72,9 @@ fn a_dry_run_tells_the_plan_and_what_is_excluded_is_neither_copied_nor_deleted()
 
     stamp.sh("mkdir unmounted");
     stamp.fails("sync unmounted home/files/x --delete --yes", 4, &["source is empty", "--allow-empty-source"]);
+    stamp.sh("mkdir -p formatted/lost+found");
+    stamp.fails("sync formatted home/files/x --delete --yes", 4, &["source is empty"]);
+    stamp.ok("sync unmounted home/files/x --delete --yes --exclude b.o --exclude cache --exclude d");
     assert_eq!(stamp.list("blob list home/files").len(), 3);
     stamp.ok("sync unmounted home/files/x --delete --yes --allow-empty-source");
     assert!(stamp.list("blob list home/files").is_empty());

@@ -9,7 +9,7 @@ mod prune;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use carry::{Task, Work};
@@ -62,11 +62,11 @@ impl Directory {
         };
         let listed = tokio::try_join!(source.list(from), destination.list(&self.at.destination));
         match self.transfer.survive(&self.at.relative, listed)? {
-            Some((new, old)) if new.is_empty() && !old.is_empty() && self.spares_all() => Err(ErrorKind::Conflict.because(
- "the source is empty, so all in the destination would be deleted; check that its disk is mounted, or add \
-                 --allow-empty-source",
-)),
-Some((new, old)) => self.merge(new, old.into_iter().collect()).await,
+            Some((new, old)) if self.spares_all() && self.would_empty(&new, &old) => Err(ErrorKind::Conflict.because(
+                "the source is empty, so all in the destination would be deleted; check that its disk is \
+                     mounted, or add --allow-empty-source",
+            )),
+            Some((new, old)) => self.merge(new, old.into_iter().collect()).await,
             None => Ok(self),
         }
     }
@@ -75,6 +75,18 @@ Some((new, old)) => self.merge(new, old.into_iter().collect()).await,
     fn spares_all(&self) -> bool {
         let options = &self.transfer.options;
         options.delete && !options.allow_empty_source && self.at.relative.as_os_str().is_empty()
+    }
+
+    /// For the listings of the top. A disk that has just been formatted is empty but for its `lost+found`.
+    fn would_empty(&self, new: &[(OsString, Listed)], old: &[(OsString, Listed)]) -> bool {
+        let counts = |name: &OsString| name != "lost+found";
+        !new.iter().any(|(name, _)| counts(name))
+            && old.iter().any(|(name, listed)| counts(name) && !self.is_excluded(Path::new(name), listed))
+    }
+
+    fn is_excluded(&self, relative: &Path, listed: &Listed) -> bool {
+        let is_directory = !matches!(listed, Listed::Item(item) if !item.is_directory());
+        self.transfer.options.excludes.matches(relative, is_directory)
     }
 
     /// Copies these entries in, and leaves the others alone.
@@ -125,10 +137,9 @@ Some((new, old)) => self.merge(new, old.into_iter().collect()).await,
     }
 
     /// The item, unless it is to be left alone.
-    fn admit(&self, relative: &std::path::Path, listed: Listed) -> Option<Item> {
-        let is_directory = !matches!(&listed, Listed::Item(item) if !item.is_directory());
+    fn admit(&self, relative: &Path, listed: Listed) -> Option<Item> {
         match listed {
-            _ if self.transfer.options.excludes.matches(relative, is_directory) => {}
+            _ if self.is_excluded(relative, &listed) => {}
             Listed::Item(item) => return Some(item),
             Listed::Skipped(reason) => self.tell(Event::Skipped(relative, reason)),
             Listed::Failed(error) => self.tell(Event::Failed(relative, error)),

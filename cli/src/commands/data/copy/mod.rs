@@ -146,9 +146,9 @@ impl Ends {
                 )))
             }
             _ => {
-let within = how.snapshot.as_ref().map(|name| format!(" in snapshot {name}")).unwrap_or_default();
-Err(ErrorKind::NotFound.because(format_args!("there is no {}{within}", place.typed.display())))
-}
+                let within = how.snapshot.as_ref().map(|name| format!(" in snapshot {name}")).unwrap_or_default();
+                Err(ErrorKind::NotFound.because(format_args!("there is no {}{within}", place.typed.display())))
+            }
         }
     }
 
