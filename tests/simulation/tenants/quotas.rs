@@ -13,10 +13,10 @@ use wasctl_proto::api::snapshot_schedule::Keep;
 use wasctl_proto::api::step::Action;
 use wasctl_proto::api::{
     CollectionKind, CreateSnapshot, DeleteSnapshot, DestroyContainer, EntityAction, FileStatus, GetSpace, LimitKind,
-    PutGroup, Removal, RemoveStep, ResizeStep, ScheduleSnapshots, SnapshotSchedule, Step, TermsEdit, WriteStep,
+    PutGroup, Removal, RemoveStep, ResizeStep, ScheduleSnapshots, SnapshotSchedule, Step, TermsEdit, Upload, WriteStep,
 };
 use wasctl_proto::front::Client;
-use wasctl_proto::{ErrorKind, NodeId};
+use wasctl_proto::{ErrorKind, NodeId, api};
 use wasctl_rows::entity::{Value, operation, property};
 use wasctl_rows::message::claim_of;
 use wasctl_rows::{Collections, Queue, Table};
@@ -429,4 +429,29 @@ fn directories_with(parent: wasctl_proto::api::InodeId, first: u32, value: &Byte
         [create, Step { inode: None, action: Some(Action::SetAttribute(set)) }]
     });
     wasctl_proto::api::Change { steps: steps.collect(), ..Default::default() }
+}
+
+#[test]
+fn uploads_that_are_never_committed_take_only_their_accounts_share_of_tickets() {
+    simulate(9, async |stamp| {
+        stamp.admin().create_account("other").await.unwrap();
+        stamp.client("other").await.create_container("files").await.unwrap();
+        let data = content(1, 1 << 20);
+        // A change whose ticket is no good is sent a second time, with its data.
+        for (account, abandoned, tries) in [("home", 1100, 2), ("other", 0, 1)] {
+            let (client, tap) = stamp.connect(account, stamp.key(account).await);
+            let file = client.put_blob("files", b"a", &b""[..]).await.unwrap().id;
+            for _ in 0..abandoned / 20 {
+                let upload = |_| client.call_with(Upload { container: file.home.container }, "x".into());
+                assert!(join_all((0..20).map(upload)).await.iter().all(Result::is_ok));
+            }
+            let staged = client.stage(file, data.clone().into()).await.unwrap();
+            let steps = vec![Step::on(file, Action::Write(WriteStep { offset: Some(0), length: data.len() as u32 }))];
+            let change = api::Change { now: client.now().await.unwrap().into(), steps, ticket: None };
+            tap.take();
+            client.change(change, &staged).await.unwrap();
+            assert_eq!(tap.take().changes, tries, "{account}");
+        }
+        assert!(Machine::mount(&stamp, "reader").await.get("a").await.unwrap() == data);
+    });
 }

@@ -26,6 +26,8 @@ use self::stream::{Upload, UploadStream};
 
 const STREAMS: &str = "upload/";
 const MAX_TICKETS: usize = 1 << 16;
+/// An account holds at most one ticket for this many that are free: about a thousand, and fewer as others take theirs.
+const FREE_FOR_EACH_HELD: usize = 64;
 const TICK: Duration = Duration::from_secs(5);
 
 pub(crate) struct Uploads {
@@ -73,13 +75,22 @@ impl Uploads {
     }
 
     /// Stores the data, and gives a ticket for it. A client never gets to name an extent.
+    ///
+    /// An account that holds its share gets a ticket for nothing. Its change is then told to send the data again, as
+    /// when a ticket has run out, so uploads that are never committed stop nobody's writes.
     pub(crate) async fn issue(&self, account: AccountId, policy: String, data: Bytes) -> Result<u64> {
-        if self.tickets.lock().len() >= MAX_TICKETS {
-            return Err(ErrorKind::Unavailable.because("too many uploads await their commits"));
+        let upload = if self.has_room_for(account) { Some(self.store(&policy, data).await?) } else { None };
+        let ticket = self.host.random(|rng| rng.random());
+        if let Some(upload) = upload {
+            self.tickets.lock().insert((account, ticket), Ticket { upload, policy, issued: Instant::now() });
         }
-        let (upload, ticket) = (self.store(&policy, data).await?, self.host.random(|rng| rng.random()));
-        self.tickets.lock().insert((account, ticket), Ticket { upload, policy, issued: Instant::now() });
         Ok(ticket)
+    }
+
+    fn has_room_for(&self, account: AccountId) -> bool {
+        let tickets = self.tickets.lock();
+        let held = tickets.range((account, 0)..=(account, u64::MAX)).count();
+        held * FREE_FOR_EACH_HELD < MAX_TICKETS.saturating_sub(tickets.len())
     }
 
     /// An upload counts as gone if its container has been given another policy since.
