@@ -16,6 +16,7 @@ use tokio::time::{Instant, timeout};
 use wasctl_host::Host;
 use wasctl_proto::{Address, Error, ErrorKind, NodeId, Result, Service};
 
+use crate::addresses::Addresses;
 use crate::log::Log;
 use crate::machine::Command;
 use crate::metrics::{self, Commits};
@@ -36,6 +37,7 @@ pub struct GroupBuilder {
     group: Group,
     entries_a_snapshot: Option<u64>,
     channel: Channel,
+    moved: Vec<(NodeId, Address)>,
 }
 
 impl GroupBuilder {
@@ -53,6 +55,11 @@ impl GroupBuilder {
     /// Makes this a group beside the stamp's own. It ignores the voters of any other `generation`.
     pub fn apart(&mut self, service: Service, generation: u64) {
         self.channel = Channel { service, generation };
+    }
+
+    /// Says where nodes are that have moved at the same time as this one, and so could not find it.
+    pub fn look_for(&mut self, moved: Vec<(NodeId, Address)>) {
+        self.moved = moved;
     }
 
     /// Loads the machines from `store` and takes part in the group until the host stops. If the store
@@ -77,7 +84,9 @@ impl GroupBuilder {
         };
         let (writer, mut stored) = store.open(host).await?;
         let (log, state) = (Log::load(writer.clone(), &stored)?, State::load(self.sections, writer, &mut stored)?);
-        let raft = seeded(host, Raft::new(id.0, Arc::new(config), Peers(host.clone(), self.channel), log, state)).await;
+        let addresses = Addresses::new(id, host.address().clone(), self.moved);
+        let peers = Peers { host: host.clone(), channel: self.channel, addresses };
+        let raft = seeded(host, Raft::new(id.0, Arc::new(config), peers.clone(), log, state)).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(error).context("cannot load the Raft log"))?;
 
         let commits = metrics::publish(host, self.channel.service, &raft);
@@ -87,7 +96,7 @@ impl GroupBuilder {
             let voters: BTreeMap<_, _> = founders.iter().map(|(id, address)| (id.0, BasicNode::new(address))).collect();
             seeded(host, raft.initialize(voters)).await.map_err(unavailable)?;
         }
-        host.serve(self.channel.service, RaftRole::new(host.clone(), self.channel, raft));
+        host.serve(self.channel.service, RaftRole::new(peers, raft));
         Ok(self.group)
     }
 }
@@ -167,6 +176,29 @@ impl Group {
             raft.change_membership(ChangeMembers::RemoveNodes(spare), false).await.map(drop)
         };
         timeout(QUORUM_LIMIT, seeded(host, change)).await.map_err(no_majority)?.map_err(refused_write)
+    }
+
+    /// Those of `nodes` that the membership has at another address, as far as this node knows.
+    pub fn misplaced(&self, nodes: &[(NodeId, Address)]) -> Vec<(NodeId, Address)> {
+        let Some(Running { raft, .. }) = self.0.running.get() else { return Vec::new() };
+        let members = raft.server_metrics().borrow_watched().membership_config.clone();
+        let differs = |(id, address): &&(NodeId, Address)| {
+            members.get_node(&id.0).is_some_and(|recorded| recorded.addr != address.as_str())
+        };
+        nodes.iter().filter(differs).cloned().collect()
+    }
+
+    /// On the leader, records the addresses of those of `nodes` that have moved. It does nothing while the voters
+    /// change, and is safe to repeat.
+    pub async fn set_addresses(&self, nodes: &[(NodeId, Address)]) -> Result<()> {
+        let (Running { host, raft, .. }, moved) = (self.running()?, self.misplaced(nodes));
+        if moved.is_empty() || self.is_changing_voters() {
+            return Ok(());
+        }
+        tracing::info!(?moved, "recording the new addresses of voters");
+        let moved = moved.iter().map(|(id, address)| (id.0, BasicNode::new(address))).collect();
+        let change = raft.change_membership(ChangeMembers::SetNodes(moved), false);
+        timeout(QUORUM_LIMIT, seeded(host, change)).await.map_err(no_majority)?.map(drop).map_err(refused_write)
     }
 
     /// Ends this node's part in the group, while its host goes on.

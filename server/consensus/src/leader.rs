@@ -57,6 +57,15 @@ impl Leader {
         self.0.voters.subscribe()
     }
 
+    /// Has the next search ask `voter` too, in case all that this node knows of have moved.
+    pub fn also_ask(&self, voter: Address) {
+        self.0.voters.send_if_modified(|voters| {
+            let is_new = !voters.contains(&voter);
+            voters.extend(is_new.then_some(voter));
+            is_new
+        });
+    }
+
     /// Sends `request` until it is answered, or refused with an error that is not transient. It may be
     /// carried out more than once. A try is given up after `each_try`, or when another node is seen to lead.
     pub async fn call(
@@ -125,6 +134,7 @@ impl Leader {
     }
 
     async fn view_of(&self, voter: &Address) -> Result<View> {
-        self.0.host.call(voter, Service::Raft, Channel::default().pack(&Request::View)?, VIEW_LIMIT).await?.unpack()
+        let request = Channel::default().pack(None, &Request::View)?;
+        self.0.host.call(voter, Service::Raft, request, VIEW_LIMIT).await?.unpack()
     }
 }

@@ -6,6 +6,7 @@
 //! Inside, openraft is given three things: a `log`, the machines as one `state`, and its `peers`. The log and the
 //! `shelf`, which has the newest snapshot, write through one queue to the `store`, so their writes land in order.
 
+mod addresses;
 mod group;
 mod leader;
 mod log;

@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use wasctl_host::{Host, Role};
 use wasctl_proto::{Address, ErrorKind, Message, Result, Service};
 
+use crate::addresses::{Addresses, Envelope};
 use crate::group::{seeded, unavailable};
 use crate::{Raft, Types, points};
 
@@ -42,13 +43,14 @@ impl Default for Channel {
 }
 
 impl Channel {
-    pub(crate) fn pack(self, request: &Request) -> Result<Message> {
-        Message::pack(&(self.generation, request))
+    /// Only a request for a [`View`], which any node may answer, goes without an envelope.
+    pub(crate) fn pack(self, envelope: Option<Envelope>, request: &Request) -> Result<Message> {
+        Message::pack(&(self.generation, envelope, request))
     }
 
-    fn unpack(self, message: &Message) -> Result<Request> {
-        match message.unpack::<(u64, Request)>()? {
-            (generation, request) if generation == self.generation => Ok(request),
+    fn unpack(self, message: &Message) -> Result<(Option<Envelope>, Request)> {
+        match message.unpack::<(u64, _, _)>()? {
+            (generation, envelope, request) if generation == self.generation => Ok((envelope, request)),
             _ => Err(ErrorKind::Fenced.because("this node is in another generation of the group")),
         }
     }
@@ -91,20 +93,25 @@ pub(crate) struct View {
     pub(crate) voters: Vec<Address>,
 }
 
-pub(crate) struct Peers(pub(crate) Host, pub(crate) Channel);
+#[derive(Clone)]
+pub(crate) struct Peers {
+    pub(crate) host: Host,
+    pub(crate) channel: Channel,
+    pub(crate) addresses: Addresses,
+}
 
 impl RaftNetworkFactory<Types> for Peers {
     type Network = Peer;
 
-    async fn new_client(&mut self, _: u64, node: &BasicNode) -> Peer {
-        Peer { host: self.0.clone(), channel: self.1, address: Address::new(&node.addr) }
+    async fn new_client(&mut self, id: u64, node: &BasicNode) -> Peer {
+        Peer { peers: self.clone(), id, recorded: node.clone() }
     }
 }
 
 pub(crate) struct Peer {
-    host: Host,
-    channel: Channel,
-    address: Address,
+    peers: Peers,
+    id: u64,
+    recorded: BasicNode,
 }
 
 impl Peer {
@@ -121,8 +128,9 @@ impl Peer {
         let installing = Duration::from_secs((installed / INSTALLED_BYTES_A_SECOND) as u64);
         let limit = option.soft_ttl().max(SHORTEST_LIMIT) + installing;
         let call = async {
-            let message = self.channel.pack(&request)?.with_data(data);
-            self.host.call(&self.address, self.channel.service, message, limit).await?.unpack()
+            let Peers { host, channel, addresses } = &self.peers;
+            let message = channel.pack(Some(addresses.envelope(self.id)), &request)?.with_data(data);
+            host.call(&addresses.of(self.id, &self.recorded), channel.service, message, limit).await?.unpack()
         };
         call.await.map_err(|error: wasctl_proto::Error| RPCError::Unreachable(Unreachable::new(&error)))
     }
@@ -195,21 +203,22 @@ impl RaftNetworkV2<Types> for Peer {
 }
 
 pub(crate) struct RaftRole {
-    host: Host,
-    channel: Channel,
+    peers: Peers,
     raft: Raft,
     /// The start of the snapshot that is arriving, with its first chunk's description.
     arriving: Mutex<Option<(Chunk, Vec<u8>)>>,
 }
 
 impl RaftRole {
-    pub(crate) fn new(host: Host, channel: Channel, raft: Raft) -> Self {
-        Self { host, channel, raft, arriving: Mutex::default() }
+    pub(crate) fn new(peers: Peers, raft: Raft) -> Self {
+        Self { peers, raft, arriving: Mutex::default() }
     }
 
     async fn dispatch(&self, message: Message) -> Result<Message> {
         let raft = &self.raft;
-        match self.channel.unpack(&message)? {
+        let (envelope, request) = self.peers.channel.unpack(&message)?;
+        envelope.map(|envelope| self.peers.addresses.accept(envelope)).transpose()?;
+        match request {
             Request::Append(request) => {
                 Message::pack(&match raft.append_entries(request).await.map_err(unavailable)? {
                     Ok(log_id) => Appended::Through(log_id),
@@ -226,7 +235,7 @@ impl RaftRole {
                 Some((Chunk { vote, meta, .. }, data)) => {
                     let snapshot = Snapshot { meta, snapshot: data.into() };
                     let response = raft.install_full_snapshot(vote, snapshot).await.map_err(unavailable)?;
-                    self.host.reach(points::SNAPSHOT_INSTALLED);
+                    self.peers.host.reach(points::SNAPSHOT_INSTALLED);
                     Some(response)
                 }
                 None => None,
@@ -253,7 +262,7 @@ impl RaftRole {
     fn view(&self) -> View {
         let metrics = self.raft.server_metrics().borrow_watched().clone();
         let members = &metrics.membership_config;
-        let address = |id| members.get_node(&id).map(|node| Address::new(&node.addr));
+        let address = |id| members.get_node(&id).map(|node| self.peers.addresses.of(id, node));
         View {
             term: metrics.vote.leader_id.term,
             leader: metrics.current_leader.and_then(address),
@@ -266,6 +275,6 @@ impl RaftRole {
 #[async_trait]
 impl Role for RaftRole {
     async fn answer(&self, message: Message) -> Result<Message> {
-        seeded(&self.host, self.dispatch(message)).await
+        seeded(&self.peers.host, self.dispatch(message)).await
     }
 }

@@ -96,6 +96,23 @@ fn what_was_committed_survives_power_cuts_and_a_seed_replays() {
 }
 
 #[test]
+fn a_node_at_a_voters_address_does_not_count_as_that_voter() {
+    sim::run(1, async |world| {
+        let (host, mut builder) = (world.boot(&voter(1).1), GroupBuilder::default());
+        let numbers = builder.machine::<Numbers>();
+        let store = Store::on_disk(world.disk(&host, "raft"));
+        builder.start(&host, NodeId(1), store, &[1, 2, 3].map(voter)).await.unwrap();
+
+        let (host, mut builder) = (world.boot(&voter(2).1), GroupBuilder::default());
+        builder.machine::<Numbers>();
+        builder.start(&host, NodeId(4), Store::on_disk(world.disk(&host, "raft")), &[]).await.unwrap();
+        sleep(Duration::from_secs(10)).await;
+        numbers.propose(0).await.unwrap_err();
+        assert_eq!(*numbers.leadership().borrow(), None);
+    });
+}
+
+#[test]
 fn every_voter_can_be_replaced() {
     sim::run(1, async |world| {
         let mut groups = Vec::new();

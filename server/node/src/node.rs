@@ -8,7 +8,7 @@ use wasctl_geo::Geo;
 use wasctl_host::Host;
 use wasctl_location::{Guide, Location};
 use wasctl_partition::{PartitionMap, Partitions, Tuning, start_manager, start_server};
-use wasctl_proto::{Address, ErrorKind, Result, Service};
+use wasctl_proto::{Address, ErrorKind, NodeId, Result, Service};
 use wasctl_stream::{ExtentNode, Member, NodeSetup, StreamState, Streams, start_extent_node, start_stream_manager};
 
 use crate::admin::Admin;
@@ -30,6 +30,8 @@ pub struct Setup {
     pub founders: Vec<Member>,
     /// Where to look for the leader.
     pub voters: Vec<Address>,
+    /// The new addresses of nodes that have moved at the same time as this one.
+    pub moved: Vec<(NodeId, Address)>,
     pub store: Store,
     /// How far the Raft log grows before a snapshot replaces it, if not as far as usual.
     pub entries_a_snapshot: Option<u64>,
@@ -60,7 +62,7 @@ pub struct Node {
 impl Node {
     /// Recovers what the node has on disk, and serves until the host stops. It waits for no other node.
     pub async fn start(host: &Host, setup: Setup) -> Result<Self> {
-        let Setup { stamp, mut extents, founders, voters, store, entries_a_snapshot, tuning, premises } = setup;
+        let Setup { stamp, mut extents, founders, voters, moved, store, entries_a_snapshot, tuning, premises } = setup;
         let (me, faults) = (extents.member.clone(), Faults::new(host, stamp.pressure_points));
         extents.disks = extents.disks.into_iter().map(|disk| faults.adopt(disk)).collect();
         let leader = Leader::new(host.clone(), voters);
@@ -69,6 +71,7 @@ impl Node {
 
         // Any node may be made a voter later, so each has the machines and their managers.
         let mut builder = GroupBuilder::default();
+        builder.look_for(moved);
         if let Some(entries) = entries_a_snapshot {
             builder.snapshot_every(entries);
         }

@@ -77,6 +77,7 @@ pub(crate) fn file_name(path: &Path) -> &str {
 struct Seat {
     id: NodeId,
     disks: BTreeSet<String>,
+    moved: Vec<(NodeId, Address)>,
     node: Option<Node>,
 }
 
@@ -116,13 +117,25 @@ impl Nodes {
             format_disk(&host, id, &self.world.disk(&host, disk)).await.unwrap();
         }
         host.stop();
-        self.seats.lock().insert(node, Seat { id, disks, node: None });
+        self.seats.lock().insert(node, Seat { id, disks, moved: Vec::new(), node: None });
     }
 
     /// Turns a machine off for good.
     pub(crate) fn scrap(&self, node: u64) {
         self.seats.lock().remove(&node);
         self.world.crash(&address(node));
+    }
+
+    /// Turns machines off, and moves each one's node to another number, in this order. Those that move together are
+    /// told where the others go.
+    pub(crate) fn relocate(&self, moves: &[(u64, u64)]) {
+        moves.iter().for_each(|&(from, to)| self.world.move_disks(&address(from), &address(to)));
+        let mut seats = self.seats.lock();
+        let moved: Vec<_> = moves.iter().map(|(from, to)| (seats[from].id, address(*to))).collect();
+        for (from, to) in moves {
+            let seat = seats.remove(from).unwrap();
+            seats.insert(*to, Seat { moved: moved.clone(), ..seat });
+        }
     }
 
     pub(crate) fn numbers(&self) -> Vec<u64> {
@@ -174,6 +187,7 @@ impl Nodes {
             },
             founders: founders.collect(),
             voters: self.addresses(),
+            moved: seat.moved,
             store: Store::on_disk(self.world.disk(&host, RAFT_DISK)),
             entries_a_snapshot: Some(shape.entries_a_snapshot),
             tuning: shape.tuning.clone(),

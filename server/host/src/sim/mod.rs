@@ -194,6 +194,13 @@ impl World {
         self.with_machine(address, |machine| machine.disks.entry(name.into()).or_insert_with(new).clone())
     }
 
+    /// Cuts a machine's power, and gives its disks to the one at `to`.
+    pub fn move_disks(&self, from: &Address, to: &Address) {
+        self.crash(from);
+        let disks = self.with_machine(from, |machine| std::mem::take(&mut machine.disks));
+        self.with_machine(to, |machine| machine.disks = disks);
+    }
+
     /// The connections of a client at `address`.
     pub fn client(&self, address: &Address, credential: Credential) -> Arc<dyn Network> {
         Arc::new(SimNetwork::new(self, address, credential))

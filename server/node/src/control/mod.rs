@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use wasctl_consensus::Store;
 use wasctl_host::{Disk, Role};
-use wasctl_proto::{Message, NodeId, Result, Service, Timestamp};
+use wasctl_proto::{Address, Message, NodeId, Result, Service, Timestamp};
 use wasctl_stream::{DiskId, Member, format_disk};
 
 use self::faults::Faults;
@@ -67,12 +67,14 @@ pub(crate) enum Request {
     ListFaults,
     /// `()`. The bytes encode a `CauseFault`.
     CauseFault(Bytes),
+    /// `()`. The leader says where it is.
+    LedFrom(Address),
 }
 
 impl Node {
     pub(crate) async fn tell<T: DeserializeOwned>(&self, member: &Member, request: Request) -> Result<T> {
         let limit = match request {
-            Request::Describe => DESCRIBE_LIMIT,
+            Request::Describe | Request::LedFrom(_) => DESCRIBE_LIMIT,
             Request::Reap => REAP_LIMIT,
             _ => WORK_LIMIT,
         };
@@ -129,6 +131,7 @@ impl Role for Control {
             Request::ForgetDisk(path) => self.forget_disk(&path).await?,
             Request::Restart { run } if run == self.process.run => self.premises.restart().await?,
             Request::Restart { .. } => {}
+            Request::LedFrom(leader) => self.node.leader.also_ask(leader),
             Request::Reap => self.node.front_end.release_garbage().await?,
             Request::ListFaults => return Message::pack(&Message::from_proto(&self.faults.list()?).head),
             Request::CauseFault(call) => self.faults.cause(prost::Message::decode(call)?).await?,

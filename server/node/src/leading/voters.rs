@@ -1,17 +1,21 @@
-//! Which nodes vote in the stamp's Raft group. The leader keeps that in step with the membership.
+//! Which nodes vote in the stamp's Raft group, and where they are. The leader keeps that in step with the membership.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 use wasctl_proto::{Address, NodeId, Result};
 use wasctl_stream::Member;
 
 use crate::Node;
+use crate::control::Request;
 
 const PERIOD: Duration = Duration::from_secs(1);
 /// A voter that has been silent for this long gives its seat to a node that answers, if there is one.
 const ABSENCE: Duration = Duration::from_secs(60);
+/// In one round of so many, the leader tells the nodes that do not vote where it is.
+const ROUNDS_A_CALL: u64 = 5;
 
 struct Candidate<'a> {
     member: &'a Member,
@@ -50,17 +54,29 @@ pub fn first_voters(founders: &[Member]) -> Vec<(NodeId, Address)> {
 
 pub(crate) async fn keep_in_step(node: &Node) {
     let mut heard = BTreeMap::new();
-    loop {
+    for round in 0.. {
         sleep(PERIOD).await;
-        if let Err(error) = adjust(node, &mut heard).await {
+        if let Err(error) = adjust(node, &mut heard, round).await {
             tracing::debug!(%error, "cannot adjust the voters now");
         }
     }
 }
 
+/// Raft sends nothing to a node without a vote, so one that knows only the voters' old addresses would never find them.
+async fn call_on_others(node: &Node, members: &[Member], seated: &BTreeSet<NodeId>) {
+    let call = |member| node.tell::<()>(member, Request::LedFrom(node.me.address.clone()));
+    join_all(members.iter().filter(|member| !seated.contains(&member.id)).map(call).collect::<Vec<_>>()).await;
+}
+
 /// `heard` is when each member last answered, or was first asked.
-async fn adjust(node: &Node, heard: &mut BTreeMap<NodeId, Instant>) -> Result<()> {
+async fn adjust(node: &Node, heard: &mut BTreeMap<NodeId, Instant>, round: u64) -> Result<()> {
     let (mut members, seated) = (node.streams.members().await?, node.group.voters());
+    // A node that has moved tells the stream manager with its first heartbeat.
+    let addresses: Vec<_> = members.iter().map(|member| (member.id, member.address.clone())).collect();
+    node.group.set_addresses(&addresses).await?;
+    if round.is_multiple_of(ROUNDS_A_CALL) {
+        call_on_others(node, &members, &seated).await;
+    }
     node.registry.agenda.peek(|agenda| members.retain(|member| !agenda.retiring.contains(&member.id)));
     let is_in_force = |ids: &BTreeSet<NodeId>| *ids == seated && !node.group.is_changing_voters();
     if seats(members.len()) == members.len() && is_in_force(&members.iter().map(|member| member.id).collect()) {

@@ -41,6 +41,9 @@ pub struct NodeConfig {
     pub upgrade_domain: String,
     /// Where to look for the stamp's leader. The node keeps this up to date.
     pub voters: Vec<Address>,
+    /// The new addresses of nodes that have moved at the same time as this one, until the stamp has recorded them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moved: Vec<(NodeId, Address)>,
     /// Whether the disks have been labelled and `raft/` made. Neither is ever done again, so that one
     /// that is unmounted or wiped is noticed.
     pub formatted: bool,
@@ -69,6 +72,25 @@ impl NodeConfig {
         }
     }
 
+    /// Fails on a stamp that is joined to others, since the location service knows each node by its address.
+    pub fn check_movable(&self) -> Result<()> {
+        if self.stamp.joined || self.location_generation.is_some() {
+            return Err(ErrorKind::Conflict.because(format_args!(
+                "stamp {} has been joined to others, so its nodes keep their addresses; join a new node at the new \
+                 address, then drain and remove the old one",
+                self.stamp.name
+            )));
+        }
+        Ok(())
+    }
+
+    /// Has the node start at another address. It tells the stamp by itself.
+    pub fn move_to(&mut self, listen: SocketAddr, address: Address) {
+        self.voters.iter_mut().filter(|voter| **voter == self.address).for_each(|voter| *voter = address.clone());
+        self.dns.iter_mut().filter(|dns| dns.ip() == self.listen.ip()).for_each(|dns| dns.set_ip(listen.ip()));
+        (self.listen, self.address) = (listen, address);
+    }
+
     /// A node that has yet to run, on the disk inside its directory.
     pub fn new(member: Member, listen: SocketAddr, voters: Vec<Address>, stamp: StampIdentity) -> Self {
         let Member { id, name, address, rack, data_centre, upgrade_domain } = member;
@@ -86,6 +108,7 @@ impl NodeConfig {
             data_centre,
             upgrade_domain,
             voters,
+            moved: Vec::new(),
             formatted,
             disks,
             journal_disk,

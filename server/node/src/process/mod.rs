@@ -71,6 +71,7 @@ impl RunningNode {
         doors.open(&node, &config, descriptors)?;
         dns.map(|dns| dns.open(&node, config.domain.as_deref())).transpose()?;
         host.spawn(premises.clone().remember_voters(node.clone()));
+        host.spawn(premises.clone().forget_move(node.clone()));
         tracing::info!(name = node.me.name, address = %host.address(), version = env!("CARGO_PKG_VERSION"), "the node is running");
         Ok(Self { node, premises, server })
     }

@@ -20,6 +20,6 @@ fn cannot_listen(listen: SocketAddr, error: &io::Error) -> Error {
         io::ErrorKind::AddrInUse => ErrorKind::Conflict.because(format_args!(
             "port {port} is in use, so the node cannot listen on {listen}; stop the process that has it (`ss -tlpn sport = :{port}` names it)"
         )),
-        _ => ErrorKind::Io.because(format_args!("cannot listen on {listen}: {error}; it has to be an address of this machine")),
+        _ => ErrorKind::Io.because(format_args!("cannot listen on {listen}: {error}; give --listen an address of this machine")),
     }
 }

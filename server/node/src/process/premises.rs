@@ -20,6 +20,7 @@ use wasctl_stream::{JOURNAL_BYTES, NodeSetup, format_disk};
 use crate::{Node, NodeConfig, NodeDirectory, Premises, ProcessLock, Setup, at_path, prepare_disk, sync_name};
 
 const TRIAL_LIMIT: Duration = Duration::from_secs(20);
+const MOVE_CHECK_PERIOD: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct OwnPremises(Arc<Shared>);
@@ -68,12 +69,13 @@ impl OwnPremises {
             self.edit(|config| config.formatted = true).await?;
         }
         let extents = NodeSetup { member: config.member(), disks, journal_disk, journal_bytes: JOURNAL_BYTES };
-        let NodeConfig { stamp, founders, voters, .. } = config;
+        let NodeConfig { stamp, founders, voters, moved, .. } = config;
         Ok(Setup {
             stamp,
             extents,
             founders,
             voters,
+            moved,
             store,
             entries_a_snapshot: None,
             tuning: Tuning { cores: std::thread::available_parallelism().map_or(1, usize::from), ..Tuning::default() },
@@ -82,18 +84,23 @@ impl OwnPremises {
     }
 
     /// After a power cut the journals hold acknowledged bytes that the node's other disks lack, so an empty
-    /// mount point or another node's disk must not pass for them.
+    /// mount point or another node's disk must not pass for them, nor may one deleted line drop them.
     async fn journal_disk(&self, host: &Host, config: &NodeConfig) -> Result<Option<Disk>> {
-        let Some(path) = config.journal_disk.as_deref().map(|path| self.locate(path)) else { return Ok(None) };
-        match &config.journal_label {
-            Some(label) if path.join(label).is_file() => self.hold(&path).map(Some),
-            Some(_) => Err(ErrorKind::Damaged.because(format_args!(
+        match (config.journal_disk.as_deref().map(|path| self.locate(path)), &config.journal_label) {
+            (None, None) => Ok(None),
+            (None, Some(_)) => Err(ErrorKind::Invalid.because(format_args!(
+                "{} no longer names the node's journal disk, which after a power cut has the last writes; put the line \
+                 journal_disk back, start and stop the node, run `sync`, and then delete it along with journal_label",
+                self.0.directory.config_path().display()
+            ))),
+            (Some(path), Some(label)) if path.join(label).is_file() => self.hold(&path).map(Some),
+            (Some(path), Some(_)) => Err(ErrorKind::Damaged.because(format_args!(
                 "the journal disk {} is missing, empty or swapped; put it back, or if it is lost for good, put another \
                  there and delete the line journal_label from {}",
                 path.display(),
                 self.0.directory.config_path().display()
             ))),
-            None => {
+            (Some(path), None) => {
                 let (disk, label) =
                     (self.hold(&path)?, format!("{:016x}.label", host.random(|rng| rng.random::<u64>())));
                 let mark = path.join(&label);
@@ -140,6 +147,19 @@ impl OwnPremises {
     async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(Self) -> Result<T> + Send + 'static) -> Result<T> {
         let this = self.clone();
         spawn_blocking(move || work(this)).await.map_err(|error| ErrorKind::Io.because(error))?
+    }
+
+    /// Once the stamp has recorded a move, the note of it could only mislead, after a later one.
+    pub(super) async fn forget_move(self, node: Node) {
+        let moved = self.0.config.lock().moved.clone();
+        while !node.group.misplaced(&moved).is_empty() {
+            tokio::time::sleep(MOVE_CHECK_PERIOD).await;
+        }
+        if !moved.is_empty()
+            && let Err(error) = self.edit(|config| config.moved.clear()).await
+        {
+            tracing::error!(%error, "cannot record that the node's move is complete");
+        }
     }
 
     /// All the voters that the node started with may be gone by its next start.
