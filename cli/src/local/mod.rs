@@ -1,11 +1,13 @@
-//! A stamp whose nodes are all processes of this user on this machine.
+//! A stamp whose nodes are processes of this user on this machine. Once it listens beyond loopback, other hosts can
+//! join it; their nodes are not among those here.
 
+mod moving;
 mod node;
 mod ports;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use futures::future::join_all;
@@ -16,6 +18,7 @@ use wasctl_node::{
 };
 use wasctl_proto::{Address, Error, ErrorKind, NodeId, Result};
 
+pub(crate) use self::moving::{check_own, is_elsewhere};
 pub(crate) use self::node::LocalNode;
 use crate::home::{Home, Profile, entries};
 
@@ -32,6 +35,8 @@ pub(crate) struct LocalStamp {
 pub(crate) struct Habits {
     /// Whether the first account and its container are yet to be made.
     pub(crate) unfurnished: bool,
+    /// Where the nodes listen, if `up` has been told.
+    pub(crate) listen: Option<IpAddr>,
     /// The options of each mount point that `up` mounts.
     #[serde(default)]
     pub(crate) mounts: BTreeMap<PathBuf, String>,
@@ -107,9 +112,10 @@ impl LocalStamp {
     pub(crate) fn free_ports(&self, count: usize) -> Result<Vec<SocketAddr>> {
         let mut taken = Vec::new();
         for stamp in Self::all(&self.home)? {
-            taken.extend(stamp.configs()?.iter().map(|config| config.listen));
+            taken.extend(stamp.configs()?.iter().map(|config| config.listen.port()));
         }
-        ports::choose(&self.home.local_stamps(), &taken, count)
+        let ip = self.habits()?.listen.unwrap_or(Ipv4Addr::LOCALHOST.into());
+        ports::choose(&self.home.local_stamps(), ip, &taken, count)
     }
 
     /// Brings the profile in line with the nodes, and makes it again if it has been lost.
@@ -148,10 +154,16 @@ impl LocalStamp {
         self.nodes()?.iter().try_fold(false, |any, node| Ok(any || node.directory.process()?.is_some()))
     }
 
+    /// Says whether it had to be started.
+    pub(crate) async fn start_node(&self, node: &LocalNode) -> Result<bool> {
+        self.finish_move(node).map_err(|error| error.context(format_args!("cannot start {}", node.name)))?;
+        node.start().await
+    }
+
     /// Starts each node that is not running, and returns the errors of those that would not.
     pub(crate) async fn start_nodes(&self) -> Result<Vec<Error>> {
         let nodes = self.nodes()?;
-        Ok(join_all(nodes.iter().map(LocalNode::start)).await.into_iter().filter_map(Result::err).collect())
+        Ok(join_all(nodes.iter().map(|node| self.start_node(node))).await.into_iter().filter_map(Result::err).collect())
     }
 
     /// Says whether any node was running.

@@ -83,7 +83,7 @@ impl LocalNode {
     }
 
     /// Says whether it had to be started.
-    pub(crate) async fn start(&self) -> Result<bool> {
+    pub(super) async fn start(&self) -> Result<bool> {
         let path = self.directory.path();
         if self.directory.process()?.is_some() {
             return Ok(false);

@@ -3,7 +3,7 @@
 //! A stopped node listens on nothing, so each home marks its ports in a directory that all the homes of a user
 //! share, `~/.local/state/wasctl/ports`: a link to the home, named as the first port of a run.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::ops::Range;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -21,20 +21,20 @@ const RUN: u16 = Door::PORTS + 1;
 
 /// The first of each run of a node's ports that nothing listens on, that is not `taken`, and that no other home
 /// has marked. Runs start at multiples of their length, so two either coincide or do not meet.
-pub(super) fn choose(home: &Path, taken: &[SocketAddr], count: usize) -> Result<Vec<SocketAddr>> {
+pub(super) fn choose(home: &Path, ip: IpAddr, taken: &[u16], count: usize) -> Result<Vec<SocketAddr>> {
     let (marks, first) = (marks(), rand::random_range(PORTS));
     let starts = (first..PORTS.end).chain(PORTS.start..first).filter(|port| port % RUN == 0);
     let free: Vec<SocketAddr> = starts
-        .map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)))
-        .filter(|address| !taken.contains(address) && Doors::check_free(*address).is_ok())
-        .filter(|address| usual_dns_address(*address).is_some_and(|dns| Dns::bind(dns).is_ok()))
+        .map(|port| SocketAddr::from((ip, port)))
+        .filter(|address| !taken.contains(&address.port()) && Doors::check_free(*address).is_ok())
+        .filter(|address| usual_dns_address(*address).is_none_or(|dns| Dns::bind(dns).is_ok()))
         .filter(|address| marks.as_ref().is_none_or(|marks| mark(&marks.join(address.port().to_string()), home)))
         .take(count)
         .collect();
     if free.len() < count {
-        return Err(ErrorKind::Io.because(
-            "there are no free ports on 127.0.0.1; check that the loopback interface is up, and delete unused homes",
-        ));
+        return Err(ErrorKind::Io.because(format_args!(
+            "there are no free ports on {ip}; check that its interface is up, and delete unused homes"
+        )));
     }
     Ok(free)
 }

@@ -15,7 +15,7 @@ use wasctl_proto::{Address, Credential, Error, ErrorKind, Network, Result, Secre
 
 use super::PATIENCE;
 use crate::home::{Home, Profile};
-use crate::local::LocalStamp;
+use crate::local::{LocalStamp, is_elsewhere};
 
 #[derive(Clone)]
 pub(crate) struct Stamp {
@@ -43,8 +43,11 @@ impl Stamp {
 
     /// Spares a command the wait for nodes that are known not to run.
     pub(crate) fn check_running(&self) -> Result<()> {
+        let has_other_hosts = |local: &LocalStamp| {
+            local.configs().map(|configs| self.profile.endpoints.iter().any(|node| is_elsewhere(node, &configs)))
+        };
         match &self.local {
-            Some(local) if !local.is_running()? => Err(ErrorKind::Unavailable
+            Some(local) if !local.is_running()? && !has_other_hosts(local)? => Err(ErrorKind::Unavailable
                 .because(format_args!("stamp {} is stopped; start it with `wasctl up`", self.name))),
             _ => Ok(()),
         }

@@ -120,6 +120,54 @@ fn hosts_form_a_stamp_over_tls_and_strangers_are_refused() {
 }
 
 #[test]
+fn a_local_stamp_moves_to_an_address_and_grows_to_another_host() {
+    let mut site = Site::new();
+    let fill = "wasctl up --mount was; echo then > was/home/blobs/files/note
+        wasctl snapshot create home/files before; echo now > was/home/blobs/files/note";
+    site.run("one", fill).succeeded("up");
+    site.run("one", "wasctl up --listen 10.0.0.1").failed(4, &["wasctl down"]);
+    site.run("one", "wasctl down").succeeded("down");
+    for foreign in ["10.0.0.2", "10.0.0.255", "0.0.0.0"] {
+        site.run("one", &format!("wasctl up --listen {foreign}")).failed(2, &["not an address of this machine"]);
+    }
+    site.run("one", "wasctl node run --data one/home/local/local/node-1 --listen 10.0.0.1").failed(2, &["up --listen"]);
+
+    // With node-3's file as it was, this is what a crash in the middle of the move leaves.
+    let config = "one/home/local/local/node-3/node.toml";
+    let moving = format!(
+        "cp {config} old; wasctl up --listen 10.0.0.1; wasctl node stop node-3 --force; cp old {config}; wasctl up
+        wasctl node token > token; wasctl account invite home > invitation"
+    );
+    site.run("one", &moving).succeeded("up --listen");
+    site.run("two", "wasctl node join --name two --listen 10.0.0.2 < token; wasctl connect < invitation")
+        .succeeded("join");
+    site.start("two", "exec wasctl node run");
+    let await_hosts = |site: &Site, one: &str, two: &str| {
+        wait_until("all four nodes are up", || {
+            let up = site.nodes().into_iter().filter(|node| node["state"] == "up");
+            let hosts = up.map(|node| node["address"].as_str().unwrap().split(':').next().unwrap().to_owned());
+            Vec::from_iter(hosts) == [one, one, one, two]
+        });
+        let mounted = "cd was/home/blobs/files; cat .was-snapshots/before/note note";
+        assert_eq!(site.run("one", mounted).succeeded("cat"), "then\nnow\n");
+        let copied = "wasctl cp -q --snapshot before home/files/note old; wasctl cp -q home/files/note new";
+        site.run("two", copied).succeeded("cp");
+        assert_eq!(site.run("two", "cat old new; rm old new").succeeded("cat"), "then\nnow\n");
+    };
+    await_hosts(&site, "10.0.0.1", "10.0.0.2");
+
+    let renumber = |from, to| format!("ip address delete {from}/24 dev eth0; ip address add {to}/24 dev eth0");
+    site.run("one", &format!("wasctl down; {}", renumber("10.0.0.1", "10.0.0.11"))).succeeded("down");
+    site.run("one", "wasctl up").failed(1, &["--listen"]);
+    site.run("one", "wasctl up --listen 10.0.0.11").succeeded("up --listen");
+    wait_until("two has found the others", || site.nodes().iter().filter(|node| node["state"] == "up").count() == 4);
+    site.nodes[0].kill().and_then(|()| site.nodes[0].wait()).unwrap();
+    site.run("two", &renumber("10.0.0.2", "10.0.0.12")).succeeded("ip address");
+    site.start("two", "exec wasctl node run --listen 10.0.0.12");
+    await_hosts(&site, "10.0.0.11", "10.0.0.12");
+}
+
+#[test]
 fn the_doors_show_an_operators_certificate_for_other_names_than_the_nodes() {
     let mut site = Site::new();
     let make = "for name in own other; do

@@ -30,9 +30,13 @@ impl Connect {
 pub(crate) fn print_token(stamp: Stamp, endpoints: Vec<Address>, grant: Grant) -> Result<Output> {
     if endpoints.iter().all(is_loopback) {
         warn(format!(
-            "stamp {} listens on loopback alone, so this token works only on this machine; a stamp that other hosts \
-             reach is made with `wasctl stamp create NAME --listen IP`",
-            stamp.name
+            "stamp {} listens on loopback alone, so this token works only on this machine; for other hosts, {}",
+            stamp.name,
+            if stamp.local.is_some() {
+                "run `wasctl down` and `wasctl up --listen IP`"
+            } else {
+                "stop its node, and start it with `wasctl node run --listen IP`"
+            }
         ));
     }
     let Profile { region, authority, .. } = stamp.profile;

@@ -92,6 +92,7 @@ pub(crate) async fn bring_up(session: &Session, local: &LocalStamp) -> Result<(S
         let cause = match session.admin().map(|admin| admin.with_patience(Duration::from_secs(2))) {
             Ok(admin) => match admin.call(GetStatus {}).await {
                 Ok(status) if serves(&status, nodes.len() - failures.len(), SERVE_LIMIT - backoff.remaining()) => {
+                    session.stamp()?.learn_nodes(&status.nodes);
                     furnish(&session, local).await?;
                     return Ok((status, failures));
                 }

@@ -19,7 +19,9 @@ pub(crate) enum Command {
     ///
     /// A new stamp has the account "home" with the container "files". Called again, this starts
     /// whatever is not running. It returns once the stamp serves, with exit code 7 if it has to do without a node.
-    #[command(after_help = "Examples:\n  wasctl up --mount ~/was\n  wasctl up --nodes 6 --racks 3")]
+    #[command(
+        after_help = "Examples:\n  wasctl up --mount ~/was\n  wasctl up --nodes 6 --racks 3\n  wasctl down && wasctl up --listen 10.0.0.1"
+    )]
     Up(up::Up),
     /// Unmount, and stop the stamps on this machine. Their data stays
     #[command(after_help = "Example:\n  wasctl down")]

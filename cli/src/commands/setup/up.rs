@@ -1,5 +1,6 @@
 //! `up` and `down`: a local stamp and its mounts, as one thing.
 
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use wasctl_proto::{Error, ErrorKind, Result};
@@ -7,7 +8,7 @@ use wasctl_proto::{Error, ErrorKind, Result};
 use super::launch::{FIRST_ACCOUNT, FIRST_CONTAINER, Shape, announce, bring_up};
 use super::mount::parse_options;
 use crate::commands::watch::status;
-use crate::local::{Habits, LocalStamp};
+use crate::local::{Habits, LocalStamp, check_own};
 use crate::mounts::{self, Mount, Source, point};
 use crate::output::{Exit, Output, Record, Value, note};
 use crate::session::Session;
@@ -22,6 +23,10 @@ pub(crate) struct Up {
     /// Options for that mount, as for `wasctl mount`
     #[arg(short, long, requires = "mount")]
     options: Vec<String>,
+    /// Listen on this address of the machine from now on, with TLS, so that other hosts can join and connect. The
+    /// stamp has to be new or stopped, and keeps its data and its ports (default: where it was, at first 127.0.0.1)
+    #[arg(long, value_name = "IP")]
+    listen: Option<IpAddr>,
     #[command(flatten)]
     shape: Shape,
 }
@@ -44,6 +49,11 @@ impl Up {
         if stamps.is_empty() {
             stamps.push(LocalStamp::named(&session.home, session.chosen.as_deref().unwrap_or(DEFAULT_STAMP)));
         }
+        let listen = self.listen.map(|ip| ip.to_canonical());
+        listen.map(check_own).transpose()?;
+        if listen.is_some() && stamps.len() > 1 {
+            return Err(ErrorKind::Invalid.because("there are several local stamps; say which is to move with --stamp"));
+        }
         // Joined stamps need each other for their location service. Any failure shows again below.
         for stamp in stamps.iter().filter(|stamp| stamps.len() > 1 && self.shape.check(stamp).is_ok()) {
             let _turn = stamp.take_turn()?;
@@ -54,13 +64,17 @@ impl Up {
             let _turn = stamp.take_turn()?;
             if stamp.exists() {
                 self.shape.check(stamp)?;
+                listen.map(|ip| stamp.listen_on(ip)).transpose()?;
             } else {
                 let (layout, identity) = (self.shape.lay_out(stamp)?, self.shape.identity(&stamp.name, None)?);
-                stamp.create(layout, identity, &Habits { unfurnished: true, ..Habits::default() })?;
+                stamp.create(layout, identity, &Habits { unfurnished: true, listen, ..Habits::default() })?;
             }
             let (status, failures) = bring_up(session, stamp).await?;
             troubles.extend(failures);
             lines.push(announce(stamp, &status));
+            if listen.is_some() {
+                lines.push(whereabouts(stamp)?);
+            }
             described.push(status::summary(&status));
         }
 
@@ -88,6 +102,17 @@ impl Up {
             .with("mounts", mounted.iter().map(PathBuf::as_path).collect::<Value>());
         Ok(Output::lines(lines, facts).with_exit(exit))
     }
+}
+
+fn whereabouts(stamp: &LocalStamp) -> Result<String> {
+    let configs = stamp.configs()?;
+    let addresses = Vec::from_iter(configs.iter().map(|config| config.address.as_str())).join(", ");
+    let reach = if configs.iter().all(|config| config.listen.ip().is_loopback()) {
+        "Only this machine can reach it."
+    } else {
+        "Other hosts join with `wasctl node token`, and connect with `wasctl account invite`."
+    };
+    Ok(format!("It listens on {addresses}. {reach}"))
 }
 
 /// The chosen stamp if it is a local one, or else all local ones.

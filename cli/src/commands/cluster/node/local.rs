@@ -88,7 +88,7 @@ pub(super) async fn start(stamp: &Stamp, node: &LocalNode) -> Result<Output> {
     let (local, facts) = (stamp.local()?, Record::new().with("name", &node.name).with("stamp", &stamp.name));
     let mut backoff = Backoff::within(RETURN_LIMIT);
     loop {
-        node.start().await?;
+        local.start_node(node).await?;
         let nodes = local.nodes()?;
         if 2 * nodes.iter().filter(|node| matches!(node.directory.process(), Ok(Some(_)))).count() <= nodes.len() {
             return Ok(Output::said(format!("{} is running, and waits for more of the nodes.", node.name), facts));

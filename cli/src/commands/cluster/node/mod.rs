@@ -24,8 +24,10 @@ use crate::session::{Grant, Session, Stamp, no_node};
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Run a node in the foreground, until SIGTERM
+    ///
+    /// A node that exists takes only --listen and --address, which move it to another address for good.
     #[command(
-        after_help = "Examples:\n  wasctl node run --data /var/lib/wasctl\n  wasctl node run --data /var/lib/wasctl --join --listen 10.0.0.2 --disk /srv/d1 --rack r2 < token"
+        after_help = "Examples:\n  wasctl node run --data /var/lib/wasctl\n  wasctl node run --data /var/lib/wasctl --join --listen 10.0.0.2 --disk /srv/d1 --rack r2 < token\n  wasctl node run --data /var/lib/wasctl --listen 10.0.0.7"
     )]
     Run(Box<Run>),
     /// Make a new node of the stamp whose token is on standard input, and do not start it
@@ -208,7 +210,8 @@ fn described(stamp: &Stamp, node: &NodeInfo, pid: Option<u32>, local: bool) -> R
 
 async fn remove(stamp: &Stamp, name: &str, consent: Consent) -> Result<Output> {
     let local = stamp.local.as_ref().and_then(|local| Some((local, local.node(name).ok()?)));
-    let is_member = stamp.nodes().await?.iter().any(|node| node.name == name);
+    let members = stamp.nodes().await?;
+    let is_member = members.iter().any(|node| node.name == name);
     if !is_member && local.is_none() {
         return Err(no_node(name));
     }
@@ -233,5 +236,7 @@ async fn remove(stamp: &Stamp, name: &str, consent: Consent) -> Result<Output> {
         note(format!("note: its disk {} is left as it is; empty it before it is used again", disk.display()));
     }
     local.write_profile()?;
+    // The nodes on other hosts may be all that are left.
+    stamp.learn_nodes(&members.into_iter().filter(|node| node.name != name).collect::<Vec<_>>());
     Ok(Output::said(format!("{name} is removed."), facts))
 }

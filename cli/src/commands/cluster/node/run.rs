@@ -85,9 +85,10 @@ impl Join {
 
 impl Run {
     pub(super) async fn run(self, session: &Session) -> Result<Output> {
-        if !self.join && self.site != Site::default() {
-            return Err(ErrorKind::Invalid
-                .because("only a new node is described, with --join; one that exists needs just --data"));
+        if !self.join && !self.site.is_only_addresses() {
+            return Err(ErrorKind::Invalid.because(
+                "only a new node is described, with --join; one that exists needs just --data, and --listen to move",
+            ));
         }
         let directory = self.data.resolve(session)?;
         let invited = if self.join {
@@ -98,6 +99,8 @@ impl Run {
         let lock = directory.lock()?;
         if let Some(stamp) = invited {
             self.site.join(&stamp, &directory).await?;
+        } else {
+            self.site.relocate(&session.home, &directory)?;
         }
         let (events, requests) = (directory.log(Log::Events), directory.log(Log::Requests));
         daemon::settle_in(wasctl_logs::Setup { events, apart: Some((REQUEST_LOG, requests)), total_bytes: LOG_BYTES })?;

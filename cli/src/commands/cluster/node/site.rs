@@ -1,4 +1,4 @@
-//! How a new node is described: its addresses, its disks, and where it stands.
+//! How a new node is described: its addresses, its disks, and where it stands. Its addresses can change later.
 
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -9,7 +9,9 @@ use wasctl_proto::api::JoinStamp;
 use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Address, ErrorKind, NodeId, Result};
 
+use crate::home::Home;
 use crate::input;
+use crate::local::check_own;
 use crate::session::Stamp;
 
 const DEFAULT_PORT: u16 = 7400;
@@ -72,6 +74,42 @@ fn host_and_port(text: &str) -> Result<Address, &'static str> {
         .ok_or("write it such as node1.example.org:7400")
 }
 
+/// Refuses a move that would cut the node off from its stamp, as far as it knows the others.
+fn check_free_to_move(config: &NodeConfig, to: &Address) -> Result<()> {
+    config.check_movable()?;
+    let mut others = config.voters.iter().filter(|voter| **voter != config.address);
+    if others.clone().any(|other| other == to) {
+        return Err(ErrorKind::Exists.because(format_args!("another node is at {to}; choose another address")));
+    }
+    others.find(|other| is_loopback(other) != is_loopback(to)).map_or(Ok(()), |other| {
+        Err(ErrorKind::Invalid.because(format_args!(
+            "nodes at {to} and {other} could not reach each other: either all are on loopback or none is; the nodes \
+             of a local stamp move together, with `wasctl up --listen IP`"
+        )))
+    })
+}
+
+/// Refuses addresses at which a node could not start, or not be reached.
+fn check_addresses(listen: SocketAddr, address: &Address, tls: Option<&CertificateFiles>) -> Result<()> {
+    if address.as_str().parse::<SocketAddr>().is_ok_and(|address| address.ip().is_unspecified()) {
+        return Err(ErrorKind::Invalid
+            .because(format_args!("others cannot reach a node at {address}; add --address HOST:PORT")));
+    }
+    if is_loopback(address) && !listen.ip().is_loopback() {
+        return Err(
+            ErrorKind::Invalid.because("a node that listens beyond loopback needs an --address beyond loopback")
+        );
+    }
+    if let Some(files) = tls {
+        files.read()?;
+        if is_loopback(address) {
+            return Err(ErrorKind::Invalid
+                .because("a node on loopback speaks plain HTTP; give --listen, or leave out --tls-certificate"));
+        }
+    }
+    Doors::check_free(listen)
+}
+
 impl Site {
     fn listen(&self) -> SocketAddr {
         self.listen.unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into())
@@ -105,23 +143,7 @@ impl Site {
             )));
         }
         let address = self.address();
-        if address.as_str().parse::<SocketAddr>().is_ok_and(|address| address.ip().is_unspecified()) {
-            return Err(ErrorKind::Invalid
-                .because(format_args!("others cannot reach a node at {address}; add --address HOST:PORT")));
-        }
-        if is_loopback(&address) && !self.listen().ip().is_loopback() {
-            return Err(
-                ErrorKind::Invalid.because("a node that listens beyond loopback needs an --address beyond loopback")
-            );
-        }
-        if let Some(files) = self.tls()? {
-            files.read()?;
-            if is_loopback(&address) {
-                return Err(ErrorKind::Invalid
-                    .because("a node on loopback speaks plain HTTP; give --listen, or leave out --tls-certificate"));
-            }
-        }
-        Doors::check_free(self.listen())?;
+        check_addresses(self.listen(), &address, self.tls()?.as_ref())?;
         self.dns.map(Dns::bind).transpose()?;
         self.name()?;
         let default = self.disks.is_empty().then(|| directory.default_disk());
@@ -144,6 +166,47 @@ impl Site {
         }
         config.journal_disk = self.journal_disk.as_ref().map(path::absolute).transpose()?;
         Ok(config)
+    }
+
+    pub(super) fn is_only_addresses(&self) -> bool {
+        *self == Self { listen: self.listen, address: self.address.clone(), ..Self::default() }
+    }
+
+    /// Gives the stopped node in `directory` the addresses that are named, if they are new to it.
+    pub(super) fn relocate(&self, home: &Home, directory: &NodeDirectory) -> Result<()> {
+        let mut config = directory.config()?;
+        let (listen, old) = (self.listen.unwrap_or(config.listen), config.address.clone());
+        let address = match &self.address {
+            Some(address) => address.clone(),
+            None if old == Address::new(config.listen) => Address::new(listen),
+            None if listen.port() == config.listen.port() => old.clone(),
+            None => {
+                return Err(ErrorKind::Invalid
+                    .because(format_args!("others reach this node at {old}; with another port, give --address too")));
+            }
+        };
+        if (listen, &address) == (config.listen, &old) {
+            return Ok(());
+        }
+        if address != old {
+            check_free_to_move(&config, &address)?;
+        }
+        if !listen.ip().is_unspecified() {
+            check_own(listen.ip())?;
+        }
+        check_addresses(listen, &address, config.tls.as_ref())?;
+        // The profile goes first, since only until the node is saved would a second try know the old address. A home
+        // that has none, or cannot be written to, is no reason to stop.
+        let edited = home.edit_profile(&config.stamp.name, None, |profile| {
+            if profile.authority == config.stamp.authority {
+                profile.endpoints.retain(|known| *known != old && *known != address);
+                profile.endpoints.push(address.clone());
+            }
+            Ok(())
+        });
+        edited.ok();
+        config.move_to(listen, address);
+        directory.save(&config)
     }
 
     /// Has `stamp` enrol the node, and records it in `directory`.

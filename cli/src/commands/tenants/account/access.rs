@@ -141,7 +141,10 @@ impl Through {
         }
         let url = Door::Blob.url(&node)? + &link;
         if is_loopback(&node) {
-            warn(format!("stamp {} listens on loopback alone, so this link works only on this machine", stamp.name));
+            warn(format!(
+                "stamp {} listens on loopback alone, so this link works only on this machine; see --listen in `wasctl up --help`",
+                stamp.name
+            ));
         } else if let Some(path) = authority {
             note(format!("Whoever follows this link has to trust the certificate in {path}."));
         }
