@@ -13,6 +13,7 @@ from urllib.parse import quote, urlsplit
 from xml.etree import ElementTree
 
 import pytest
+import requests
 from azure_clients import eventually, fetch
 from botocore.auth import S3SigV4QueryAuth
 from botocore.awsrequest import AWSRequest
@@ -284,3 +285,11 @@ def test_a_download_is_resumed_only_in_the_same_version(stamp, bucket):
     for later in (b"another version", b"short"):
         bucket.put("key", later)
         assert fetch(url, headers=resume)[1] == later
+
+
+def test_a_header_in_utf_8_from_a_form_comes_back_as_it_was_given(stamp, bucket):
+    given = {"Content-Disposition": 'attachment; filename="résumé.pdf"'}
+    form = bucket.client.generate_presigned_post(bucket.name, "key", dict(given), [given])
+    assert requests.post(form["url"], form["fields"], files={"file": b"x"}, timeout=60).status_code == 204
+    headers = fetch(bucket.presign("get_object", "key"))[0].headers
+    assert headers.get("Content-Disposition", "").encode("latin-1").decode() == given["Content-Disposition"]

@@ -28,9 +28,9 @@ pub(crate) fn is_true(headers: &HeaderMap, name: &str) -> bool {
     headers.get(name).is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"true"))
 }
 
-/// Leaves out a value that no header can have.
-pub(crate) fn set(headers: &mut HeaderMap, name: impl IntoHeaderName, value: impl TryInto<HeaderValue>) {
-    if let Ok(value) = value.try_into() {
+/// Leaves out a value that no header can have. It goes by way of bytes, since text would have to be ASCII.
+pub(crate) fn set(headers: &mut HeaderMap, name: impl IntoHeaderName, value: impl Into<String>) {
+    if let Ok(value) = HeaderValue::try_from(value.into().into_bytes()) {
         headers.insert(name, value);
     }
 }
