@@ -95,7 +95,11 @@ fn a_journal_disk_that_is_not_mounted_is_noticed() {
     ));
     stamp.fails("up", 1, &["journal disk", "put it back", "journal_label"]);
     stamp.sh("rmdir fast; mv unmounted fast; wasctl up; wasctl down");
-    stamp.sh(&format!("rm fast/*; sed -i /^journal_label/d {config}; wasctl up"));
+    stamp.sh(&format!("sed -i s/^journal_disk/#journal_disk/ {config}"));
+    stamp.fails("up", 2, &["no longer names the node's journal disk", "journal_label"]);
+    stamp.sh(&format!("rm fast/*; sed -i -e s/^#journal_disk/journal_disk/ -e /^journal_label/d {config}; wasctl up"));
+    assert_eq!(stamp.ok("blob get home/files/a"), "kept\n");
+    stamp.sh(&format!("wasctl down; sed -i /^journal_/d {config}; wasctl up"));
     assert_eq!(stamp.ok("blob get home/files/a"), "kept\n");
 }
 
