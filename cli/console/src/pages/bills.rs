@@ -49,7 +49,9 @@ pub(super) fn due(bill: &Result<Bill>) -> String {
 pub(super) fn bill(bill: &Result<Bill>, month: &Month, query: &Query) -> Markup {
     let title = format!("Bill for {}", month.name);
     let Bill { lines, totals, is_closed, lost, .. } = match bill {
-        Ok(bill) if bill.lines.is_empty() && bill.lost.is_empty() => return card(&title, "", empty("Nothing was used in this month.")),
+        Ok(bill) if bill.lines.is_empty() && bill.lost.is_empty() => {
+            return card(&title, "", empty("Nothing was used in this month."));
+        }
         Ok(bill) => bill,
         Err(error) => return card(&title, "", failure(error)),
     };
