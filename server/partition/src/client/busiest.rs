@@ -23,6 +23,11 @@ impl Partitions {
         }
     }
 
+    /// Whether light owners are at work beside a flood. Work that can wait should then go in small steps.
+    pub fn is_yielding(&self) -> bool {
+        self.local().is_some_and(|server| server.throttle().is_yielding())
+    }
+
     /// The figures of all nodes together, and the nodes that did not answer.
     pub async fn busiest(&self) -> Result<(Busiest, Vec<Member>)> {
         let (members, request) = (self.0.streams.members().await?, Message::pack(&ServerRequest::Busiest)?);

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use bytes::{Buf, Bytes};
 use wasctl_proto::{Result, Timestamp};
 
 use super::segment::Summary;
@@ -13,6 +14,8 @@ use crate::row::Entry;
 /// A memory table is copied out in pages that double between these sizes, since most scans are short.
 const FIRST_PAGE_KEYS: usize = 8;
 const LARGEST_PAGE_KEYS: usize = 512;
+/// To decode a whole segment at once would keep other calls off the thread for milliseconds.
+const DECODED_AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Reading {
@@ -42,6 +45,8 @@ struct Source<'a> {
     range: KeyRange,
     page: Arc<Vec<Entry>>,
     next: usize,
+    /// The rest of a segment that was read whole. It comes before what the feed has.
+    undecoded: Bytes,
 }
 
 enum Feed<'a> {
@@ -67,7 +72,7 @@ impl<'a> Cursor<'a> {
         reading: Reading,
     ) -> Self {
         let page = Arc::<Vec<Entry>>::default();
-        let source = |feed, range| Source { feed, range, page: page.clone(), next: 0 };
+        let source = |feed, range| Source { feed, range, page: page.clone(), next: 0, undecoded: Bytes::new() };
         let memory =
             memtables.into_iter().map(|table| source(Feed::Memory { table, keys: FIRST_PAGE_KEYS }, range.clone()));
         let stored = checkpoints.iter().map(|checkpoint| {
@@ -128,6 +133,11 @@ impl Source<'_> {
 
     async fn turn_page(&mut self, reader: &Reader, reading: Reading) -> Result<()> {
         match &mut self.feed {
+            Feed::Stored { .. } if !self.undecoded.is_empty() => {
+                let (page, bytes) = segment::first_entries(&self.undecoded, DECODED_AT_ONCE)?;
+                self.undecoded.advance(bytes);
+                (self.next, self.page) = (page.partition_point(|entry| entry.key < self.range.start), page.into());
+            }
             Feed::Memory { table, keys } => {
                 (self.page, self.next) = (table.page(&self.range, reading, *keys).into(), 0);
                 match self.page.last().filter(|_| self.page.len() >= *keys) {
@@ -146,22 +156,22 @@ impl Source<'_> {
                     return Ok(());
                 }
                 if let Reading::Everything = reading {
-                    self.page = segment::entries(&Box::pin(reader.streams.read(segment.blocks())).await?)?.into();
+                    self.undecoded = Box::pin(reader.streams.read(segment.blocks())).await?;
                     *number += 1;
-                } else {
-                    let index = reader.index(segment).await?;
-                    let first = || index.seek((&self.range.start, Reverse(Timestamp(u64::MAX))));
-                    let mut wanted = block.unwrap_or_else(first);
-                    while let Some(skipped) = index.blocks.get(wanted).filter(|block| reading.skips(block)) {
-                        wanted = if self.range.reaches(&skipped.last) { wanted + 1 } else { index.blocks.len() };
-                    }
-                    let Some(place) = index.place(wanted) else {
-                        (*number, *block) = (*number + 1, None);
-                        return Ok(());
-                    };
-                    self.page = reader.block(segment, place).await?;
-                    *block = Some(wanted + 1);
+                    return Ok(());
                 }
+                let index = reader.index(segment).await?;
+                let first = || index.seek((&self.range.start, Reverse(Timestamp(u64::MAX))));
+                let mut wanted = block.unwrap_or_else(first);
+                while let Some(skipped) = index.blocks.get(wanted).filter(|block| reading.skips(block)) {
+                    wanted = if self.range.reaches(&skipped.last) { wanted + 1 } else { index.blocks.len() };
+                }
+                let Some(place) = index.place(wanted) else {
+                    (*number, *block) = (*number + 1, None);
+                    return Ok(());
+                };
+                self.page = reader.block(segment, place).await?;
+                *block = Some(wanted + 1);
                 self.next = self.page.partition_point(|entry| entry.key < self.range.start);
             }
             Feed::Ended => {}

@@ -96,15 +96,20 @@ impl Index {
 }
 
 /// The entries of one block, or of several in a row.
-pub(super) fn entries(mut bytes: &[u8]) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    while !bytes.is_empty() {
-        let (entry, rest) = postcard::take_from_bytes(bytes)
+pub(super) fn entries(bytes: &[u8]) -> Result<Vec<Entry>> {
+    Ok(first_entries(bytes, usize::MAX)?.0)
+}
+
+/// At most `count` of them, and how many bytes those took.
+pub(super) fn first_entries(bytes: &[u8], count: usize) -> Result<(Vec<Entry>, usize)> {
+    let (mut entries, mut rest) = (Vec::new(), bytes);
+    while !rest.is_empty() && entries.len() < count {
+        let entry;
+        (entry, rest) = postcard::take_from_bytes(rest)
             .map_err(|error| ErrorKind::Damaged.because(error).context("cannot decode a checkpoint"))?;
         entries.push(entry);
-        bytes = rest;
     }
-    Ok(entries)
+    Ok((entries, bytes.len() - rest.len()))
 }
 
 /// Gathers entries, in order, into a segment.

@@ -28,9 +28,9 @@ pub(crate) struct Outlook {
 
 impl Outlook {
     /// The node's part of its machine's places. None if the throttle is off.
-    pub(super) fn places(&self, cores: usize) -> Option<usize> {
-        let places = cores.saturating_mul(self.places_a_core as usize);
-        (places > 0).then(|| places.div_ceil(1 + self.crowded_neighbours))
+    pub(super) fn share(&self, cores: usize) -> Option<f64> {
+        let places = cores as f64 * f64::from(self.places_a_core);
+        (places > 0.0).then(|| places / (1 + self.crowded_neighbours) as f64)
     }
 }
 

@@ -102,7 +102,7 @@ impl State {
         let (here, known) = (self.lanes.company(now), &self.outlook.company);
         let everywhere = Company::of_all([&here, known].into_iter());
         let is_news = everywhere.contention() > known.contention();
-        self.stance = Stance::of(&self.lanes, &here, everywhere, self.outlook.places(self.cores));
+        self.stance = Stance::of(&self.lanes, &here, everywhere, self.outlook.share(self.cores));
         self.places.release(|owner| self.stance.places_for(owner, &self.lanes).is_some());
         is_news
     }
@@ -221,7 +221,7 @@ impl Throttle {
             return Ok(seat);
         }
         if let Some(ticket) = seat.0.as_mut().and_then(|seated| seated.ticket.take()) {
-            self.state.lock().places.leave(ticket, false, Instant::now());
+            self.state.lock().places.leave(ticket, 0.0, Instant::now());
         }
         self.go_unplaced(seat, claim)
     }
@@ -229,8 +229,8 @@ impl Throttle {
     /// Most of a small request's cost lies outside its call: in checking its signature, and in its XML.
     fn charge(&self, spent: Duration) {
         let mut state = self.state.lock();
-        if let Stance::Yielding { places, .. } = state.stance {
-            let idle = (PLACES_A_THREAD / places as f64 - 1.0).max(0.0);
+        if let Stance::Yielding { share, .. } = state.stance {
+            let idle = (PLACES_A_THREAD / share - 1.0).max(0.0);
             state.places.close_for(spent.mul_f64(idle), Instant::now());
         }
     }
@@ -244,8 +244,8 @@ impl Throttle {
     pub(crate) async fn rest_after(&self, bytes: u64) {
         let until = {
             let mut state = self.state.lock();
-            let Stance::Yielding { places, .. } = state.stance else { return };
-            let rest = Duration::from_secs_f64(bytes as f64 / (UPKEEP_BYTES_A_PLACE * places as f64));
+            let Stance::Yielding { share, .. } = state.stance else { return };
+            let rest = Duration::from_secs_f64(bytes as f64 / (UPKEEP_BYTES_A_PLACE * share));
             state.upkeep_until = state.upkeep_until.max(Instant::now()) + rest;
             state.upkeep_until
         };
@@ -310,8 +310,8 @@ impl Drop for Seated {
         let (mut state, now) = (self.throttle.state.lock(), Instant::now());
         state.lanes.leave(self.owner, now);
         if let Some(ticket) = self.ticket {
-            let rests = state.stance.is_yielding();
-            state.places.leave(ticket, rests, now);
+            let rest = state.stance.rest();
+            state.places.leave(ticket, rest, now);
             if state.places.has_queue() {
                 self.throttle.stirred.notify_one();
             }

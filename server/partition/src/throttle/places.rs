@@ -12,7 +12,7 @@ use tokio::time::Instant;
 /// A call that takes longer than this is waiting for something else, and loses its place.
 const LONGEST_STAY: Duration = Duration::from_millis(250);
 /// For the work around a call that is not timed, such as reading it and sending its answer.
-const LEAST_REST: Duration = Duration::from_micros(500);
+const LEAST_STAY: Duration = Duration::from_micros(500);
 /// No timer is finer than this, so a shorter closure is only owed.
 const TICK: Duration = Duration::from_millis(1);
 const MOST_IN_A_QUEUE: usize = 4096;
@@ -100,11 +100,11 @@ impl Places {
         Asked::Queued(Ticket(flow, number), called)
     }
 
-    /// Gives up a place, or the wait for one. A place that `rests` stays empty for as long as it was in use.
-    pub(super) fn leave(&mut self, Ticket(flow, number): Ticket, rests: bool, now: Instant) {
+    /// Gives up a place, or the wait for one. The place stays empty for `rest` times as long as it was in use.
+    pub(super) fn leave(&mut self, Ticket(flow, number): Ticket, rest: f64, now: Instant) {
         self.dequeue(flow, number);
         if let Some(stay) = self.taken.get_mut(&number) {
-            stay.until = if rests { now + (now - stay.since).clamp(LEAST_REST, LONGEST_STAY) } else { now };
+            stay.until = now + (now - stay.since).max(LEAST_STAY).mul_f64(rest).min(LONGEST_STAY);
         }
     }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use wasctl_partition::{Kind, PartitionName, Side};
 use wasctl_proto::Result;
 
@@ -22,10 +22,18 @@ const OPEN_GRACE: Duration = Duration::from_secs(1);
 const NAMES_A_ROUND: usize = 8192;
 const ORPHANS_A_ROUND: usize = 1 << 18;
 const ORPHANS_A_CALL: usize = 256;
+/// While light accounts are at work beside a flood. The reaper then also rests after each call.
+const ORPHANS_A_SMALL_CALL: usize = 16;
 const ACCOUNTS_AT_ONCE: usize = 8;
 
 /// Directories, each with the numbers of its orphans.
 type Orphans = Vec<(PartitionName, Vec<(u64, Life)>)>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Haste {
+    None,
+    CallerWaits,
+}
 
 pub(crate) async fn keep_reaping(partitions: Gated) {
     loop {
@@ -70,7 +78,8 @@ async fn pass(partitions: &Gated) -> Result<bool> {
             }
         }
         // One account's silent client must not hold up the other accounts.
-        let rounds = stream::iter(accounts).map(|(account, orphans)| reap_account(partitions, account, orphans));
+        let rounds =
+            stream::iter(accounts).map(|(account, orphans)| reap_account(partitions, account, orphans, Haste::None));
         for swept in rounds.buffer_unordered(ACCOUNTS_AT_ONCE).collect::<Vec<_>>().await {
             outcome = outcome.and_then(|before| Ok(swept? || before));
         }
@@ -95,7 +104,7 @@ pub(crate) async fn reap_now(partitions: &Gated, account: AccountId, container: 
             }
         }
     }
-    reap_account(partitions, account, orphans).await
+    reap_account(partitions, account, orphans, Haste::CallerWaits).await
 }
 
 async fn list(partitions: &Gated, name: &PartitionName) -> Result<Vec<(u64, Life)>> {
@@ -113,7 +122,7 @@ async fn list(partitions: &Gated, name: &PartitionName) -> Result<Vec<(u64, Life
 }
 
 /// The census starts after the orphans were listed, and a file with no name cannot be opened anew.
-async fn reap_account(partitions: &Gated, account: AccountId, orphans: Orphans) -> Result<bool> {
+async fn reap_account(partitions: &Gated, account: AccountId, orphans: Orphans, haste: Haste) -> Result<bool> {
     let mut open = BTreeSet::new();
     if orphans.iter().flat_map(|(_, orphans)| orphans).any(|&(_, life)| life != Life::Doomed) {
         sleep(OPEN_GRACE).await;
@@ -124,8 +133,13 @@ async fn reap_account(partitions: &Gated, account: AccountId, orphans: Orphans) 
         orphans.retain(|(number, life)| *life == Life::Doomed || !open.contains(number));
         let (mut left, (_, directory)) = (&orphans[..], parse_name(&name)?);
         while !left.is_empty() {
-            let numbers = left.iter().take(ORPHANS_A_CALL).map(|&(number, _)| number).collect();
+            let makes_way = haste == Haste::None && partitions.is_yielding();
+            let (count, began) = (if makes_way { ORPHANS_A_SMALL_CALL } else { ORPHANS_A_CALL }, Instant::now());
+            let numbers = left.iter().take(count).map(|&(number, _)| number).collect();
             let done: usize = ask(partitions, &name, None, &Request::Reap(numbers)).await?;
+            if makes_way {
+                sleep(2 * began.elapsed()).await;
+            }
             left = left.get(done..).unwrap_or_default();
             swept |= left.first().is_some_and(|&(number, _)| number == directory.number);
         }

@@ -16,6 +16,7 @@ use std::time::Duration;
 pub(crate) use collect::Usage;
 pub(super) use pace::UpkeepLock;
 use tokio::time::timeout;
+use wasctl_host::compute;
 use wasctl_proto::{ErrorKind, ExtentId, Result, Timestamp};
 use wasctl_stream::Writer;
 
@@ -162,6 +163,8 @@ impl Partition {
         manifest.checkpoints.splice(..0, rewrite.finish());
         self.context.host.press(points::CHECKPOINT_BEFORE_MANIFEST).await?;
         self.install(upkeep, manifest).await?;
+        // Freeing all its rows takes several milliseconds.
+        compute(move || drop(frozen)).await?;
         self.context.host.press(points::CHECKPOINT_BEFORE_TRIM).await?;
         trim(&upkeep.log, |extent| extent <= log_tail).await
     }
