@@ -13,6 +13,7 @@ from conftest import Stamp
 from s3_clients import Bucket, connect
 
 FILES = "was/home/blobs/files"
+CHECK = "wasctl fsck --stamp local; wasctl fsck --stamp west"
 # Makes the directory `tree`, the same each time. Each block of `large` differs, and yet it packs well.
 TREE = r"""
 mkdir -p tree/deep/er tree/empty tree/many; cd tree
@@ -105,22 +106,27 @@ def survey(stamp: Stamp, period: str) -> Any:
         "table list home",
         "table query home/people",
         "queue peek home/jobs --count 32",
-        "policy list",
+        "blob list away/files",
+        "policy list --stamp local",
         "account keys home --list",
         "account keys home --key reader",
-        "account show home",
+        "account show away",
         "account show shop",
         "group show acme",
         "plan show basic",
         f"usage home {period}",
+        f"usage closed {period}",
         f"bill home {period}",
         f"bill --group acme {period}",
         f"audit {period.replace('--from', '--since').replace('--to', '--until')}",
     ]
     found = {command: ask(stamp, command) for command in commands}
-    found["settings"] = only(ask(stamp, "stamp show"), "name nodes balance scrub_period_seconds")
+    found["home"] = only(ask(stamp, "account show home"), "stamp created replicated_to state groups plan limits")
+    found["stamps"] = [only(each, "name region primaries secondaries accounts") for each in ask(stamp, "stamp list")]
+    found["settings"] = only(ask(stamp, "stamp show --stamp local"), "name nodes balance scrub_period_seconds")
     found["schedule"] = ask(stamp, "container show home/nightly")["snapshot_schedule"]
-    found["partitions"] = [only(partition, "id table start end") for partition in ask(stamp, "partition list")]
+    partitions = ask(stamp, "partition list --stamp local")
+    found["partitions"] = [only(partition, "id table start end") for partition in partitions]
     found["inodes"] = sh(stamp, f"cd {FILES}; find . -printf '%p %i %n %C@\\n' | LC_ALL=C sort").splitlines()
     found.update(s3=through_s3(stamp), azure=through_azure(stamp))
     return json.loads(json.dumps(found, default=str))

@@ -1,4 +1,4 @@
-"""Writes a stamp with every kind of data into /mnt/stored. Only tests/stored/write runs this."""
+"""Writes two joined stamps with every kind of data into /mnt/stored. Only tests/stored/write runs this."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from azure.storage.blob import AccessPolicy, ContentSettings
 from azure_clients import Account, eventually
 from conftest import Stamp
 from s3_clients import MIB, Bucket, connect
-from stored_survey import FILES, TREE, ask, sh, survey
+from stored_survey import CHECK, FILES, TREE, ask, sh, survey
 from test_metrics import Nodes
 
 # A voter writes a snapshot of the managers' state after 2,000 entries.
@@ -53,6 +53,18 @@ echo '{ "Born":  1912 }' > was/home/tables/people/uk/alan.json
 wasctl queue create home/jobs
 wasctl queue send home/jobs tried waiting
 wasctl queue receive home/jobs --visibility-timeout 1s
+"""
+JOINED = """
+wasctl stamp create west --local --nodes 1 --region us
+wasctl account create away --stamp west --group acme
+wasctl container create away/files
+wasctl blob put tree/deep/er/middling away/files/
+wasctl account create closed --stamp west --group acme
+wasctl container create closed/files
+wasctl blob put tree/small closed/files/
+wasctl account delete closed --yes
+wasctl policy create pair --stamp west
+wasctl account replicate home --to west
 """
 # These are only in the partitions' logs.
 LATE = f"""
@@ -136,15 +148,15 @@ def test_write() -> None:
     write_through_s3(stamp)
     rearrange(stamp)
     outgrow_the_raft_log(stamp)
-    sh(stamp, LATE)
+    sh(stamp, JOINED + LATE)
 
     period = f"--from {start} --to {minute(1)}"
     eventually(lambda: ask(stamp, f"bill home {period}")["closed"])
     reading = {"period": period, "found": survey(stamp, period)}
     (stamp.directory / "survey.json").write_text(json.dumps(reading, indent=1))
-    stamp.run("fsck")
+    sh(stamp, CHECK)
     stamp.run("umount was")
-    assert all(each["checkpoints"] and each["log_bytes"] for each in ask(stamp, "partition list"))
+    assert all(each["checkpoints"] and each["log_bytes"] for each in ask(stamp, "partition list --stamp local"))
     # As in a power cut, so that the next start has journals and logs to replay.
     nodes = [node["pid"] for node in ask(stamp, "node list")]
     for stop in (signal.SIGSTOP, signal.SIGKILL):

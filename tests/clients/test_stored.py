@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 from conftest import Stamp
 from s3_clients import Bucket, connect, fails
-from stored_survey import FILES, TREE, ask, sh, survey
+from stored_survey import CHECK, FILES, TREE, ask, sh, survey
 
 ARCHIVES = sorted((Path(__file__).parent.parent / "stored").glob("*.tar.xz"))
 DIFFERENCES = "rsync -aHAXnic --delete"
@@ -50,8 +50,8 @@ def test_files_and_their_snapshots_are_what_was_written(stored: Stamp) -> None:
     assert sh(stored, f"cd {FILES}; cat deep/hard late .was-snapshots/tuesday/small") == "changed\nlate\nchanged\n"
     assert int(sh(stored, f"stat -c %b {FILES}/sparse")) < 100
     sh(stored, f"cmp tree/deep/er/middling {FILES}/moved/middling; cmp tree/large was/home/blobs/coded/large")
-    assert "rs-2-1" in {extent["code"] for extent in ask(stored, "extent list")}
-    assert len(ask(stored, "partition list --table blob")) == 2
+    assert "rs-2-1" in {extent["code"] for extent in ask(stored, "extent list --stamp local")}
+    assert len(ask(stored, "partition list --stamp local --table blob")) == 2
 
 
 def test_blobs_rows_and_messages_are_what_was_written(stored: Stamp) -> None:
@@ -72,14 +72,22 @@ def test_keys_states_and_holds_still_refuse(stored: Stamp) -> None:
 
 
 def test_it_is_sound_and_takes_writes(stored: Stamp) -> None:
-    stored.run("fsck")
+    sh(stored, CHECK)
     sh(
         stored,
         f"""cp tree/large {FILES}/new; echo more >> {FILES}/late; echo next >> was/home/queues/jobs
         echo '{{}}' > was/home/tables/people/us/new.json
         wasctl snapshot restore home/files monday deep --to again; wasctl snapshot delete home/files monday --yes
-        wasctl gc; wasctl down; wasctl up; wasctl fsck
+        wasctl gc --stamp local; wasctl down; wasctl up; {CHECK}
         cmp tree/large {FILES}/new; cmp tree/large {FILES}/large; diff -r --no-dereference tree/deep {FILES}/again""",
     )
     after = sh(stored, f"cat {FILES}/late; tail -n 1 was/home/queues/jobs; ls was/home/tables/people/us")
     assert after.split() == ["late", "more", "next", "grace.json", "new.json"]
+
+
+def test_the_other_stamp_has_its_account_and_can_take_over(stored: Stamp) -> None:
+    sh(stored, f"cmp tree/deep/er/middling was/away/blobs/files/middling; rsync -aHAXS {FILES}/ before/")
+    stored.run("account failover home")
+    assert ask(stored, "account show home")["stamp"] == "west"
+    assert sh(stored, f"wasctl mount home/files after >&2; {DIFFERENCES} before/ after/") == ""
+    assert sh(stored, "cat after/.was-snapshots/tuesday/small was/home/blobs/objects/report") == "changed\nfinal"
