@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use wasctl_proto::api::InodeId;
 use wasctl_proto::front::in_task;
-use wasctl_proto::{Error, Result};
+use wasctl_proto::{Error, ErrorKind, Result};
 
 use crate::Excludes;
 use crate::directory::{Directory, Visit};
@@ -62,6 +62,12 @@ pub enum Event<'a> {
 }
 
 pub type Listener = Box<dyn Fn(Event<'_>) + Send + Sync>;
+
+/// Whether the paths that are left would fail too: the stamp is away or refuses the key, or there is no more room.
+pub(crate) fn ends_the_run(error: &Error) -> bool {
+    use ErrorKind::*;
+    error.is_transient() || matches!(error.kind, OverQuota | NoSpace | Denied | ReadOnly | Suspended)
+}
 
 pub struct Transfer {
     pub(crate) source: Arc<dyn Source>,
@@ -123,10 +129,10 @@ impl Transfer {
         linking.buffer_unordered(DIRECTORIES_AT_ONCE).try_collect().await
     }
 
-    /// A stamp that is away ends the transfer. Any other failure concerns only its path.
+    /// Tells a failure that concerns only its path. Any other ends the transfer.
     pub(crate) fn survive<T>(&self, path: &Path, outcome: Result<T>) -> Result<Option<T>> {
         match outcome {
-            Err(error) if !error.is_transient() => {
+            Err(error) if !ends_the_run(&error) => {
                 (self.tell)(Event::Failed(path, error));
                 Ok(None)
             }

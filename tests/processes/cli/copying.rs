@@ -140,6 +140,24 @@ fn an_ordinary_user_is_told_of_what_cannot_be_read_and_loses_no_copy_of_it() {
 }
 
 #[test]
+fn a_refusal_of_the_whole_account_ends_a_copy_with_one_error() {
+    let stamp = Stamp::empty();
+    stamp.sh("wasctl up --nodes 1; mkdir -p src/{a,b}; for n in {a,b}/{1..9}; do seq 999 > src/$n; done
+        wasctl account keys home --create viewer --read-only
+        wasctl account invite home --key viewer | wasctl --home guest connect
+        wasctl account set home --quota 1KiB");
+    for (command, code, cause) in [
+        ("--home guest sync src home/files", 5, "read-only"),
+        ("sync src home/files", 1, "quota exceeded"),
+        ("cp src/a/* home/files", 1, "quota exceeded"),
+    ] {
+        let said = stamp.sh(&format!("wasctl {command} 2>&1 || echo $?"));
+        let lines: Vec<_> = said.lines().collect();
+        assert!(matches!(lines[..], [error, exit] if error.contains(cause) && exit == code.to_string()), "{said}");
+    }
+}
+
+#[test]
 fn a_copy_that_is_killed_shows_no_part_of_a_file_and_goes_on_next_time() {
     let stamp = Stamp::up_with("--nodes 1");
     stamp.sh("mkdir src; echo small > src/a; echo old > src/large; wasctl sync src home/files; echo small > src/b; head -c 150M /dev/urandom > src/large");

@@ -40,7 +40,18 @@ impl Disk {
 
     async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Shared) -> Result<T> + Send + 'static) -> Result<T> {
         let shared = self.0.clone();
-        spawn_blocking(move || work(&shared)).await.map_err(|error| ErrorKind::Io.because(error))?
+        spawn_blocking(move || work(&shared)).await.map_err(|error| ErrorKind::Io.because(error))?.map_err(of_disk)
+    }
+}
+
+fn of_disk(error: Error) -> Error {
+    match error.kind {
+        // A disk denies access path by path, whereas a stamp that denies a key ends the run.
+        ErrorKind::Denied => ErrorKind::NotPermitted.because(error),
+        ErrorKind::NoSpace => error.kind.because(format_args!(
+            "the local disk takes no more: {error}; make room, and run the same command again to go on"
+        )),
+        _ => error,
     }
 }
 
@@ -92,7 +103,7 @@ impl Source for Disk {
     }
 
     async fn read_whole(&self, files: Vec<Item>) -> Result<Vec<Result<Pieces>>> {
-        let read = |file: &Item| Reader::open(file).and_then(|reader| reader.read(reader.ranges()?));
+        let read = |file: &Item| Reader::open(file).and_then(|reader| reader.read(reader.ranges()?)).map_err(of_disk);
         self.blocking(move |_| Ok(files.iter().map(read).collect())).await
     }
 }
@@ -118,7 +129,8 @@ impl Destination for Disk {
         let directory = directory.clone();
         self.blocking(move |Shared { user, .. }| {
             make_writable(user, &directory);
-            Ok(edits.into_iter().map(|edit| Ok(writing::apply(user, &directory.path, edit)?)).collect())
+            let apply = |edit| writing::apply(user, &directory.path, edit).map_err(|error| of_disk(error.into()));
+            Ok(edits.into_iter().map(apply).collect())
         })
         .await
     }

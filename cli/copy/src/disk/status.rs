@@ -94,10 +94,9 @@ impl User {
         let (acl, others): (Vec<_>, Vec<_>) = inode.attributes.iter().partition(|own| own.name == ACCESS_ACL);
         for ExtendedAttribute { name, value } in others.into_iter().chain(acl) {
             lsetxattr(path, &name[..], value, XattrFlags::empty()).map_err(|errno| {
-                io::Error::new(
-                    errno.kind(),
-                    format!("cannot set the attribute {}: {errno}", String::from_utf8_lossy(name)),
-                )
+                // ext4 says so of one file with more than a block of them, however empty the disk is.
+                let kind = if errno == Errno::NOSPC { io::ErrorKind::Other } else { errno.kind() };
+                io::Error::new(kind, format!("cannot set the attribute {}: {errno}", String::from_utf8_lossy(name)))
             })?;
         }
         if inode.file_type() != mode::SYMLINK {

@@ -20,6 +20,7 @@ use wasctl_proto::front::{Blob, Client};
 use wasctl_proto::{Error, ErrorKind, Result};
 
 use self::directory::{Directory, Visit};
+use crate::transfer::ends_the_run;
 use crate::{Event, Listener};
 
 const DIRECTORIES_AT_ONCE: usize = 16;
@@ -132,7 +133,7 @@ impl Restore {
 
     /// Tells a failure that is about one path. Any other ends the run.
     fn blame(&self, path: &Path, error: Error) -> Result<()> {
-        if error.is_transient() || matches!(error.kind, ErrorKind::Denied | ErrorKind::NoSpace | ErrorKind::OverQuota) {
+        if ends_the_run(&error) {
             return Err(error);
         }
         (self.tell)(Event::Failed(path, error));

@@ -23,6 +23,7 @@ use wasctl_proto::front::{Client, Session, mode};
 use wasctl_proto::{ErrorKind, Result};
 
 pub use self::view::View;
+use crate::transfer::ends_the_run;
 use crate::tree::{Action, Destination, Edit, Item, LargeFile, Listed, Tree};
 
 pub struct Stamp {
@@ -47,8 +48,12 @@ impl Stamp {
     }
 
     async fn commit(&self, mut steps: Steps) -> Result<Changed> {
-        let data = steps.take_data();
-        self.client.take_steps(steps.steps, data).await
+        let (data, has_many_attributes) = (steps.take_data(), steps.has_many_attributes());
+        self.client.take_steps(steps.steps, data).await.map_err(|error| match error.kind {
+            // It may be one file that has no room for them, which must not end the run as a full stamp does.
+            ErrorKind::NoSpace if has_many_attributes => ErrorKind::TooLarge.because(error),
+            _ => error,
+        })
     }
 
     /// One commit for all. If the stamp refuses that, each half is tried, so that only the edit at fault fails.
@@ -62,7 +67,7 @@ impl Stamp {
             edits.iter().for_each(|edit| steps.edit(directory, edit));
             match self.commit(steps).await {
                 Ok(changed) => Ok(outcomes(directory, edits, changed)),
-                Err(error) if error.is_transient() => Err(error),
+                Err(error) if ends_the_run(&error) => Err(error),
                 Err(error) if edits.len() == 1 => Ok(vec![Err(error)]),
                 Err(_) => {
                     let (first, second) = edits.split_at(edits.len() / 2);

@@ -13,6 +13,10 @@ use wasctl_proto::front::{ACCESS_ACL, DEFAULT_ACL, mode};
 
 use crate::tree::{Action, Edit, Item, Pieces};
 
+/// Any file on a stamp has room for this many attributes, and for this many bytes of them.
+const FEW_ATTRIBUTES: usize = 128;
+const FEW_ATTRIBUTE_BYTES: usize = 32 << 10;
+
 #[derive(Default)]
 pub(super) struct Steps {
     pub(super) steps: Vec<Step>,
@@ -92,6 +96,14 @@ impl Steps {
             }
             (Action::SetStatus(_) | Action::Remove, _) => {}
         }
+    }
+
+    pub(super) fn has_many_attributes(&self) -> bool {
+        let sizes = self.steps.iter().filter_map(|step| match &step.action {
+            Some(Do::SetAttribute(set)) => Some(set.name.len() + set.value.as_ref()?.len()),
+            _ => None,
+        });
+        sizes.clone().count() > FEW_ATTRIBUTES || sizes.sum::<usize>() > FEW_ATTRIBUTE_BYTES
     }
 
     pub(super) fn take_data(&mut self) -> Bytes {
