@@ -24,6 +24,8 @@ const ORPHANS_A_ROUND: usize = 1 << 18;
 const ORPHANS_A_CALL: usize = 256;
 /// While light accounts are at work beside a flood. The reaper then also rests after each call.
 const ORPHANS_A_SMALL_CALL: usize = 16;
+/// A call that took long has waited for something, such as a failover, and has earned no rest by that.
+const LONGEST_REST: Duration = Duration::from_millis(250);
 const ACCOUNTS_AT_ONCE: usize = 8;
 
 /// Directories, each with the numbers of its orphans.
@@ -33,12 +35,14 @@ type Orphans = Vec<(PartitionName, Vec<(u64, Life)>)>;
 enum Haste {
     None,
     CallerWaits,
+    /// A flood can delete files faster than small steps free them.
+    FarBehind,
 }
 
 pub(crate) async fn keep_reaping(partitions: Gated) {
     loop {
         sleep(IDLE_PAUSE).await;
-        if let Err(error) = reap(&partitions).await {
+        if let Err(error) = reap_all(&partitions, Haste::None).await {
             tracing::info!(%error, "cannot delete unlinked files for now");
         }
     }
@@ -46,13 +50,17 @@ pub(crate) async fn keep_reaping(partitions: Gated) {
 
 /// Deletes all that can be deleted now of the unlinked files in this node's partitions.
 pub async fn reap(partitions: &Gated) -> Result<()> {
-    while pass(partitions).await? {}
+    reap_all(partitions, Haste::CallerWaits).await
+}
+
+async fn reap_all(partitions: &Gated, haste: Haste) -> Result<()> {
+    while pass(partitions, haste).await? {}
     Ok(())
 }
 
 /// Says whether it took a directory's entries apart, which makes more orphans. Those that users make meanwhile
 /// are no reason to go on, or this would last as long as they delete.
-async fn pass(partitions: &Gated) -> Result<bool> {
+async fn pass(partitions: &Gated, haste: Haste) -> Result<bool> {
     let (mut after, mut outcome) = (None, Ok(false));
     loop {
         let (mut accounts, mut count) = (BTreeMap::<AccountId, Orphans>::new(), 0);
@@ -77,9 +85,9 @@ async fn pass(partitions: &Gated) -> Result<bool> {
                 break;
             }
         }
+        let haste = if count >= ORPHANS_A_ROUND { Haste::FarBehind } else { haste };
         // One account's silent client must not hold up the other accounts.
-        let rounds =
-            stream::iter(accounts).map(|(account, orphans)| reap_account(partitions, account, orphans, Haste::None));
+        let rounds = stream::iter(accounts).map(|(account, orphans)| reap_account(partitions, account, orphans, haste));
         for swept in rounds.buffer_unordered(ACCOUNTS_AT_ONCE).collect::<Vec<_>>().await {
             outcome = outcome.and_then(|before| Ok(swept? || before));
         }
@@ -138,7 +146,7 @@ async fn reap_account(partitions: &Gated, account: AccountId, orphans: Orphans, 
             let numbers = left.iter().take(count).map(|&(number, _)| number).collect();
             let done: usize = ask(partitions, &name, None, &Request::Reap(numbers)).await?;
             if makes_way {
-                sleep(2 * began.elapsed()).await;
+                sleep(LONGEST_REST.min(2 * began.elapsed())).await;
             }
             left = left.get(done..).unwrap_or_default();
             swept |= left.first().is_some_and(|&(number, _)| number == directory.number);
