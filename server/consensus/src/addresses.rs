@@ -37,6 +37,11 @@ impl Addresses {
         self.heard.lock().get(&id).cloned().unwrap_or_else(|| Address::new(&recorded.addr))
     }
 
+    /// What was last heard from a node stays out of date if it has no vote, or does not know where this one is.
+    pub(crate) fn correct(&self, id: u64, address: Address) {
+        self.heard.lock().insert(id, address);
+    }
+
     pub(crate) fn envelope(&self, receiver: u64) -> Envelope {
         Envelope { sender: self.me, sender_address: self.own.clone(), receiver }
     }

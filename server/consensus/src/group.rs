@@ -85,12 +85,12 @@ impl GroupBuilder {
         let (writer, mut stored) = store.open(host).await?;
         let (log, state) = (Log::load(writer.clone(), &stored)?, State::load(self.sections, writer, &mut stored)?);
         let addresses = Addresses::new(id, host.address().clone(), self.moved);
-        let peers = Peers { host: host.clone(), channel: self.channel, addresses };
+        let peers = Peers { host: host.clone(), channel: self.channel, addresses: addresses.clone() };
         let raft = seeded(host, Raft::new(id.0, Arc::new(config), peers.clone(), log, state)).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(error).context("cannot load the Raft log"))?;
 
         let commits = metrics::publish(host, self.channel.service, &raft);
-        self.group.0.running.get_or_init(|| Running { host: host.clone(), raft: raft.clone(), commits });
+        self.group.0.running.get_or_init(|| Running { host: host.clone(), raft: raft.clone(), addresses, commits });
         self.group.follow(host.clone(), raft.clone());
         if founders.iter().any(|(founder, _)| *founder == id) && !raft.is_initialized().await.map_err(unavailable)? {
             let voters: BTreeMap<_, _> = founders.iter().map(|(id, address)| (id.0, BasicNode::new(address))).collect();
@@ -116,6 +116,7 @@ struct Shared {
 struct Running {
     host: Host,
     raft: Raft,
+    addresses: Addresses,
     commits: Commits,
 }
 
@@ -146,10 +147,11 @@ impl Group {
 
     /// On the leader, makes these the voters, once the new ones have caught up. It is safe to repeat.
     pub async fn set_voters(&self, voters: &[(NodeId, Address)]) -> Result<()> {
-        let Running { host, raft, .. } = self.running()?;
+        let Running { host, raft, addresses, .. } = self.running()?;
         let change = async {
             let current = self.voters();
             for (id, address) in voters.iter().filter(|(id, _)| !current.contains(id)) {
+                addresses.correct(id.0, address.clone());
                 raft.add_learner(id.0, BasicNode::new(address), true).await?;
             }
             raft.change_membership(ChangeMembers::ReplaceAllVoters(voters.iter().map(|(id, _)| id.0).collect()), false)
@@ -191,14 +193,16 @@ impl Group {
     /// On the leader, records the addresses of those of `nodes` that have moved. It does nothing while the voters
     /// change, and is safe to repeat.
     pub async fn set_addresses(&self, nodes: &[(NodeId, Address)]) -> Result<()> {
-        let (Running { host, raft, .. }, moved) = (self.running()?, self.misplaced(nodes));
+        let (Running { host, raft, addresses, .. }, moved) = (self.running()?, self.misplaced(nodes));
         if moved.is_empty() || self.is_changing_voters() {
             return Ok(());
         }
         tracing::info!(?moved, "recording the new addresses of voters");
-        let moved = moved.iter().map(|(id, address)| (id.0, BasicNode::new(address))).collect();
-        let change = raft.change_membership(ChangeMembers::SetNodes(moved), false);
-        timeout(QUORUM_LIMIT, seeded(host, change)).await.map_err(no_majority)?.map(drop).map_err(refused_write)
+        let nodes = moved.iter().map(|(id, address)| (id.0, BasicNode::new(address))).collect();
+        let change = raft.change_membership(ChangeMembers::SetNodes(nodes), false);
+        timeout(QUORUM_LIMIT, seeded(host, change)).await.map_err(no_majority)?.map_err(refused_write)?;
+        moved.into_iter().for_each(|(id, address)| addresses.correct(id.0, address));
+        Ok(())
     }
 
     /// Ends this node's part in the group, while its host goes on.
@@ -213,7 +217,7 @@ impl Group {
     }
 
     pub(crate) async fn propose(&self, command: Command) -> Result<Bytes> {
-        let Running { host, raft, commits } = self.running()?;
+        let Running { host, raft, commits, .. } = self.running()?;
         let began = Instant::now();
         let outcome = timeout(QUORUM_LIMIT, seeded(host, raft.client_write(command))).await;
         match &outcome {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep};
 use wasctl_host::Host;
@@ -35,13 +35,16 @@ struct Search {
     ended: Option<Instant>,
     term: u64,
     voters_index: Option<u64>,
+    /// Where it was told to start. They are asked until another node answers, since this one's log may be far older.
+    first: Vec<Address>,
 }
 
 impl Leader {
     /// `voters` is where to start asking: at least one of them has to know the group as it is now.
     pub fn new(host: Host, voters: Vec<Address>) -> Self {
+        let search = Mutex::new(Search { first: voters.clone(), ..Search::default() });
         let (leader, voters) = (watch::Sender::new(None), watch::Sender::new(voters));
-        let this = Self(Arc::new(Shared { host: host.clone(), leader, voters, search: Mutex::default() }));
+        let this = Self(Arc::new(Shared { host: host.clone(), leader, voters, search }));
         let refresher = this.clone();
         host.spawn(async move {
             loop {
@@ -109,14 +112,19 @@ impl Leader {
         if let Ok(own) = self.view_of(self.0.host.address()).await {
             self.learn_voters(&mut search, &own);
         }
-        let voters = self.0.voters.borrow().clone();
-        let mut answers: FuturesUnordered<_> = voters.iter().map(|voter| self.view_of(voter)).collect();
+        let mut voters = self.0.voters.borrow().clone();
         let mut wanted = voters.len() / 2 + 1;
+        voters.extend(Vec::from_iter(search.first.iter().filter(|first| !voters.contains(first)).cloned()));
+        let ask = |voter| self.view_of(voter).map(move |answer| (voter, answer));
+        let mut answers: FuturesUnordered<_> = voters.iter().map(ask).collect();
         while wanted > 0
-            && let Some(answer) = answers.next().await
+            && let Some((voter, answer)) = answers.next().await
         {
             let Ok(view) = answer else { continue };
             wanted -= 1;
+            if voter != self.0.host.address() {
+                search.first.clear();
+            }
             self.learn_voters(&mut search, &view);
             if view.leader.is_some() && view.term >= search.term {
                 search.term = view.term;

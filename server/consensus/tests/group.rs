@@ -113,6 +113,32 @@ fn a_node_at_a_voters_address_does_not_count_as_that_voter() {
 }
 
 #[test]
+fn a_former_leader_that_moved_while_it_had_no_vote_can_be_given_one_again() {
+    sim::run(1, async |world| {
+        let groups = [start(&world, 1).await, start(&world, 2).await, start(&world, 3).await];
+        sleep(Duration::from_secs(3)).await;
+        let former = groups.iter().position(|group| group.leadership().borrow().is_some()).unwrap();
+        let (next, third) = ((former + 1) % 3, (former + 2) % 3);
+        let [mover, staying @ ..] = [former, next, third].map(|index| voter(index as u64 + 1));
+        groups[former].hand_over(staying[0].0).await.unwrap();
+        groups[next].leadership().wait_for(Option::is_some).await.unwrap();
+        sleep(Duration::from_secs(1)).await;
+        groups[next].set_voters(&staying).await.unwrap();
+        sleep(Duration::from_secs(1)).await;
+
+        let moved = (mover.0, Address::new("elsewhere"));
+        world.move_disks(&mover.1, &moved.1);
+        let (host, mut builder) = (world.boot(&moved.1), GroupBuilder::default());
+        let numbers = builder.machine::<Numbers>();
+        builder.start(&host, moved.0, Store::on_disk(world.disk(&host, "raft")), &[]).await.unwrap();
+        groups[next].set_voters(&[&staying[..], &[moved]].concat()).await.unwrap();
+        add(&client(&world), 0).await;
+        sleep(Duration::from_millis(300)).await;
+        assert_eq!(numbers.peek(|numbers| numbers.0.len()), 1);
+    });
+}
+
+#[test]
 fn every_voter_can_be_replaced() {
     sim::run(1, async |world| {
         let mut groups = Vec::new();

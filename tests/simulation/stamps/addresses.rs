@@ -55,6 +55,29 @@ fn a_voter_that_moves_alone_is_found_though_there_is_no_majority_without_it() {
 }
 
 #[test]
+fn a_voter_that_moves_with_only_old_addresses_in_its_log_goes_by_its_configuration() {
+    simulate_on(4, Shape::default(), async |stamp| {
+        carry_on(&stamp, 0).await;
+        stamp.nodes.relocate(&[(1, 11), (2, 12)]);
+        stamp.nodes.relocate(&[(3, 13)]);
+        carry_on(&stamp, 1).await;
+    });
+}
+
+#[test]
+fn a_node_at_a_dead_ones_address_does_not_answer_for_it() {
+    simulate_on(3, Shape { nodes: 5, ..Shape::default() }, async |stamp| {
+        carry_on(&stamp, 0).await;
+        stamp.nodes.scrap(5);
+        stamp.nodes.relocate(&[(4, 5)]);
+        stamp.restart_the_dead().await;
+        sleep(Duration::from_secs(5)).await;
+        let listed = stamp.operator().call(ListNodes {}).await.unwrap().nodes;
+        assert_eq!(listed.iter().filter(|node| node.process.is_some()).count(), 3);
+    });
+}
+
+#[test]
 fn a_node_without_a_vote_is_told_where_the_voters_have_gone() {
     simulate_on(2, Shape { nodes: 4, ..Shape::default() }, async |stamp| {
         carry_on(&stamp, 0).await;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use wasctl_consensus::Store;
 use wasctl_host::{Disk, Role};
-use wasctl_proto::{Address, Message, NodeId, Result, Service, Timestamp};
+use wasctl_proto::{Address, ErrorKind, Message, NodeId, Result, Service, Timestamp};
 use wasctl_stream::{DiskId, Member, format_disk};
 
 use self::faults::Faults;
@@ -71,6 +71,13 @@ pub(crate) enum Request {
     LedFrom(Address),
 }
 
+impl Request {
+    /// Any other node than `receiver` refuses it: one may have taken that node's address.
+    pub(crate) fn addressed(self, receiver: Option<NodeId>) -> Result<Message> {
+        Message::pack(&(receiver, self))
+    }
+}
+
 impl Node {
     pub(crate) async fn tell<T: DeserializeOwned>(&self, member: &Member, request: Request) -> Result<T> {
         let limit = match request {
@@ -78,7 +85,8 @@ impl Node {
             Request::Reap => REAP_LIMIT,
             _ => WORK_LIMIT,
         };
-        let reply = self.host.call(&member.address, Service::NodeControl, Message::pack(&request)?, limit).await;
+        let reply =
+            self.host.call(&member.address, Service::NodeControl, request.addressed(Some(member.id))?, limit).await;
         reply.map_err(|error| error.context(&member.name))?.unpack()
     }
 
@@ -125,7 +133,12 @@ impl Control {
 #[async_trait]
 impl Role for Control {
     async fn answer(&self, request: Message) -> Result<Message> {
-        match request.unpack()? {
+        let (receiver, request): (Option<NodeId>, Request) = request.unpack()?;
+        let Member { id, name, address, .. } = &*self.node.me;
+        if receiver.is_some_and(|receiver| receiver != *id) {
+            return Err(ErrorKind::Unavailable.because(format_args!("{name} is now at its address, {address}")));
+        }
+        match request {
             Request::Describe => return Message::pack(&self.process),
             Request::AddDisk(path) => return Message::pack(&self.add_disk(&path).await?),
             Request::ForgetDisk(path) => self.forget_disk(&path).await?,

@@ -75,7 +75,7 @@ impl Diagnostics {
     }
 
     async fn reach(&self, node: &Address) -> Result<()> {
-        let request = Message::pack(&control::Request::Describe)?;
+        let request = control::Request::Describe.addressed(None)?;
         self.host.call(node, Service::NodeControl, request, PEER_LIMIT).await.map(drop)
     }
 }
