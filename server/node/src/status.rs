@@ -165,18 +165,37 @@ fn activities(survey: &Survey, jobs: &[Job]) -> Vec<String> {
     activities
 }
 
+/// Of a stamp on several machines, the one whose several voters leave the others no majority.
+fn ruling_machine<'a>(survey: &'a Survey, nodes: &[NodeInfo]) -> Option<&'a str> {
+    let machines = || survey.nodes.iter().map(|node| node.member.machine());
+    let voters = Vec::from_iter(machines().zip(nodes).filter(|(_, node)| node.voter).map(|(machine, _)| machine));
+    let rules = |machine: &&str| {
+        let votes = voters.iter().filter(|other| *other == machine).count();
+        votes > 1 && 2 * votes >= voters.len() && machines().any(|other| other != *machine)
+    };
+    voters.iter().copied().find(rules)
+}
+
 fn cautions(survey: &Survey, nodes: &[NodeInfo]) -> Vec<String> {
     let mut cautions = Vec::new();
-    let devices = survey.nodes.iter().flat_map(|node| {
-        let machine = node.member.address.as_str().rsplit_once(':').map(|(machine, _)| machine);
-        node.disks.iter().filter_map(move |disk| Some((machine, disk.usage?.device)))
-    });
+    let devices = survey
+        .nodes
+        .iter()
+        .flat_map(|node| node.disks.iter().filter_map(move |disk| Some((node.member.machine(), disk.usage?.device))));
     let devices: Vec<_> = devices.collect();
     if survey.copies == 1 {
         cautions.push("there is only one copy of the data, so losing a disk loses data".into());
     } else if devices.len() > 1 && devices.iter().collect::<BTreeSet<_>>().len() == 1 {
         cautions.push("all copies share one disk, so losing that disk loses everything".into());
     }
+    cautions.extend(survey.vital_machines.iter().map(|machine| {
+        format!(
+            "losing the host {machine} loses data, since too many copies are there; `wasctl rebalance` spreads them"
+        )
+    }));
+    cautions.extend(ruling_machine(survey, nodes).map(|machine| {
+        format!("losing the host {machine} loses the stamp, since half of the voters or more are there; it takes three hosts to outlast one")
+    }));
     for node in &survey.nodes {
         cautions.extend(node.disks.iter().filter(|disk| disk.slow).map(|disk| {
             let (path, name) = (disk.path.display(), &node.member.name);

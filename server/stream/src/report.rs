@@ -86,6 +86,9 @@ pub struct Survey {
     pub unavailable_extents: u64,
     /// How many more nodes can fail, whichever they are, before some extent cannot be read.
     pub margin: usize,
+    /// Of a stamp on several machines, those that have several nodes, and so many pieces of some extent that it could
+    /// not be read without them.
+    pub vital_machines: Vec<String>,
     /// Extents that are being repaired, moved or coded in the background, or wait their turn.
     pub backlog: u64,
     /// Why the latest of that work failed, unless it has since succeeded.

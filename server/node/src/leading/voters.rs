@@ -31,20 +31,36 @@ fn seats(nodes: usize) -> usize {
     }
 }
 
-/// In as many data centres and racks as there are; and apart from that, those that vote already.
-fn choose(mut candidates: Vec<Candidate<'_>>) -> Vec<(NodeId, Address)> {
+/// Three vote in place of five if only so the stamp outlasts any one machine.
+fn choose(candidates: Vec<Candidate<'_>>) -> Vec<(NodeId, Address)> {
+    let outlasts_a_machine = |voters: &[&Member]| {
+        let beside = |voter: &Member| voters.iter().filter(|other| other.machine() == voter.machine()).count();
+        voters.iter().all(|voter| 2 * beside(voter) < voters.len())
+    };
+    let mut chosen = spread(candidates);
+    if chosen.len() > 3 && !outlasts_a_machine(&chosen) && outlasts_a_machine(&chosen[..3]) {
+        chosen.truncate(3);
+    }
+    chosen.sort_by_key(|member| member.id);
+    chosen.into_iter().map(|member| (member.id, member.address.clone())).collect()
+}
+
+/// In as many data centres, machines and racks as there are; and apart from that, those that vote already. The best
+/// come first.
+fn spread(mut candidates: Vec<Candidate<'_>>) -> Vec<&Member> {
     let seats = seats(candidates.len());
     let mut chosen: Vec<&Member> = Vec::new();
     while chosen.len() < seats {
         let rank = |Candidate { member, seated, absent }: &Candidate| {
             let beside = || chosen.iter().filter(|other| other.data_centre == member.data_centre);
-            (*absent, beside().count(), beside().filter(|other| other.rack == member.rack).count(), !seated, member.id)
+            let on_machine = chosen.iter().filter(|other| other.machine() == member.machine()).count();
+            let in_rack = beside().filter(|other| other.rack == member.rack).count();
+            (*absent, beside().count(), on_machine, in_rack, !seated, member.id)
         };
         candidates.sort_by_key(|candidate| std::cmp::Reverse(rank(candidate)));
         chosen.extend(candidates.pop().map(|best| best.member));
     }
-    chosen.sort_by_key(|member| member.id);
-    chosen.into_iter().map(|member| (member.id, member.address.clone())).collect()
+    chosen
 }
 
 /// The voters of a new stamp.
@@ -63,9 +79,9 @@ pub(crate) async fn keep_in_step(node: &Node) {
 }
 
 /// Raft sends nothing to a node without a vote, so one that knows only the voters' old addresses would never find them.
-async fn call_on_others(node: &Node, members: &[Member], seated: &BTreeSet<NodeId>) {
+async fn call_on_others(node: &Node, members: &[Member], except: &BTreeSet<NodeId>) {
     let call = |member| node.tell::<()>(member, Request::LedFrom(node.me.address.clone()));
-    join_all(members.iter().filter(|member| !seated.contains(&member.id)).map(call).collect::<Vec<_>>()).await;
+    join_all(members.iter().filter(|member| !except.contains(&member.id)).map(call).collect::<Vec<_>>()).await;
 }
 
 /// `heard` is when each member last answered, or was first asked.
@@ -73,13 +89,17 @@ async fn adjust(node: &Node, heard: &mut BTreeMap<NodeId, Instant>, round: u64) 
     let (mut members, seated) = (node.streams.members().await?, node.group.voters());
     // A node that has moved tells the stream manager with its first heartbeat.
     let addresses: Vec<_> = members.iter().map(|member| (member.id, member.address.clone())).collect();
-    node.group.set_addresses(&addresses).await?;
-    if round.is_multiple_of(ROUNDS_A_CALL) {
+    if !node.group.misplaced(&addresses).is_empty() {
+        node.group.set_addresses(&addresses).await?;
+        // Each node keeps this at once, and so finds the stamp though it is the next to move.
+        call_on_others(node, &members, &[node.me.id].into()).await;
+    } else if round.is_multiple_of(ROUNDS_A_CALL) {
         call_on_others(node, &members, &seated).await;
     }
     node.registry.agenda.peek(|agenda| members.retain(|member| !agenda.retiring.contains(&member.id)));
     let is_in_force = |ids: &BTreeSet<NodeId>| *ids == seated && !node.group.is_changing_voters();
-    if seats(members.len()) == members.len() && is_in_force(&members.iter().map(|member| member.id).collect()) {
+    let is_for_all = seats(members.len()) == members.len() && first_voters(&members).len() == members.len();
+    if is_for_all && is_in_force(&members.iter().map(|member| member.id).collect()) {
         return Ok(());
     }
     let up: BTreeSet<_> = node.processes(&members).await.into_keys().collect();
@@ -130,6 +150,22 @@ mod tests {
         );
         assert_eq!(chosen("aabc", &[], &[]), [1, 3, 4]);
         assert_eq!(chosen("aaabbbc", &[], &[]), [1, 2, 4, 5, 7]);
+    }
+
+    #[test]
+    fn no_machine_has_half_of_the_votes_if_that_can_be_helped() {
+        let chosen = |machines: &str| {
+            let member = |(id, machine): (u64, char)| {
+                Member::new(NodeId(id), "node", Address::new(format!("{machine}:{id}")), &id.to_string())
+            };
+            let members: Vec<_> = (1..).zip(machines.chars()).map(member).collect();
+            let candidates = members.iter().map(|member| Candidate { member, seated: member.id.0 <= 3, absent: false });
+            Vec::from_iter(choose(candidates.collect()).into_iter().map(|(id, _)| id.0))
+        };
+        assert_eq!(chosen("aaaaa"), [1, 2, 3, 4, 5]);
+        assert_eq!(chosen("aaab"), [1, 2, 4]);
+        assert_eq!(chosen("aaabc"), [1, 4, 5]);
+        assert_eq!(chosen("aaabcd"), [1, 2, 4, 5, 6]);
     }
 
     #[test]

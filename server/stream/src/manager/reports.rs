@@ -14,7 +14,7 @@ use super::decide::placement;
 use super::decide::plan::{Case, Effort};
 use super::decide::view::{Site, View};
 use super::liveness::Liveness;
-use super::state::{Extent, Held, PieceState, Stream, StreamState};
+use super::state::{Extent, Held, Piece, PieceState, Stream, StreamState};
 use crate::allowance::Allowance;
 use crate::block::file_name;
 use crate::protocol::{ListedPiece, NodeRequest};
@@ -155,6 +155,7 @@ impl Manager {
                 degraded_extents: degraded,
                 unavailable_extents: unavailable,
                 margin: margin.min(copies - 1),
+                vital_machines: vital_machines(state, &view),
                 backlog: progress.backlog,
                 last_error: progress.last_error,
             })
@@ -169,6 +170,25 @@ impl Manager {
         });
         join_all(asks.collect::<Vec<_>>()).await.into_iter().flatten().collect()
     }
+}
+
+/// Looks only at the oldest extents and at open ones. Those from before the stamp had more machines are among them.
+fn vital_machines(state: &StreamState, view: &View) -> Vec<String> {
+    let mut nodes: BTreeMap<&str, usize> = BTreeMap::new();
+    state.roster.members.values().for_each(|member| *nodes.entry(member.machine()).or_default() += 1);
+    if nodes.len() == 1 || nodes.len() == state.roster.members.len() {
+        return Vec::new();
+    }
+    let machine = |piece: &Piece| view.sites.get(&piece.disk).map(|site| site.member.machine());
+    let open = state.catalogue.open().filter_map(|id| state.catalogue.get(id));
+    let extents = state.catalogue.starting_at(ExtentId(0)).take(PAGE).chain(open.take(PAGE));
+    let mut vital = BTreeSet::new();
+    for extent in extents.filter(|extent| extent.margin(|_| true) > Some(0)) {
+        let shared = extent.in_use().filter_map(machine).filter(|holder| nodes.get(holder) > Some(&1));
+        let can_lose = |lost| extent.margin(|piece| piece.state != PieceState::Lacking && machine(piece) != Some(lost));
+        vital.extend(BTreeSet::from_iter(shared).into_iter().filter(|&holder| can_lose(holder).is_none()));
+    }
+    vital.into_iter().map(Into::into).collect()
 }
 
 pub(super) fn node_reports(

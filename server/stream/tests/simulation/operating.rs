@@ -236,6 +236,22 @@ fn a_disk_that_is_empty_or_foreign_is_reported_and_left_alone() {
 }
 
 #[test]
+fn rebalancing_spreads_an_extent_that_is_still_open() {
+    sim::run(1, async |world| {
+        let stamp = Stamp::start(&world, 3).await;
+        let writer = stamp.streams.open_blobs("open", Epoch(1), 1 << 20, DEFAULT_POLICY).await.unwrap();
+        let mut written = stamp.write(&writer, 3, 1000).await;
+        stamp.add(11).await;
+        stamp.until_survey("grown", |survey| survey.nodes.len() == 4).await;
+        stamp.run(Chore::Rebalance).await.unwrap();
+        written.extend(stamp.write(&writer, 3, 1000).await);
+        assert!(stamp.extents().await.iter().all(|extent| extent.copies.iter().any(|copy| copy.node == NodeId(11))));
+        assert_eq!(stamp.streams.plan(Chore::Rebalance).await.unwrap(), []);
+        stamp.check(&written).await;
+    });
+}
+
+#[test]
 fn rebalancing_evens_disks_and_moves_little_more_than_it_must() {
     for placement in [Strategy::Balanced, Strategy::Ring] {
         sim::run(1, async |world| {

@@ -178,15 +178,18 @@ pub(crate) fn stripe<'a, T: Placed>(code: Code, candidates: &[&'a T]) -> Option<
     (dealt.len() == code.fragments()).then(|| dealt.into_values().collect())
 }
 
-/// Whether fragments at these places outlast any one rack, and any one data centre, of a stamp that has
+/// Whether fragments at these places outlast any one machine, rack and data centre, of a stamp that has
 /// more than one.
 pub(crate) fn outlasts_a_domain<T: Placed>(code: Code, places: &[&T], stamp: &[Member]) -> bool {
     let same_centre = |a: &Member, b: &Member| a.data_centre == b.data_centre;
     let same_rack = |a: &Member, b: &Member| same_centre(a, b) && a.rack == b.rack;
+    let same_machine = |a: &Member, b: &Member| a.machine() == b.machine();
     let outlasts = |same: &dyn Fn(&Member, &Member) -> bool, lost: &Member| {
         stamp.iter().all(|member| same(member, lost)) || code.can_decode(|index| !same(places[index].member(), lost))
     };
-    places.iter().all(|lost| outlasts(&same_rack, lost.member()) && outlasts(&same_centre, lost.member()))
+    let outlasts_all =
+        |lost| outlasts(&same_machine, lost) && outlasts(&same_rack, lost) && outlasts(&same_centre, lost);
+    places.iter().all(|lost| outlasts_all(lost.member()))
 }
 
 pub(crate) fn can_hold_safely(code: Code, stamp: &[Member]) -> bool {
@@ -272,5 +275,9 @@ mod tests {
         assert_eq!(best(7, 1).unwrap(), "rs-4-2");
         assert_eq!(best(15, 15).unwrap(), "rs-12-2");
         assert_eq!(best(20, 4).unwrap(), "lrc-12-2-2");
+
+        let mut stamp = racked(6, 6);
+        stamp[..4].iter_mut().for_each(|member| member.address = Address::new(format!("shared:{}", member.id.0)));
+        assert_eq!(safe_codes(&stamp).iter().find(|code| code.data_fragments() > 2), None);
     }
 }

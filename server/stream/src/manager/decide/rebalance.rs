@@ -13,7 +13,7 @@ use crate::{Action, Copies, DiskId, Policy, Strategy, Task};
 /// Disks whose fullness differs by less than this part are even enough.
 const TOLERANCE: f64 = 0.1;
 
-/// A healthy, sealed extent, as the moves so far would leave it.
+/// A healthy extent, as the moves so far would leave it.
 struct Holding<'a> {
     extent: &'a Extent,
     policy: &'a Policy,
@@ -55,7 +55,7 @@ pub(crate) fn plan<'a>(state: &'a StreamState, view: &'a View, extents: &[&'a Ex
         let sites: Vec<&Site> =
             pieces.iter().filter_map(|piece| view.sites.get(&piece.disk)).filter(|site| !site.draining).collect();
         let is_whole = [case.good(), sites.len(), pieces.len()] == [case.wanted(); 3];
-        if let Some(piece) = pieces.first().filter(|_| is_whole && extent.sealed_length.is_some()) {
+        if let Some(piece) = pieces.first().filter(|_| is_whole) {
             holdings.push(Holding { extent, policy: case.policy, bytes: extent.file_length(piece.file), sites });
         }
     }
@@ -65,6 +65,9 @@ pub(crate) fn plan<'a>(state: &'a StreamState, view: &'a View, extents: &[&'a Ex
     let mut nodes: BTreeMap<_, Vec<_>> = BTreeMap::new();
     sites.into_iter().for_each(|site| nodes.entry(site.member.id).or_default().push(site));
     let mut planner = Planner { nodes: nodes.into_values().collect(), used, emptiest, tasks: Vec::new() };
+    // Moving an open extent seals it, which is worth while only to make it safer. An idle log stays open for good.
+    let open = holdings.extract_if(.., |holding| holding.extent.sealed_length.is_none());
+    open.for_each(|mut holding| planner.spread(&mut holding));
     let is_on_ring =
         |holding: &mut Holding| holding.policy.placement == Strategy::Ring && holding.extent.layout.stripe.is_none();
     holdings.extract_if(.., is_on_ring).for_each(|mut holding| planner.follow_ring(&mut holding));

@@ -80,7 +80,9 @@ async fn a_rebalance_leaves_no_rack_indispensable() {
     model.nodes[20..].iter_mut().for_each(|node| node.disks[0].ailing = true);
     let smaller = model.liveness(|_| false).await.new_view(&model.state, NOW);
     ids.iter().for_each(|&id| tend(&mut model, &smaller, id, Effort::default()));
-    let tasks = chores::plan(&model.state, &view, &Chore::Rebalance, ExtentId(0)).unwrap().tasks;
+    let mut tasks = chores::plan(&model.state, &view, &Chore::Rebalance, ExtentId(0)).unwrap().tasks;
+    // The stream's open extent is not coded.
+    tasks.retain(|task| ids.contains(&task.extent));
     assert!(tasks.len() > ids.len());
     for task in tasks {
         let Action::Move { from, to } = task.action else { unreachable!() };
