@@ -114,7 +114,9 @@ impl LocalStamp {
         for stamp in Self::all(&self.home)? {
             taken.extend(stamp.configs()?.iter().map(|config| config.listen.port()));
         }
-        let ip = self.habits()?.listen.unwrap_or(Ipv4Addr::LOCALHOST.into());
+        // Nodes that have outlasted the home still know their address.
+        let theirs = self.configs()?.first().map(|config| config.listen.ip());
+        let ip = self.habits()?.listen.or(theirs).unwrap_or(Ipv4Addr::LOCALHOST.into());
         ports::choose(&self.home.local_stamps(), ip, &taken, count)
     }
 
@@ -123,6 +125,7 @@ impl LocalStamp {
         let configs = self.configs()?;
         let Some(first) = configs.first() else { return Ok(()) };
         let mut endpoints: Vec<_> = configs.iter().map(|config| config.address.clone()).collect();
+        endpoints.extend(self.other_hosts(&configs));
         endpoints.sort();
         self.home.add_to_profile(&self.name, Profile::of_operator(&first.stamp, endpoints))
     }

@@ -28,6 +28,13 @@ impl LocalStamp {
     /// Decides that the nodes listen on `ip` from their next start, unless one could not.
     pub(crate) fn listen_on(&self, ip: IpAddr) -> Result<()> {
         let configs = self.configs()?;
+        let other_hosts = self.other_hosts(&configs);
+        if configs.is_empty() && ip.is_loopback() && !other_hosts.is_empty() {
+            return Err(ErrorKind::Conflict.because(format_args!(
+                "the nodes of stamp {} are all on other hosts, so it cannot move to loopback",
+                self.name
+            )));
+        }
         for config in configs.iter().filter(|config| config.listen.ip() != ip) {
             config.check_movable()?;
             if self.place_of(&config.name).directory.process()?.is_some() {
@@ -37,7 +44,8 @@ impl LocalStamp {
                     config.listen.ip()
                 )));
             }
-            if let Some(other) = config.voters.iter().find(|voter| ip.is_loopback() && is_elsewhere(voter, &configs)) {
+            let mut others = config.voters.iter().filter(|voter| is_elsewhere(voter, &configs)).chain(&other_hosts);
+            if let Some(other) = others.next().filter(|_| ip.is_loopback()) {
                 return Err(ErrorKind::Conflict.because(format_args!(
                     "the node at {other} could not reach nodes on loopback; drain and remove it first"
                 )));
@@ -45,6 +53,15 @@ impl LocalStamp {
             Doors::check_free(SocketAddr::new(ip, config.listen.port()))?;
         }
         self.save_habits(&Habits { listen: Some(ip), ..self.habits()? })
+    }
+
+    /// The nodes on other hosts, as the profile has them. An address with a local node's port is one that it has left.
+    pub(super) fn other_hosts(&self, configs: &[NodeConfig]) -> Vec<Address> {
+        let was_local = |address: &Address| {
+            address.host_and_port().is_some_and(|(_, port)| configs.iter().any(|config| config.listen.port() == port))
+        };
+        let known = self.home.profile(&self.name).map(|profile| profile.endpoints).unwrap_or_default();
+        known.into_iter().filter(|address| is_elsewhere(address, configs) && !was_local(address)).collect()
     }
 
     /// Brings a stopped node, and the profile, in line with the address that was decided. It tells the node where the

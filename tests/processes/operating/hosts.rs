@@ -155,12 +155,21 @@ fn a_local_stamp_moves_to_an_address_and_grows_to_another_host() {
         assert_eq!(site.run("two", "cat old new; rm old new").succeeded("cat"), "then\nnow\n");
     };
     await_hosts(&site, "10.0.0.1", "10.0.0.2");
+    let notes = || site.run("one", "wasctl status --json || true").succeeded("status");
+    assert!(notes().contains("losing the host 10.0.0.1 loses data"));
+    site.run("one", "wasctl rebalance").succeeded("rebalance");
+    let notes = notes();
+    assert!(!notes.contains("loses data") && notes.contains("losing the host 10.0.0.1 loses the stamp"), "{notes}");
 
     let renumber = |from, to| format!("ip address delete {from}/24 dev eth0; ip address add {to}/24 dev eth0");
     site.run("one", &format!("wasctl down; {}", renumber("10.0.0.1", "10.0.0.11"))).succeeded("down");
     site.run("one", "wasctl up").failed(1, &["--listen"]);
+    site.run("one", "grep -r 10.0.0.2:7400 one/home/stamps").succeeded("the profile keeps the other host");
+    site.run("one", "wasctl up --listen 127.0.0.1").failed(4, &["10.0.0.2:7400"]);
     site.run("one", "wasctl up --listen 10.0.0.11").succeeded("up --listen");
-    wait_until("two has found the others", || site.nodes().iter().filter(|node| node["state"] == "up").count() == 4);
+    wait_until("two has found the others", || {
+        site.run("two", "grep 10.0.0.11 two/home/node/node.toml").out.contains("10.0.0.11")
+    });
     site.nodes[0].kill().and_then(|()| site.nodes[0].wait()).unwrap();
     site.run("two", &renumber("10.0.0.2", "10.0.0.12")).succeeded("ip address");
     site.start("two", "exec wasctl node run --listen 10.0.0.12");

@@ -106,6 +106,9 @@ impl Up {
 
 fn whereabouts(stamp: &LocalStamp) -> Result<String> {
     let configs = stamp.configs()?;
+    if configs.is_empty() {
+        return Ok("It has no node on this machine; `wasctl node add` makes one at that address.".into());
+    }
     let addresses = Vec::from_iter(configs.iter().map(|config| config.address.as_str())).join(", ");
     let reach = if configs.iter().all(|config| config.listen.ip().is_loopback()) {
         "Only this machine can reach it."

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
+use wasctl_proto::net::is_loopback;
 use wasctl_proto::{Address, ErrorKind, NodeId, Result};
 use wasctl_stream::Member;
 
@@ -76,9 +77,13 @@ impl NodeConfig {
     pub fn check_movable(&self) -> Result<()> {
         if self.stamp.joined || self.location_generation.is_some() {
             return Err(ErrorKind::Conflict.because(format_args!(
-                "stamp {} has been joined to others, so its nodes keep their addresses; join a new node at the new \
-                 address, then drain and remove the old one",
-                self.stamp.name
+                "stamp {} has been joined to others, so its nodes keep their addresses; {}",
+                self.stamp.name,
+                if is_loopback(&self.address) {
+                    "make a new stamp at the new address, and copy the data to it"
+                } else {
+                    "join a new node at the new address, then drain and remove the old one"
+                }
             )));
         }
         Ok(())

@@ -105,7 +105,7 @@ impl Ends {
             _ => {
                 return Err(ErrorKind::Invalid.because(
                     "one side has to be local, and the other ACCOUNT/CONTAINER[/PATH] in one account; see \
-                     `wasctl container list`",
+                     `wasctl container list`, and put was: before an account whose key is not held here yet",
                 ));
             }
         };
